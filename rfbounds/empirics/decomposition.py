@@ -1,0 +1,99 @@
+"""The excess risk of SGD, split into bias and variance and their six parts."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from rfbounds.empirics.draw import Draw
+from rfbounds.empirics.paths import Paths
+from rfbounds.model.covariance import mean_covariance
+from rfbounds.model.estimate import Estimate
+from rfbounds.model.problem import Problem
+from rfbounds.model.validation import one_of, whole
+
+
+def _B3(paths: Paths) -> float:
+    mean, path = paths.mean(), paths.bXW.T
+    return float(np.sum(path * mean.apply(path, mean.levels))) / len(path)
+
+
+QUANTITIES: dict[str, Callable[[Paths], float]] = {
+    "excess": lambda p: p.draw.risk(p.error),
+    "bias": lambda p: p.draw.risk(p.bias),
+    "variance": lambda p: p.draw.risk(p.var),
+    "cross": lambda p: 2 * float(np.sum(p.var * (p.draw.Sigma @ p.bias))) / p.var.shape[1],
+    "B1": lambda p: p.draw.risk(p.bias - p.bX),
+    "B2": lambda p: p.draw.risk(p.bX - p.bXW),
+    "B3": _B3,
+    "V1": lambda p: p.draw.risk(p.var - p.vX),
+    "V2": lambda p: p.draw.risk(p.vX - p.vXW),
+    "V3": lambda p: p.draw.risk(p.vXW),
+    "untrained": lambda p: p.draw.risk(p.start),
+    "approximation": lambda p: p.target.approximation,
+    "f_norm": lambda p: float(np.linalg.norm(p.target.theta)),
+    "trace": lambda p: float(np.trace(p.draw.Sigma)),
+    "min_norm": lambda p: p.draw.risk(p.min_norm),
+}
+DEFAULT_PARTS = tuple(name for name in QUANTITIES if name != "min_norm")
+
+
+@dataclass(frozen=True, repr=False)
+class Decomposition:
+    """The measured parts, each an Estimate and each an attribute: `risk.bias.mean`, `risk.V1.stderr`."""
+
+    parts: dict[str, Estimate]
+
+    def __getattr__(self, name: str) -> Estimate:
+        if name not in QUANTITIES:
+            raise AttributeError(f"a Decomposition has no part {name!r}; it can have {', '.join(QUANTITIES)}")
+        if name not in self.parts:
+            raise AttributeError(f"{name} was not computed; add it to parts=")
+        return self.parts[name]
+
+    def __dir__(self) -> list[str]:
+        return ["parts", *self.parts]
+
+    def __repr__(self) -> str:
+        return "Decomposition(\n" + "".join(f"  {k:<14}{v}\n" for k, v in self.parts.items()) + ")"
+
+
+def decompose(
+    problem: Problem,
+    trials: int = 32,
+    seed: int = 0,
+    *,
+    parts: str | Iterable[str] = DEFAULT_PARTS,
+    noise_draws: int = 8,
+    covariance_samples: int | None = None,
+) -> Decomposition:
+    """Measure SGD's excess risk and its parts over independent draws of W, the samples and the noise.
+
+    parts: any of excess, bias, variance, cross (excess - bias - variance), B1..B3, V1..V3, untrained (the
+        excess risk of theta_0), approximation, f_norm, trace, and min_norm (that fit's excess risk).
+        All but min_norm by default. Only what they need is computed.
+    noise_draws: label-noise draws within a trial; each is used with both signs.
+    covariance_samples: estimate Sigma_m from this many samples. By default it is exact where a closed form
+        exists, and otherwise comes from 100 p samples (at least 10,000).
+
+    Raises DivergenceError if any trial blows up.
+    """
+    trials, seed = whole("trials", trials), whole("seed", seed, 0)
+    noise_draws = whole("noise_draws", noise_draws)
+    if covariance_samples is not None:
+        covariance_samples = whole("covariance_samples", covariance_samples)
+    names = [one_of("part", name, QUANTITIES) for name in ([parts] if isinstance(parts, str) else parts)]
+    if not names:
+        raise ValueError(f"parts is empty; choose from {', '.join(QUANTITIES)}")
+    mean = cache(lambda: mean_covariance(problem))
+    if {"B2", "B3", "V2", "V3"} & set(names):
+        try:
+            mean()
+        except ValueError as error:
+            raise ValueError(f"{error}, or leave B2, B3, V2 and V3 out of parts=") from None
+    samples = np.empty((len(names), trials))
+    for trial in range(trials):
+        paths = Paths(problem, Draw(problem, seed, trial, covariance_samples), noise_draws, mean)
+        samples[:, trial] = [QUANTITIES[name](paths) for name in names]
+    return Decomposition({name: Estimate(row) for name, row in zip(names, samples, strict=True)})

@@ -1,0 +1,113 @@
+"""One trial's randomness, and all that follows from it whatever the step size, noise level or target."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rfbounds.empirics.sgd import block_grams
+from rfbounds.model.covariance import chunks, eigensystem, exact_covariance
+from rfbounds.model.dataset import Finite
+from rfbounds.model.problem import Problem, draw_weights, features, law_of
+from rfbounds.model.streams import stream
+from rfbounds.model.validation import Array
+
+SAMPLES_PER_COLUMN = 100  # a Monte Carlo Sigma_m from fewer inflates B2 and V2 by more than 5%
+MIN_SAMPLES = 10_000
+KEPT_ENTRIES = 2**23  # training features up to this size are kept for the next run; larger ones are redrawn
+
+
+@dataclass(eq=False)
+class Batch:
+    """Consecutive samples: their positions, inputs, features, and labels if the data has any."""
+
+    rows: slice
+    X: Array
+    Phi: Array
+    labels: Array | None
+
+    @cached_property
+    def grams(self) -> list[Array]:
+        return block_grams(self.Phi)
+
+
+class Draw:
+    """W and the samples of one trial. It serves every problem with these sizes, activation and data.
+
+    With `covariance_samples`, Sigma_m is a Monte Carlo estimate even where a closed form exists.
+    """
+
+    def __init__(
+        self, problem: Problem, seed: int, trial: int, covariance_samples: int | None = None
+    ) -> None:
+        self.problem, self._key, self._covariance_samples = problem, (seed, trial), covariance_samples
+        self.W = draw_weights(problem, self.stream("W"))
+        self._keep = problem.n * problem.p <= KEPT_ENTRIES
+        self._rotated: dict[int, Array] = {}
+
+    def stream(self, source: str) -> np.random.Generator:
+        return stream(self._key[0], source, self._key[1])
+
+    def fresh(self, source: str, count: int) -> Iterator[Batch]:
+        """Yield `count` samples from the named stream, a chunk at a time."""
+        law, rng = law_of(self.problem), self.stream(source)
+        for rows in chunks(count):
+            if isinstance(law, Finite):
+                yield self._table_rows(law, rows, law.rows(rng, rows.stop - rows.start))
+            else:
+                X = law.sample(rng, rows.stop - rows.start)
+                yield Batch(rows, X, features(self.problem, X, self.W), None)
+
+    def training(self) -> Iterator[Batch]:
+        """Yield the n training samples."""
+        return iter(self._kept) if self._keep else self.fresh("X", self.problem.n)
+
+    def population(self) -> Iterator[Batch]:
+        """Yield the samples that stand for the distribution: a whole data set, or many fresh draws."""
+        law = law_of(self.problem)
+        if isinstance(law, Finite) and self._covariance_samples is None:
+            return (self._table_rows(law, rows, rows) for rows in chunks(len(law.dataset.X)))
+        default = max(MIN_SAMPLES, SAMPLES_PER_COLUMN * self.problem.p)
+        return self.fresh("population", self._covariance_samples or default)
+
+    @cached_property
+    def exact_Sigma(self) -> Array | None:
+        return None if self._covariance_samples else exact_covariance(self.problem, self.W)
+
+    @cached_property
+    def Sigma(self) -> Array:
+        return second_moment(self.population()) if self.exact_Sigma is None else self.exact_Sigma
+
+    @cached_property
+    def eigensystem(self) -> tuple[Array, Array]:
+        return eigensystem(self.Sigma, self.problem.m)
+
+    def rotated(self, batch: Batch) -> Array:
+        """Return a training batch's features in the eigenbasis of Sigma_m."""
+        if batch.rows.start not in self._rotated:
+            if not self._keep:
+                self._rotated.clear()
+            self._rotated[batch.rows.start] = batch.Phi @ self.eigensystem[1]
+        return self._rotated[batch.rows.start]
+
+    def risk(self, V: Array) -> float:
+        """Return v^T Sigma_m v, averaged over the columns of V, shape (p, k)."""
+        return max(0.0, float(np.sum(V * (self.Sigma @ V)))) / V.shape[1]
+
+    @cached_property
+    def _kept(self) -> list[Batch]:
+        return list(self.fresh("X", self.problem.n))
+
+    def _table_rows(self, law: Finite, rows: slice, index: slice | np.ndarray) -> Batch:
+        X, y = law.dataset.X[index], law.dataset.y
+        return Batch(rows, X, features(self.problem, X, self.W), None if y is None else y[index])
+
+
+def second_moment(batches: Iterator[Batch]) -> Array:
+    """Return the mean of phi phi^T over the batches."""
+    batch = next(batches)
+    total = batch.Phi.T @ batch.Phi
+    for batch in batches:
+        total += batch.Phi.T @ batch.Phi
+    return total / batch.rows.stop

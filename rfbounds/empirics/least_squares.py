@@ -1,0 +1,48 @@
+"""The min-norm and ridge fits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
+
+from rfbounds.model.validation import Array, design_and_labels, non_negative
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Coefficients, with the rank of Phi and the ratio of its extreme non-zero singular values."""
+
+    theta: Array
+    rank: int
+    condition: float
+
+
+def min_norm(Phi: ArrayLike, y: ArrayLike) -> Fit:
+    """Return the least-squares fit of smallest norm, for Phi of shape (n, p) and y of shape (n,) or (n, k).
+
+    Only singular values at rounding level, below max(n, p) * eps of the largest, count as zero: a larger
+    cutoff would flatten the interpolation peak.
+    """
+    return ridge(Phi, y, 0.0)
+
+
+def ridge(Phi: ArrayLike, y: ArrayLike, lam: float) -> Fit:
+    """Minimise |y - Phi theta|^2 / n + lam |theta|^2, with no intercept. lam = 0 is the min-norm fit."""
+    Phi, y = design_and_labels(Phi, y)
+    lam = non_negative("lam", lam)
+    left, singular, right = np.linalg.svd(Phi, full_matrices=False)
+    rank = int(np.sum(singular > singular[0] * max(Phi.shape) * np.finfo(float).eps))
+    kept = singular[:rank]
+    theta = (right[:rank].T / (kept + len(Phi) * lam / kept)) @ (left[:, :rank].T @ y)
+    return Fit(theta, rank, float(kept[0] / kept[-1]) if rank else np.inf)
+
+
+def min_norm_theta(Phi: Array, Y: Array) -> Array:
+    """Return `min_norm(Phi, Y).theta`, by the normal equations wherever they keep nine digits."""
+    wide = Phi.shape[1] > len(Phi)
+    gram = Phi @ Phi.T if wide else Phi.T @ Phi
+    factor, failed = dpotrf(gram)
+    if failed or dpocon(factor, np.abs(gram).sum(axis=0).max())[0] < 1e-7:
+        return min_norm(Phi, Y).theta
+    return Phi.T @ dpotrs(factor, Y)[0] if wide else dpotrs(factor, Phi.T @ Y)[0]

@@ -1,0 +1,111 @@
+"""One pass of SGD for least squares, a block of steps at a time."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg.lapack import dtrtrs
+
+from rfbounds.model.steps import checked_output, checked_schedule, output_weights, step_sizes
+from rfbounds.model.validation import Array, design_and_labels, finite_array
+
+BLOCK = 64
+GROWTH_LIMIT = 1e3
+
+
+class DivergenceError(ArithmeticError):
+    """SGD blew up at `step`. With gamma0 at most `safe_gamma0`, no sample seen would have overshot."""
+
+    def __init__(self, step: int, safe_gamma0: float) -> None:
+        super().__init__(step, safe_gamma0)
+        self.step, self.safe_gamma0 = step, safe_gamma0
+
+    def __str__(self) -> str:
+        return (
+            f"SGD diverged by step {self.step}: the error grew past {GROWTH_LIMIT:g} times its starting "
+            f"scale; gamma0 <= {self.safe_gamma0:.3g} is safe on these samples"
+        )
+
+
+def block_grams(Phi: Array) -> list[Array]:
+    """Return P P^T for each block P of rows. Runs on the same features can share these."""
+    return [Phi[start : start + BLOCK] @ Phi[start : start + BLOCK].T for start in range(0, len(Phi), BLOCK)]
+
+
+class SGD:
+    """SGD on k columns of labels at once, fed with rows as they come.
+
+    Within a block P with steps g, the residuals R solve the triangular system
+    (I + strict_lower(P P^T) diag(g)) R = Y - P Theta, which is the plain loop written as one solve.
+    """
+
+    def __init__(self, start: Array, steps: Array, weights: Array) -> None:
+        """`start` has shape (p, k); `weights`, shape (n + 1,), are those of theta_0..theta_n."""
+        self._start, self._steps = start, steps
+        self._shares = np.cumsum(weights[::-1])[::-1][1:]  # how much of step t reaches the output
+        self._moved, self._output_moved = np.zeros_like(start), np.zeros_like(start)
+        self._scale = np.zeros(start.shape[1])
+        self._longest = 0.0
+        self._done = 0
+
+    @property
+    def output(self) -> Array:
+        return self._start + self._output_moved
+
+    def feed(self, Phi: Array, Y: Array, grams: list[Array]) -> None:
+        """Take one step for each row of Phi, shape (rows, p), with labels Y, shape (rows, k)."""
+        unexplained = Y - Phi @ self._start if self._start.any() else Y
+        self._scale = np.maximum(self._scale, np.maximum(np.abs(Y), np.abs(unexplained)).max(axis=0))
+        self._longest = max(self._longest, *(gram.diagonal().max() for gram in grams))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for start, gram in zip(range(0, len(Phi), BLOCK), grams, strict=True):
+                self._block(Phi[start : start + BLOCK], unexplained[start : start + BLOCK], gram)
+
+    def _block(self, P: Array, Y: Array, gram: Array) -> None:
+        now = slice(self._done, self._done + len(P))
+        shares = self._shares[now]
+        steps = np.where(
+            shares > 0, self._steps[now], 0.0
+        )  # steps that never reach the output cannot spoil it
+        R, _ = dtrtrs(gram * steps, Y - P @ self._moved, lower=1, unitdiag=1)
+        overshoot = np.maximum(1, np.abs(1 - steps * gram.diagonal()))  # a residual just after its own step
+        blown = (shares > 0) & ~(np.abs(R) * overshoot[:, None] <= GROWTH_LIMIT * self._scale).all(axis=1)
+        if blown.any():
+            raise DivergenceError(self._done + int(blown.argmax()) + 1, 1 / self._longest)
+        R *= steps[:, None]
+        moves = P.T @ np.hstack([R, shares[:, None] * R])
+        self._moved += moves[:, : R.shape[1]]
+        self._output_moved += moves[:, R.shape[1] :]
+        self._done = now.stop
+
+
+def averaged_sgd(
+    Phi: ArrayLike,
+    y: ArrayLike,
+    gamma0: float = 0.5,
+    zeta: float = 0.0,
+    init: ArrayLike | None = None,
+    *,
+    output: str | ArrayLike = "average",
+    tail: float = 0.5,
+) -> Array:
+    """Run one pass of SGD with steps gamma0 * t**-zeta and return (theta_0 + ... + theta_{n-1}) / n.
+
+    Phi has shape (n, p). y of shape (n,) gives shape (p,), and y of shape (n, k) gives (p, k).
+    `init` is theta_0, of shape (p,) or (p, k); zero by default. `output` may instead be "last" (theta_n),
+    "tail" (the last `tail` fraction of the average), or weights for theta_0, theta_1, ...
+
+    Raises DivergenceError if a residual passes 1000 times the largest label or starting residual.
+    """
+    Phi, y = design_and_labels(Phi, y)
+    gamma0, zeta = checked_schedule(gamma0, zeta)
+    n, p = Phi.shape
+    Y = y.reshape(n, -1)
+    start = np.zeros((p, Y.shape[1]))
+    if init is not None:
+        given = finite_array("init", init, 1, 2)
+        if given.shape not in ((p,), start.shape):
+            raise ValueError(f"init must have shape {(p,)} or {start.shape}, got {given.shape}")
+        start += given.reshape(p, -1)
+    weights = output_weights(n, *checked_output(n, output, tail))
+    run = SGD(start, step_sizes(n, gamma0=gamma0, zeta=zeta), weights)
+    run.feed(Phi, Y, block_grams(Phi))
+    return run.output.reshape(p, *y.shape[1:])

@@ -1,0 +1,85 @@
+"""The regression function of one trial, and its best approximation in the span of the features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rfbounds.empirics.draw import Batch, Draw
+from rfbounds.model.activations import Elementwise, mean_of
+from rfbounds.model.filters import Filter
+from rfbounds.model.laws import Gaussian
+from rfbounds.model.problem import SPAN_TARGETS, Problem, activation_of, law_of, schedule
+from rfbounds.model.validation import Array, finite_array
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """theta*, shape (p,), and the approximation error E (f_rho - f*)^2."""
+
+    problem: Problem
+    theta: Array
+    approximation: float = 0.0
+
+    def values(self, batch: Batch) -> Array:
+        """Return f_rho on a batch, shape (rows,)."""
+        if self.problem.target in SPAN_TARGETS:
+            return batch.Phi @ self.theta
+        return _given_values(self.problem, batch)
+
+
+def resolve_target(problem: Problem, draw: Draw) -> Target:
+    """Return the problem's target for this draw of W."""
+    if problem.target == "mean":
+        return Target(problem, np.full(problem.p, problem.p**-0.5))
+    if problem.target == "random":
+        direction = draw.stream("target").standard_normal(problem.p)
+        return Target(problem, direction / np.linalg.norm(direction))
+    values, vectors = draw.eigensystem
+    if problem.target == "worst":
+        left = np.abs(Filter(values, *schedule(problem)).start) * np.sqrt(values)
+        worst = vectors[:, np.argmax(left)]
+        return Target(problem, worst * np.sign(worst[np.abs(worst).argmax()]))  # LAPACK's sign is arbitrary
+    Sigma, correlation, power = _target_moments(problem, draw)
+    if Sigma is not draw.Sigma:
+        values, vectors = np.linalg.eigh(Sigma)
+    kept = values > values.max() * problem.p * np.finfo(float).eps
+    theta = vectors[:, kept] @ (correlation @ vectors[:, kept] / values[kept])
+    return Target(problem, theta, max(0.0, power - float(correlation @ theta)))
+
+
+def _target_moments(problem: Problem, draw: Draw) -> tuple[Array, Array, float]:
+    """Return E phi phi^T, E phi f and E f^2, all exact or all from the same samples.
+
+    Mixing an exact Sigma_m with a sampled E phi f would blow the noise up along small eigenvalues.
+    """
+    law = law_of(problem)
+    if problem.target == "linear" and isinstance(law, Gaussian) and draw.exact_Sigma is not None:
+        U = draw.W / np.sqrt(problem.d)
+        s = np.sqrt(U**2 @ law.variances)
+        # Stein's lemma: E x_1 f(u.x) = Cov(x_1, u.x) E z f(sz) / s.
+        slopes = [_mean_slope(f, s) for f in activation_of(problem).blocks]
+        correlation = np.concatenate([law.variances[0] * U[:, 0] * slope for slope in slopes])
+        return draw.Sigma, correlation / np.sqrt(problem.m), float(law.variances[0])
+    Sigma, correlation, power = np.zeros((problem.p, problem.p)), np.zeros(problem.p), 0.0
+    for batch in draw.population():
+        f = _given_values(problem, batch)
+        Sigma += batch.Phi.T @ batch.Phi
+        correlation += f @ batch.Phi
+        power += float(f @ f)
+    count = batch.rows.stop
+    return Sigma / count, correlation / count, power / count
+
+
+def _mean_slope(f: Elementwise, s: Array) -> Array:
+    return mean_of(lambda Z: Z * f(Z), s, 1 / s**2, 1)
+
+
+def _given_values(problem: Problem, batch: Batch) -> Array:
+    if callable(problem.target):
+        values = finite_array("target(X)", problem.target(batch.X), 0, 1, 2)
+        if values.shape != (len(batch.X),):
+            raise ValueError(
+                f"target must return one value a row, shape {(len(batch.X),)}, got shape {values.shape}"
+            )
+        return values
+    return batch.labels if problem.target == "labels" and batch.labels is not None else batch.X[:, 0]

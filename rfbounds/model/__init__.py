@@ -1,0 +1,1 @@
+"""What is studied. Internal: the public way in is `rfbounds.Problem`."""

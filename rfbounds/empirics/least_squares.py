@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
+from scipy.linalg import qr
+from scipy.linalg.lapack import dormqr, dpocon, dpotrf, dpotrs, dtrcon, dtrtrs
 
 from rfbounds.model.validation import Array, design_and_labels, non_negative
 
@@ -38,11 +39,23 @@ def ridge(Phi: ArrayLike, y: ArrayLike, lam: float) -> Fit:
     return Fit(theta, rank, float(kept[0] / kept[-1]) if rank else np.inf)
 
 
-def min_norm_theta(Phi: Array, Y: Array) -> Array:
-    """Return `min_norm(Phi, Y).theta`, by the normal equations wherever they keep nine digits."""
+def min_norm_theta(Phi: Array, Y: Array, gram: Array | None = None) -> Array:
+    """Return `min_norm(Phi, Y).theta` by the cheapest method that keeps about nine digits.
+
+    That is the normal equations, then QR, and the SVD only if Phi may have lost rank. `gram` is the smaller
+    of Phi Phi^T and Phi^T Phi, if the caller has it.
+    """
     wide = Phi.shape[1] > len(Phi)
-    gram = Phi @ Phi.T if wide else Phi.T @ Phi
-    factor, failed = dpotrf(gram)
-    if failed or dpocon(factor, np.abs(gram).sum(axis=0).max())[0] < 1e-7:
+    tall = Phi.T if wide else Phi
+    gram = tall.T @ tall if gram is None else gram
+    factor, failed = dpotrf(gram.T, clean=0)
+    if not failed and dpocon(factor, np.abs(gram).sum(axis=0).max())[0] >= 1e-7:
+        return Phi.T @ dpotrs(factor, Y)[0] if wide else dpotrs(factor, Phi.T @ Y)[0]
+    (reflectors, scalars), R = qr(tall, mode="raw", check_finite=False)
+    if dtrcon(R)[0] < 1e-10:
         return min_norm(Phi, Y).theta
-    return Phi.T @ dpotrs(factor, Y)[0] if wide else dpotrs(factor, Phi.T @ Y)[0]
+    work = 64 * Y.shape[1]
+    if not wide:
+        return dtrtrs(R, dormqr("L", "T", reflectors, scalars, Y, work)[0][: len(R)])[0]
+    padded = np.pad(dtrtrs(R, Y, trans=1)[0], ((0, len(tall) - len(R)), (0, 0)))
+    return dormqr("L", "N", reflectors, scalars, padded, work)[0]

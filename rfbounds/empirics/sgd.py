@@ -37,9 +37,12 @@ class SGD:
     (I + strict_lower(P P^T) diag(g)) R = Y - P Theta, which is the plain loop written as one solve.
     """
 
-    def __init__(self, start: Array, steps: Array, weights: Array) -> None:
-        """`start` has shape (p, k); `weights`, shape (n + 1,), are those of theta_0..theta_n."""
-        self._start, self._steps = start, steps
+    def __init__(self, start: Array, steps: Array, weights: Array, scale: float = 1.0) -> None:
+        """`start` has shape (p, k); `weights`, shape (n + 1,), are those of theta_0..theta_n.
+
+        The true features are `scale` times the rows that are fed, and `start` and `output` go with the rows.
+        """
+        self._start, self._steps, self._stretch = start, steps * scale**2, scale**2
         self._shares = np.cumsum(weights[::-1])[::-1][1:]  # how much of step t reaches the output
         self._moved, self._output_moved = np.zeros_like(start), np.zeros_like(start)
         self._scale = np.zeros(start.shape[1])
@@ -62,14 +65,13 @@ class SGD:
     def _block(self, P: Array, Y: Array, gram: Array) -> None:
         now = slice(self._done, self._done + len(P))
         shares = self._shares[now]
-        steps = np.where(
-            shares > 0, self._steps[now], 0.0
-        )  # steps that never reach the output cannot spoil it
+        # Steps that never reach the output cannot spoil it.
+        steps = np.where(shares > 0, self._steps[now], 0.0)
         R, _ = dtrtrs(gram * steps, Y - P @ self._moved, lower=1, unitdiag=1)
         overshoot = np.maximum(1, np.abs(1 - steps * gram.diagonal()))  # a residual just after its own step
         blown = (shares > 0) & ~(np.abs(R) * overshoot[:, None] <= GROWTH_LIMIT * self._scale).all(axis=1)
         if blown.any():
-            raise DivergenceError(self._done + int(blown.argmax()) + 1, 1 / self._longest)
+            raise DivergenceError(self._done + int(blown.argmax()) + 1, 1 / (self._longest * self._stretch))
         R *= steps[:, None]
         moves = P.T @ np.hstack([R, shares[:, None] * R])
         self._moved += moves[:, : R.shape[1]]

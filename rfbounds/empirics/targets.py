@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from rfbounds.empirics.draw import Batch, Draw
-from rfbounds.model.activations import Elementwise, mean_of
 from rfbounds.model.filters import Filter
 from rfbounds.model.laws import Gaussian
 from rfbounds.model.problem import SPAN_TARGETS, Problem, activation_of, law_of, schedule
@@ -52,13 +51,12 @@ def _target_moments(problem: Problem, draw: Draw) -> tuple[Array, Array, float]:
 
     Mixing an exact Sigma_m with a sampled E phi f would blow the noise up along small eigenvalues.
     """
-    law = law_of(problem)
-    if problem.target == "linear" and isinstance(law, Gaussian) and draw.exact_Sigma is not None:
+    law, slopes = law_of(problem), activation_of(problem).slopes
+    if problem.target == "linear" and isinstance(law, Gaussian) and slopes and draw.exact_Sigma is not None:
         U = draw.W / np.sqrt(problem.d)
         s = np.sqrt(U**2 @ law.variances)
-        # Stein's lemma: E x_1 f(u.x) = Cov(x_1, u.x) E z f(sz) / s.
-        slopes = [_mean_slope(f, s) for f in activation_of(problem).blocks]
-        correlation = np.concatenate([law.variances[0] * U[:, 0] * slope for slope in slopes])
+        # Stein's lemma: E x_1 f(u.x) = Cov(x_1, u.x) E f'(sz).
+        correlation = np.concatenate([law.variances[0] * U[:, 0] * slope for slope in slopes(s)])
         return draw.Sigma, correlation / np.sqrt(problem.m), float(law.variances[0])
     Sigma, correlation, power = np.zeros((problem.p, problem.p)), np.zeros(problem.p), 0.0
     for batch in draw.population():
@@ -68,10 +66,6 @@ def _target_moments(problem: Problem, draw: Draw) -> tuple[Array, Array, float]:
         power += float(f @ f)
     count = batch.rows.stop
     return Sigma / count, correlation / count, power / count
-
-
-def _mean_slope(f: Elementwise, s: Array) -> Array:
-    return mean_of(lambda Z: Z * f(Z), s, 1 / s**2, 1)
 
 
 def _given_values(problem: Problem, batch: Batch) -> Array:

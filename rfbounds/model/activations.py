@@ -21,12 +21,14 @@ class Activation:
 
     `moments(law)` gives each block's E_x (E_z f(sz))^2 and E_x E_z f(sz)^2, for z ~ N(0, 1) and
     s = |x|/sqrt(d). `gram(law, U)` gives E_x f(Ux) f(Ux)^T, or None if this law has no closed form.
+    `slopes(s)` gives each block's E f'(sz), and goes with a `gram` for Gaussian data.
     """
 
     name: str
     blocks: tuple[Elementwise, ...]
     moments: Callable[[Law], Moments] | None = None
     gram: Callable[[Law, Array], Array | None] = lambda law, U: None
+    slopes: Callable[[Array], list[Array]] | None = None
 
     def features(self, Z: Array) -> Array:
         """Map preactivations Wx/sqrt(d), shape (n, m), to features, shape (n, p)."""
@@ -118,14 +120,30 @@ def _exp_gram(law: Law, U: Array) -> Array | None:
 ACTIVATIONS = {
     activation.name: activation
     for activation in (
-        Activation("relu", (_relu,), _relu_moments, _relu_gram),
-        Activation("cos_sin", (np.cos, np.sin), _cos_sin_moments, _cos_sin_gram),
-        Activation("tanh", (np.tanh,)),
-        Activation("erf", (erf,), _erf_moments, _erf_gram),
+        Activation("relu", (_relu,), _relu_moments, _relu_gram, lambda s: [np.full_like(s, 0.5)]),
         Activation(
-            "identity", (np.positive,), lambda law: [(0.0, float(law.variances.mean()))], _linear_gram
+            "cos_sin",
+            (np.cos, np.sin),
+            _cos_sin_moments,
+            _cos_sin_gram,
+            lambda s: [0 * s, np.exp(-(s**2) / 2)],
         ),
-        Activation("exp", (np.exp,), lambda law: [(law.radius_mgf(1), law.radius_mgf(2))], _exp_gram),
+        Activation("tanh", (np.tanh,)),
+        Activation("erf", (erf,), _erf_moments, _erf_gram, lambda s: [2 / np.sqrt(np.pi * (1 + 2 * s**2))]),
+        Activation(
+            "identity",
+            (np.positive,),
+            lambda law: [(0.0, float(law.variances.mean()))],
+            _linear_gram,
+            lambda s: [np.ones_like(s)],
+        ),
+        Activation(
+            "exp",
+            (np.exp,),
+            lambda law: [(law.radius_mgf(1), law.radius_mgf(2))],
+            _exp_gram,
+            lambda s: [np.exp(s**2 / 2)],
+        ),
     )
 }
 

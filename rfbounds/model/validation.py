@@ -82,11 +82,17 @@ def design_and_labels(Phi: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     return features, labels
 
 
+def suggestion(name: str, known: Collection[str]) -> str:
+    """Return " (did you mean ...?)" for the nearest known name, or nothing if none is near."""
+    lowered = {option.lower(): option for option in known}
+    near = difflib.get_close_matches(name.lower(), lowered, n=1)
+    return f" (did you mean {lowered[near[0]]!r}?)" if near else ""
+
+
 def one_of(kind: str, name: object, known: Collection[str], otherwise: str = "") -> str:
     """Return name if it is known; else suggest the nearest known name."""
     if isinstance(name, str) and name in known:
         return name
-    near = difflib.get_close_matches(name.lower(), known, n=1) if isinstance(name, str) else []
-    hint = f" (did you mean {near[0]!r}?)" if near else ""
+    hint = suggestion(name, known) if isinstance(name, str) else ""
     choices = ", ".join(known) + (f", or {otherwise}" if otherwise else "")
     raise ValueError(f"unknown {kind} {brief(name)}{hint}; choose from {choices}")

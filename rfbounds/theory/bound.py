@@ -20,7 +20,8 @@ _TYPESET = {s.r_prime: "r'", s.trace: r"\mathrm{Tr}\,\Sigma_m", s.f_norm: r"\Ver
 
 def typeset(expression: sympy.Basic) -> str:
     """Return LaTeX in the field's notation."""
-    return sympy.latex(expression, symbol_names=_TYPESET, order="old", parenthesize_super=False)
+    text = sympy.latex(expression, symbol_names=_TYPESET, order="old", parenthesize_super=False)
+    return text.replace(r"-1 + \zeta", r"\zeta - 1")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Bound:
         """The symbols that `value` needs."""
         return list(self._compiled[0])
 
-    def value(self, **values: ArrayLike) -> float:
+    def value(self, /, **values: ArrayLike) -> float:
         """Evaluate the bound. `trace` is one number, or its values over several draws of W."""
         given = {name: _checked(name, value) for name, value in values.items()}
         names, evaluate = self._compiled
@@ -76,7 +77,8 @@ class Bound:
         return float(power) if power.is_number else power
 
     def latex(self) -> str:
-        return typeset(self.expression)
+        rest, cases = self.expression.as_independent(sympy.Piecewise, as_Add=False)
+        return r" \times ".join(typeset(part) for part in (rest, cases) if part != 1) or "1"
 
     def _repr_latex_(self) -> str:
         return f"${self.latex()}$"

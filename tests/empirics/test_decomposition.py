@@ -145,9 +145,9 @@ def test_the_worst_target_beats_every_other_eigenvector():
     assert paths.draw.risk(paths.bX) == pytest.approx(np.diag(left.T @ Sigma @ left).max())
 
 
-@pytest.mark.parametrize("activation", ["relu", "cos_sin"])
+@pytest.mark.parametrize("activation", ["relu", "cos_sin", "erf", "exp"])
 def test_the_linear_target_against_a_large_regression(activation):
-    problem = Problem(n=5, m=4, activation=activation, spectrum=[2, 1, 0.5], target="linear")
+    problem = Problem(n=5, m=4, activation=activation, spectrum=[0.8, 0.4, 0.2], target="linear")
     paths = paths_of(problem)
     X = np.random.default_rng(0).standard_normal((200_000, 3)) * np.sqrt(problem.spectrum)
     Phi = problem.features(X, paths.draw.W)

@@ -44,3 +44,13 @@ def test_the_fast_path_gives_way_when_ill_conditioned(smallest):
 def test_a_negative_ridge_is_refused():
     with pytest.raises(ValueError, match="lam must be 0 or more"):
         ridge(np.eye(2), [1, 1], -1)
+
+
+@pytest.mark.parametrize("shape", [(30, 12), (12, 30), (20, 20)])
+@pytest.mark.parametrize("condition", [10, 1e6])
+def test_every_fast_path_equals_the_pseudo_inverse(shape, condition):
+    rng = np.random.default_rng(0)
+    left, _, right = np.linalg.svd(rng.standard_normal(shape), full_matrices=False)
+    Phi, Y = left * np.geomspace(1, 1 / condition, min(shape)) @ right, rng.standard_normal((shape[0], 3))
+    want = np.linalg.pinv(Phi) @ Y
+    assert np.linalg.norm(min_norm_theta(Phi, Y) - want) <= 1e-8 * np.linalg.norm(want)

@@ -1,0 +1,45 @@
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from verify import rates
+
+
+@pytest.fixture(scope="session")
+def quick(tmp_path_factory):
+    """One run of the quick preset, as a user would start it."""
+    out = tmp_path_factory.mktemp("quick")
+    command = [sys.executable, "-m", "verify.rates", "--preset", "quick", "--out", out]
+    run = subprocess.run(command, capture_output=True, text=True, encoding="utf-8", check=False)
+    assert (out / "results.json").exists(), run.stderr
+    results = json.loads((out / "results.json").read_bytes(), parse_constant=pytest.fail)
+    return SimpleNamespace(out=out, run=run, results=results, checks=results["checks"])
+
+
+@pytest.fixture
+def cli(tmp_path, capsys):
+    """Run the command line in this process, writing to a scratch folder."""
+
+    def run(*arguments, out=tmp_path / "out"):
+        status = rates.main(["--jobs", "1", "--out", str(out), *map(str, arguments)])
+        printed, stored = capsys.readouterr(), out / "results.json"
+        checks = json.loads(stored.read_bytes()).get("checks") if status != 2 and stored.exists() else None
+        return SimpleNamespace(status=status, stdout=printed.out, stderr=printed.err, out=out, checks=checks)
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Return the one line with which the command line refuses these arguments."""
+
+    def run(*arguments, **more):
+        result = cli(*arguments, **more)
+        assert result.status == 2
+        (line,) = result.stderr.splitlines()
+        return line
+
+    return run

@@ -1,0 +1,125 @@
+import csv
+import json
+from dataclasses import replace
+
+import pytest
+
+from verify import command
+from verify.claims import talk_study
+from verify.report.__main__ import main as redraw
+
+SMALL = ("--preset", "quick", "--claims", "spectrum.lambda2")
+
+
+def test_the_quick_preset_succeeds_and_says_where_the_report_is(quick):
+    assert quick.run.returncode == 0
+    assert quick.run.stdout.splitlines()[-1] == f"Report: {quick.out / 'index.html'}"
+    assert "bias.rate" in quick.run.stdout
+    assert "Measuring" in quick.run.stderr
+
+
+def test_the_results_record_the_study(quick):
+    assert (quick.results["format"], quick.results["seed"]) == (1, 0)
+    assert quick.results["study"]["preset"]["name"] == "quick"
+    assert {"python", "numpy", "rfbounds"} <= quick.results["versions"].keys()
+
+
+def test_the_table_of_trials_reproduces_a_stored_mean(quick):
+    check = next(check for check in quick.checks if check["claim"] == "variance.under")
+    setting = {name: str(value) for name, value in check["settings"][-1].items()}
+    with (quick.out / "measurements.csv").open(encoding="utf-8") as file:
+        rows = [
+            row
+            for row in csv.DictReader(file)
+            if row["experiment"] == "risk" and setting.items() <= row.items()
+        ]
+    values = [float(row["variance"]) for row in rows if int(row["trial"]) < check["trials"]]
+    assert len(values) == check["trials"]
+    assert sum(values) / len(values) == pytest.approx(check["plot"]["curves"][0]["y"][-1])
+
+
+def test_a_claim_alone_on_one_worker_gives_the_same_numbers(quick, cli):
+    alone = cli("--preset", "quick", "--claims", "variance.noise,spectrum.lambda").checks
+    assert alone == [check for check in quick.checks if check["claim"] in {c["claim"] for c in alone}]
+
+
+def test_another_seed_gives_other_numbers(cli):
+    assert cli(*SMALL).checks != cli(*SMALL, "--seed", 1).checks
+
+
+def test_list_runs_nothing(cli):
+    result = cli("--list")
+    assert result.status == 0
+    assert [line.split()[0] for line in result.stdout.splitlines()] == [c.id for c in talk_study().claims]
+    assert not result.out.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--claims", "bias.rat3"), "did you mean 'bias.rate'"),
+        (("--claims", " ,"), "names no claim"),
+        (("--preset", "huge"), "'huge'"),
+        (("--seed", "-1"), "at least 0, got '-1'"),
+        (("--jobs", "0"), "at least 1, got '0'"),
+    ],
+)
+def test_bad_arguments_get_one_line(refused, arguments, message):
+    assert message in refused(*arguments)
+
+
+def test_an_unwritable_folder_is_refused_before_any_work(refused, tmp_path):
+    (tmp_path / "file").touch()
+    assert "choose another --out" in refused(out=tmp_path / "file" / "out")
+
+
+@pytest.mark.parametrize("name", ["index.html", "results.json", "measurements.csv"])
+def test_a_file_of_the_users_is_never_replaced(refused, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    assert name in refused(*SMALL, out=tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_rerun_removes_its_stale_figures_and_keeps_other_files(cli):
+    figures = cli(*SMALL).out / "figures"
+    (figures / "mine.svg").write_text("<svg/>")
+    cli("--preset", "quick", "--claims", "spectrum.lambda1")
+    assert {path.name.split("_")[0] for path in figures.glob("[!.]*")} == {"mine.svg", "spectrum-lambda1"}
+
+
+def test_a_contradiction_exits_1(cli, monkeypatch):
+    def expecting_a_violation(preset):
+        study = talk_study(preset)
+        claims = [
+            replace(c, checks=tuple(replace(k, expected="violated") for k in c.checks)) for c in study.claims
+        ]
+        return replace(study, claims=tuple(claims))
+
+    monkeypatch.setattr(command, "talk_study", expecting_a_violation)
+    result = cli(*SMALL)
+    assert result.status == 1
+    assert "Expected violated, got holds" in result.stdout
+
+
+def test_the_report_is_drawn_again_from_the_results_alone(cli):
+    out = cli(*SMALL).out
+    page = (out / "index.html").read_bytes()
+    (out / "index.html").unlink()
+    (out / "measurements.csv").unlink()
+    assert redraw([str(out)]) == 0
+    assert (out / "index.html").read_bytes() == page
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "not valid JSON"),
+        ("[]", "not an rfbounds results file"),
+        (json.dumps({"format": 99}), "upgrade"),
+        ('{"format": 1}', "damaged"),
+    ],
+)
+def test_redrawing_refuses_what_it_cannot_read(tmp_path, capsys, content, message):
+    (tmp_path / "results.json").write_text(content)
+    assert redraw([str(tmp_path)]) == 2
+    assert message in capsys.readouterr().err

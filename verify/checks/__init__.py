@@ -1,0 +1,1 @@
+"""Checks: what to measure, which rule judges it, and how it is drawn."""

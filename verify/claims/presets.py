@@ -1,0 +1,68 @@
+"""How far the built-in study goes. The grids follow from the time budgets alone."""
+
+from dataclasses import dataclass
+
+
+def doubling(first: int, last: int) -> tuple[int, ...]:
+    return tuple(first << k for k in range((last // first).bit_length()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset:
+    name: str
+    sizes: tuple[int, ...]  # n, in the sweeps where n, m and d grow together
+    trials: int
+    zetas: tuple[float, ...]
+    activations: tuple[str, ...]
+    laplace: bool  # whether to add Laplace data
+    moment_trials: int
+    shape_trials: int
+    widest: int  # m, in the sweeps over the width
+    mnist_columns: tuple[int, ...]
+    mnist_trials: int
+
+
+PRESETS = {
+    preset.name: preset
+    for preset in (
+        Preset(
+            name="quick",
+            sizes=doubling(16, 256),
+            trials=12,
+            zetas=(0.0, 0.5),
+            activations=("relu",),
+            laplace=False,
+            moment_trials=4,
+            shape_trials=24,
+            widest=256,
+            mnist_columns=(150, 300, 600, 900),
+            mnist_trials=16,
+        ),
+        Preset(
+            name="standard",
+            sizes=doubling(16, 512),
+            trials=24,
+            zetas=(0.0, 0.25, 0.5, 0.75),
+            activations=("relu", "cos_sin"),
+            laplace=True,
+            moment_trials=8,
+            shape_trials=96,
+            widest=512,
+            mnist_columns=(60, 150, 300, 450, 540, 600, 660, 840, 1200, 1800),
+            mnist_trials=16,
+        ),
+        Preset(
+            name="full",
+            sizes=doubling(16, 1024),
+            trials=48,
+            zetas=(0.0, 0.25, 0.5, 0.75),
+            activations=("relu", "cos_sin"),
+            laplace=True,
+            moment_trials=32,
+            shape_trials=384,
+            widest=1024,
+            mnist_columns=(30, 60, 150, 300, 450, 540, 570, 600, 630, 660, 840, 1200, 1800, 2400),
+            mnist_trials=48,
+        ),
+    )
+}

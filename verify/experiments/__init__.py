@@ -1,0 +1,1 @@
+"""The experiments: each turns settings into measured numbers, and forecasts what that costs."""

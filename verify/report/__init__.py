@@ -1,0 +1,1 @@
+"""The report: figures and HTML, drawn from the stored results alone."""

@@ -1,0 +1,196 @@
+"""Draw one panel with matplotlib."""
+
+import io
+import math
+import re
+import textwrap
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import Normal
+from matplotlib.text import Text
+
+from verify.report.ticks import set_scale
+from verify.results import GENERATOR, Record
+
+Plots = Sequence[tuple[str, Record]]
+
+# Okabe and Ito's palette. Cases differ by marker too, and roles by line style, so colour is never needed.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C7A00")
+MARKERS = "os^DvPX*<>"
+GREY = "#666666"
+LINES: dict[str, dict[str, Any]] = {
+    "measured": {"linewidth": 1.3, "markersize": 3.6, "zorder": 3},
+    "bound": {"linewidth": 1.0, "linestyle": (0, (5, 2.5))},
+    "predicted": {"linewidth": 1.5, "linestyle": (0, (1, 1.3)), "zorder": 4},
+    "reference": {"linewidth": 1.0, "linestyle": "-."},
+    "mean": {"linewidth": 0, "marker": "_", "markersize": 6},
+    "part": {"linewidth": 6},
+}
+LONE_COLOURS = {"bound": COLOURS[1], "predicted": COLOURS[2]}
+REFERENCE_COLOURS = (GREY, COLOURS[3], COLOURS[4], COLOURS[6])
+HATCHES = ("", "///", "...", "\\\\\\", "xxx", "|||", "---", "+++")
+STYLE: Any = {
+    "font.size": 8.5,
+    "font.family": ["DejaVu Sans", "sans-serif"],
+    "text.parse_math": False,  # a user's $ and _ are text
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "grid.color": "#ebebeb",
+    "hatch.linewidth": 0.4,
+    "svg.fonttype": "none",
+    "svg.hashsalt": GENERATOR,
+}
+WIDTH, PLOT_HEIGHT, LEGEND_ROW = 3.9, 2.1, 0.165  # inches
+
+
+def render(title: str, plots: Plots) -> tuple[bytes, bytes]:
+    """Return the panel as SVG and as PDF."""
+    figure, svg, pdf = draw(title, plots), io.StringIO(), io.BytesIO()
+    with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser finds a font that has it
+        figure.savefig(svg, format="svg", metadata={"Creator": GENERATOR, "Date": None})
+        for text in figure.findobj(Text):
+            # As outlines: journals refuse Type 3 fonts, and embedding TrueType takes five times the drawing.
+            text.set_path_effects([Normal()])
+        figure.savefig(pdf, format="pdf", metadata={"Creator": GENERATOR, "CreationDate": None})
+    return _compact(svg.getvalue()).encode(), pdf.getvalue()
+
+
+def draw(title: str, plots: Plots) -> Figure:
+    with matplotlib.style.context(STYLE, after_reset=True):
+        figure = Figure()
+        axes, first = figure.add_axes((0, 0, 1, 1)), plots[0][1]
+        curves = [curve for _, plot in plots for curve in plot["curves"]]
+        set_scale(axes, "x", first["log_x"], _numbers([curve["x"] for curve in curves]))
+        set_scale(axes, "y", first["log_y"], _numbers([curve["y"] for curve in curves]), _bands(curves))
+        legend: dict[str, Any] = {}
+        for index, (label, plot) in enumerate(plots):
+            legend |= _draw_case(axes, plot, label, index, alone=len(plots) == 1)
+        for x, text in first["marks"]:
+            axes.axvline(x, color=GREY, linewidth=0.7)
+            axes.annotate(
+                text,
+                (x, 1),
+                (0, 2),
+                xycoords=axes.get_xaxis_transform(),
+                textcoords="offset points",
+                ha="center",
+                color=GREY,
+            )
+        axes.set_xlabel(_fit(first["x_label"], 45))
+        axes.set_ylabel(_fit(first["y_label"], 36))
+        axes.xaxis.set_label_coords(0.5, -0.11)
+        axes.yaxis.set_label_coords(-0.155, 0.5)
+        axes.set_title("", y=1)  # with these three placed, matplotlib does not measure every tick label
+        _lay_out(figure, axes, title, dict(sorted(legend.items(), key=lambda item: item[1][0])))
+    return figure
+
+
+def _draw_case(axes: Axes, plot: Record, label: str, index: int, alone: bool) -> dict[str, tuple[bool, Any]]:
+    """Draw one case. Return its legend entries, each with whether it names a role rather than a case."""
+    legend: dict[str, tuple[bool, Any]] = {}
+    floor, seen = np.zeros(1), dict.fromkeys(LINES, 0)
+    for curve in plot["curves"]:
+        role, x, y = curve["role"], _numbers([curve["x"]]), _numbers([curve["y"]])
+        count, colour = seen[role], COLOURS[index % len(COLOURS)]
+        seen[role] += 1
+        if role == "part":
+            shade: Any = {"facecolor": COLOURS[count % len(COLOURS)], "hatch": HATCHES[count % len(HATCHES)]}
+            area = axes.fill_between(x, floor, floor + y, edgecolor="white", linewidth=0.3, **shade)
+            legend[curve["label"]], floor = (True, area), floor + y
+            continue
+        if role == "reference":
+            colour = REFERENCE_COLOURS[count % len(REFERENCE_COLOURS)]
+        elif alone:
+            colour = "black" if seen["part"] else LONE_COLOURS.get(role, colour)
+        style: Any = LINES[role] | ({"marker": MARKERS[index % len(MARKERS)]} if role == "measured" else {})
+        (line,) = axes.plot(x, y, color=colour, **style)
+        if "low" in curve and role != "reference":
+            low, high = np.clip([_numbers([curve[end]]) for end in ("low", "high")], *axes.get_ylim())
+            if role == "mean":
+                axes.vlines(x, low, high, color=colour, linewidth=0.6, alpha=0.7)
+            else:
+                axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
+        if role == "measured":
+            legend[label if label and not alone else curve["label"]] = (False, line)
+        else:
+            key = line if alone or role == "reference" else Line2D([], [], color="black", **style)
+            legend[curve["label"]] = (True, key)
+    return legend
+
+
+def _lay_out(figure: Figure, axes: Axes, title: str, legend: dict[str, tuple[bool, Any]]) -> None:
+    """Fixed margins keep panels aligned, and cost far less than a layout engine."""
+    labels = [_fit(label, 48) for label in legend]
+    longest = sorted(map(len, labels), reverse=True)
+    columns = next((count for count in (3, 2) if sum(longest[:count]) + 6 * count <= 62), 1)
+    lines = textwrap.wrap(title, 44, max_lines=2, placeholder="…")
+    top, bottom = (
+        0.12 + 0.16 * len(lines) + 0.08 * bool(axes.texts),
+        0.48 + LEGEND_ROW * math.ceil(len(labels) / columns),
+    )
+    height = top + PLOT_HEIGHT + bottom
+    figure.set_size_inches(WIDTH, height)
+    axes.set_position((0.66 / WIDTH, bottom / height, 1 - 0.8 / WIDTH, PLOT_HEIGHT / height))
+    figure.text(0.02, 1 - 0.05 / height, "\n".join(lines), va="top", weight="bold")
+    box = figure.legend(
+        [handle for _, handle in legend.values()],
+        [" "] * len(labels),  # matplotlib would drop a label that begins with an underscore
+        loc="lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=8,
+        borderaxespad=0,
+        columnspacing=1.2,
+        handletextpad=0.5,
+        labelspacing=0.35,
+    )
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)
+
+
+def _numbers(lists: Sequence[Sequence[float | None]]) -> np.ndarray:
+    return np.array([value for values in lists for value in values], dtype=float)
+
+
+def _bands(curves: Sequence[Record]) -> np.ndarray:
+    return _numbers(
+        [
+            curve[end]
+            for curve in curves
+            if curve["role"] == "measured"
+            for end in ("low", "high")
+            if end in curve
+        ]
+    )
+
+
+def _fit(text: str, length: int) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _compact(svg: str) -> str:
+    """Halve the size: drop indentation, unused ids, digits beyond the pixel, and the long font list."""
+
+    def tag(match: re.Match[str]) -> str:
+        text = re.sub(r"(?<![\w.])(\d+\.\d{2})\d+", r"\1", " ".join(match[0].split()))
+        text = re.sub(r"'DejaVu Sans'[^;\"]*", "'DejaVu Sans',sans-serif", text)
+        text = re.sub(r' transform="rotate\(-0 [^"]*"|; stroke-linecap: square', "", text)
+        text = re.sub(r'style="[^"]*"', lambda style: re.sub("([:;]) ", r"\1", style[0]), text)
+        return re.sub(r'^<g id="[^"]*"', "<g", text)
+
+    return re.sub(r">\s*\n\s*<", "><", re.sub(r"<[a-z][^>]*>", tag, svg))

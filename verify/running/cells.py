@@ -1,0 +1,100 @@
+"""The units of work: settings, the experiments that measure them, and cells of trials."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Setting(Mapping[str, Any]):
+    """The arguments of one measurement: an immutable, hashable mapping."""
+
+    def __init__(self, values: Mapping[str, Any] | None = None, /, **more: Any) -> None:
+        self._values = {**(values or {}), **more}
+        self._key = frozenset(self._values.items())
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Setting) and self._key == other._key
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{name}={getattr(value, '__name__', value)}" for name, value in self.items())
+
+    def only(self, *names: str) -> "Setting":
+        return Setting({name: value for name, value in self.items() if name in names})
+
+    def without(self, *names: str) -> "Setting":
+        return Setting({name: value for name, value in self.items() if name not in names})
+
+
+class Job(NamedTuple):
+    """Some quantities to measure at one setting."""
+
+    setting: Setting
+    quantities: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Diverged:
+    """Stands in for a measurement where SGD blew up."""
+
+    safe_gamma0: float
+
+
+Value = float | Diverged
+Values = dict[str, Value]
+
+
+class Cost(NamedTuple):
+    """A rough forecast for one trial on one core."""
+
+    seconds: float
+    memory: float = 0.0  # bytes
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A way to measure. `run(jobs, seed, trial)` gives each job's values.
+
+    The jobs of one call differ only in the `free` arguments, so that they can share their costly work.
+    """
+
+    name: str
+    run: Callable[[Sequence[Job], int, int], list[Values]]
+    cost: Callable[[Sequence[Job]], Cost] = field(compare=False)
+    free: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Some trials of jobs that share their work."""
+
+    experiment: Experiment
+    jobs: tuple[Job, ...]
+    trials: tuple[int, ...]
+
+    @property
+    def seconds(self) -> float:
+        return self.experiment.cost(self.jobs).seconds * len(self.trials)
+
+    def __str__(self) -> str:
+        return f"{self.experiment.name} at {self.jobs[0].setting.without(*self.experiment.free)}"
+
+
+class Need(NamedTuple):
+    """One quantity at one setting, over a range of trials."""
+
+    experiment: Experiment
+    setting: Setting
+    quantity: str
+    trials: range

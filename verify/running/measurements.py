@@ -1,0 +1,60 @@
+"""Every value measured in a run."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verify.running.cells import Cell, Diverged, Experiment, Need, Setting, Values
+
+
+class MissingError(Exception):
+    """A needed value is not a number, because SGD diverged at `setting`."""
+
+    def __init__(self, setting: Setting, cause: Diverged) -> None:
+        super().__init__(setting, cause)
+        self.setting, self.cause = setting, cause
+
+
+class Measurements:
+    """Values by experiment, setting, trial and quantity."""
+
+    def __init__(self) -> None:
+        self._values: dict[tuple[Experiment, Setting], dict[int, Values]] = defaultdict(dict)
+
+    def add(self, cell: Cell, results: list[list[Values]]) -> None:
+        """Record a cell's results, which are indexed by trial and then by job."""
+        for trial, row in zip(cell.trials, results, strict=True):
+            for job, values in zip(cell.jobs, row, strict=True):
+                self.put(cell.experiment, job.setting, trial, values)
+
+    def put(self, experiment: Experiment, setting: Setting, trial: int, values: Values) -> None:
+        self._values[experiment, setting].setdefault(trial, {}).update(values)
+
+    def missing(self, need: Need) -> list[int]:
+        """Return the trials that still have to be run."""
+        have = self._values.get((need.experiment, need.setting), {})
+        return [trial for trial in need.trials if need.quantity not in have.get(trial, ())]
+
+    def get(self, need: Need) -> NDArray[np.float64]:
+        have = self._values[need.experiment, need.setting]
+        values = [have[trial][need.quantity] for trial in need.trials]
+        if blown := [value for value in values if isinstance(value, Diverged)]:
+            raise MissingError(need.setting, min(blown, key=lambda value: value.safe_gamma0))
+        return np.array(values)
+
+    def rows(self) -> Iterator[tuple[str, Setting, int, Values]]:
+        """Yield one row a trial, in an order that does not depend on which cell finished first."""
+        for experiment, setting in sorted(self._values, key=lambda key: (key[0].name, _order(key[1]))):
+            for trial, values in sorted(self._values[experiment, setting].items()):
+                yield experiment.name, setting, trial, values
+
+
+def _order(setting: Setting) -> list[tuple[str, float, str]]:
+    return [
+        (name, value, "")
+        if isinstance(value, int | float)
+        else (name, 0, str(getattr(value, "__name__", value)))
+        for name, value in sorted(setting.items())
+    ]

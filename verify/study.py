@@ -1,0 +1,83 @@
+"""Run a study: cells, then measurements, then verdicts, then the results that are stored."""
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from rfbounds.model.validation import suggestion
+from verify.checks.base import Claim, Study
+from verify.checks.curves import Record
+from verify.checks.judging import confirm, draw, judge, tabulate
+from verify.results import new_results
+from verify.running.cells import Cell, Need
+from verify.running.execute import Results, execute
+from verify.running.measurements import Measurements
+from verify.running.plan import plan
+from verify.verdicts.verdict import Verdict
+
+Finished = Iterator[tuple[Cell, Results]]
+Watcher = Callable[[str, Sequence[Cell], Finished], Finished]
+
+
+def select(study: Study, wanted: Sequence[str]) -> Study:
+    """Keep the claims whose id is, or else begins with, one of the wanted names."""
+    ids = [claim.id for claim in study.claims]
+    chosen: set[str] = set()
+    for name in wanted:
+        matches = [name] if name in ids else [id_ for id_ in ids if id_.startswith(name.removesuffix("*"))]
+        if not matches:
+            hint = suggestion(name, [*ids, *(id_.split(".")[0] for id_ in ids)])
+            raise ValueError(f"unknown claim {name!r}{hint}; --list shows the claims")
+        chosen.update(matches)
+    claims = tuple(claim for claim in study.claims if claim.id in chosen)
+    return replace(study, claims=claims, selection=tuple(wanted))
+
+
+def run_study(
+    study: Study, seed: int = 0, jobs: int = 1, watch: Watcher = lambda stage, cells, finished: finished
+) -> tuple[Record, Measurements]:
+    """Measure and judge every claim. `watch` sees each stage's cells as they finish."""
+    data = Measurements()
+
+    def measure(stage: str, needs: Iterable[Need]) -> None:
+        if cells := plan(needs, data):
+            for cell, results in watch(stage, cells, execute(cells, seed, jobs)):
+                data.add(cell, results)
+
+    measure("Measuring", (need for claim in study.claims for need in claim.needs()))
+    checks = [(claim.id, check) for claim in study.claims for check in claim.checks]
+    records = [{"claim": id_, **judge(check, data)} for id_, check in checks]
+    suspects = {i: checks[i][1] for i, record in enumerate(records) if record["verdict"] == Verdict.VIOLATED}
+    measure(
+        "Confirming violations",
+        (need for check in suspects.values() for need in check.on_fresh_draws().needs()),
+    )
+    for i, check in suspects.items():
+        records[i] = confirm(records[i], check, data)
+
+    description = {
+        "title": study.title,
+        "note": study.note,
+        "command": _command(study, seed, study.selection),
+        **study.settings,
+    }
+    claims = [_claim_record(study, claim, seed, data) for claim in study.claims]
+    return new_results(description, seed, claims, records), data
+
+
+def _claim_record(study: Study, claim: Claim, seed: int, data: Measurements) -> Record:
+    return {
+        "id": claim.id,
+        "title": claim.title,
+        "statement": claim.statement,
+        "note": claim.note,
+        "featured": claim.featured,
+        "command": _command(study, seed, [claim.id]),
+        "figures": [draw(figure, data) for figure in claim.figures],
+        "tables": [tabulate(table, data) for table in claim.tables],
+    }
+
+
+def _command(study: Study, seed: int, claims: Sequence[str]) -> str:
+    more = ["--claims", ",".join(claims)] if claims else []
+    return shlex.join(["python", "-m", "verify.rates", *study.arguments, *more, "--seed", str(seed)])

@@ -1,0 +1,1 @@
+"""The statistical rules. They see numbers only, and know nothing about what was measured."""

@@ -1,0 +1,31 @@
+"""The rule for how many of several measured levels are distinct."""
+
+from itertools import combinations
+
+import numpy as np
+
+from verify.verdicts.intervals import RISK, Array, mean_limits
+from verify.verdicts.verdict import Judgement, Verdict
+
+
+def judge_count(levels: Array, claimed: int, allowance: float) -> tuple[Judgement, int | None]:
+    """Judge that the rows have exactly `claimed` distinct means, and return their number if it is settled.
+
+    Two rows are equal if their paired difference lies within `allowance` of the larger one.
+    """
+    pairs = list(combinations(range(len(levels)), 2))
+    means = levels.mean(axis=1)
+    gaps = [(levels[i] - levels[j]) / max(means[i], means[j]) for i, j in pairs]
+    _, low, high = mean_limits(gaps, RISK / len(pairs))
+    equal, apart = np.maximum(high, -low) <= allowance, np.maximum(low, -high) > allowance
+    if not (equal | apart).all():
+        reason = f"Noise hides whether two of the values agree to within {allowance:.0%}. Add trials."
+        return Judgement(Verdict.INCONCLUSIVE, reason), None
+    repeats = {j for (_, j), same in zip(pairs, equal, strict=True) if same}
+    distinct = sorted((mean for i, mean in enumerate(means) if i not in repeats), reverse=True)
+    listed = ", ".join(f"{mean:.3g}" for mean in distinct)
+    reason = (
+        f"There {'is 1 distinct value' if len(distinct) == 1 else f'are {len(distinct)} distinct values'}"
+    )
+    verdict = Verdict.HOLDS if len(distinct) == claimed else Verdict.VIOLATED
+    return Judgement(verdict, f"{reason}: {listed}."), len(distinct)

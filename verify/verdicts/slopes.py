@@ -1,0 +1,85 @@
+"""Slopes of log(mean / bound) against log size, with their standard errors."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from verify.verdicts.intervals import MIN_TRIALS, Array, Rows, leave_one_out
+
+
+class Slope(NamedTuple):
+    value: float
+    stderr: float
+    freedom: float
+
+    def low(self, level: float) -> float:
+        """The one-sided lower confidence limit."""
+        return self.value - float(stdtrit(self.freedom, level)) * self.stderr
+
+    def high(self, level: float) -> float:
+        return self.value + float(stdtrit(self.freedom, level)) * self.stderr
+
+    def negated(self) -> "Slope":
+        return self._replace(value=-self.value)
+
+
+class Trend(NamedTuple):
+    """The slopes that the rate rule reads.
+
+    `line` is fitted without the first third of the sizes. `end` is the slope of a quadratic at the largest
+    size, and `ahead` its slope one full range further on. The `late` two use the last four sizes alone.
+    """
+
+    line: Slope
+    end: Slope
+    ahead: Slope
+    late_end: Slope
+    late_ahead: Slope
+
+    def negated(self) -> "Trend":
+        return Trend(*(slope.negated() for slope in self))
+
+
+def fit_trend(x: Array, rows: Rows, bound: Array, paired: bool) -> Trend:
+    """Fit the slopes, for ascending x. Errors leave out one whole trial at a time."""
+    weights = np.array([line_weights(x), *_curve_weights(x, 0), *_curve_weights(x, len(x) - 4)])
+    y = np.log([np.mean(row) for row in rows]) - np.log(bound)
+    counts = np.array([len(row) for row in rows])
+    if counts.min() < MIN_TRIALS or all(np.ptp(row) <= 1e-12 * np.mean(row) for row in rows):
+        residuals = y - np.polyval(np.polyfit(x - x[-1], y, 2), x - x[-1])
+        variances = np.sum(weights**2, axis=1) * (residuals @ residuals) / (len(x) - 3)
+        freedom = np.full(len(weights), len(x) - 3.0)
+    elif paired and np.ptp(counts) == 0:
+        variances = (counts[0] - 1) * np.var(weights @ np.log(leave_one_out(np.array(rows))), axis=1)
+        freedom = np.full(len(weights), counts[0] - 1.0)
+    else:
+        shares = weights**2 * [(len(row) - 1) * np.var(np.log(leave_one_out(row))) for row in rows] + 1e-100
+        variances = shares.sum(axis=1)
+        freedom = variances**2 / np.sum(shares**2 / (counts - 1), axis=1)  # Welch and Satterthwaite
+    return Trend(
+        *(Slope(*slope) for slope in np.column_stack([weights @ y, variances**0.5, freedom]).tolist())
+    )
+
+
+def line_weights(x: Array) -> Array:
+    """Return w such that w.y is the least-squares slope without the first third of the points."""
+    start = len(x) // 3
+    centred = x[start:] - x[start:].mean()
+    return np.concatenate([np.zeros(start), centred / (centred @ centred)])
+
+
+def _curve_weights(x: Array, start: int) -> tuple[Array, Array]:
+    _, linear, square = np.pad(np.linalg.pinv(np.vander(x[start:] - x[-1], 3, True)), ((0, 0), (start, 0)))
+    return linear, linear + 2 * square * (x[-1] - x[start])
+
+
+def tail_index(rows: Rows) -> float:
+    """Return Hill's estimate from the top sqrt(T)/2 of each size's T trials, pooled. Above 1, no mean exists."""
+    excesses: list[float] = []
+    for row in rows:
+        top = round(np.sqrt(len(row)) / 2)
+        ordered = np.sort(row)[::-1]
+        if len(row) >= MIN_TRIALS and ordered[top] > 0:
+            excesses.extend(np.log(ordered[:top] / ordered[top]))
+    return float(np.mean(excesses)) if excesses else 0.0

@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rfbounds import datasets, empirics, theory
     from rfbounds.model.problem import Problem
+    from rfbounds.prediction import predict
+    from rfbounds.tuning import step_sizes, variance_peak
 
 __version__ = "0.1.0"
-__all__ = ["Problem", "datasets", "empirics", "theory"]
+__all__ = ["Problem", "datasets", "empirics", "predict", "step_sizes", "theory", "variance_peak"]
 
-_HOMES = {"Problem": "rfbounds.model.problem"}
+_HOMES = {
+    "Problem": "rfbounds.model.problem",
+    "predict": "rfbounds.prediction",
+    "step_sizes": "rfbounds.tuning",
+    "variance_peak": "rfbounds.tuning",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -22,3 +22,21 @@ def assert_within_error(estimate, truth, precision, truth_stderr=0.0):
     """The estimate is within four standard errors of the truth, and is sharp enough for that to matter."""
     assert estimate.stderr <= precision * abs(truth)
     assert abs(estimate.mean - truth) <= 4 * np.hypot(estimate.stderr, truth_stderr) + 1e-12
+
+
+def matrix_recursion(Sigma, fourth, start, tau, steps, weights):
+    """The exact excess risk of SGD in the span. `fourth(C)` is E (phi.C phi) phi phi^T."""
+    C, H, total = np.outer(start, start), np.zeros_like(Sigma), 0.0
+    for g, w in zip([*steps, 0], weights, strict=True):
+        total += np.trace(Sigma @ (w**2 * C + 2 * w * H))
+        H = (np.eye(len(C)) - g * Sigma) @ (H + w * C)
+        C = C - g * (Sigma @ C + C @ Sigma) + g**2 * (fourth(C) + tau**2 * Sigma)
+    return total
+
+
+def table_fourth(Phi):
+    return lambda C: (Phi.T * np.einsum("ni,ij,nj->n", Phi, C, Phi)) @ Phi / len(Phi)
+
+
+def gaussian_fourth(Sigma):
+    return lambda C: 2 * Sigma @ C @ Sigma + np.trace(Sigma @ C) * Sigma

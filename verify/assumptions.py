@@ -104,7 +104,7 @@ def _bounded(name: str, series: Series) -> Assumption:
     def assess(data: Measurements) -> Assessment:
         x, samples = series.sweep.x, series.samples(data)
         means = samples.mean(axis=1)
-        value = _with_error(samples[np.argmax(means)])
+        value = with_error(samples[np.argmax(means)])
         if np.ptp(means) <= 1e-9 * means.max():
             return Assessment(MET, value)
         if len(x) < MIN_SIZES or not 0 < MIN_SPAN * x.min() <= x.max():
@@ -122,7 +122,7 @@ def _light_tails(sweep: Sweep) -> Assumption:
     def assess(data: Measurements) -> Assessment:
         # Every size draws from one stream, so a trial's mean over the sizes is the independent unit.
         shapes = series.samples(data).mean(axis=0)
-        value = f"tail shape {_with_error(shapes)}"
+        value = f"tail shape {with_error(shapes)}"
         if table_shape(sweep.settings[0]):
             return Assessment(MET, f"a finite data set is bounded; {value}")
         verdict = judge_inequality([shapes], np.array([TAIL_SHAPE]), [""]).verdict
@@ -155,7 +155,7 @@ def _small_step(sweep: Sweep, r_prime: Series) -> Assumption:
     return Assumption("γ₀ r′ Tr Σ < 1", assess, (trace, r_prime))
 
 
-def _with_error(samples: Array) -> str:
+def with_error(samples: Array) -> str:
     error = standard_errors([samples])[0]
     return f"{samples.mean():.3g}" + (f" ± {error:.1g}" if error > 1e-9 * abs(samples.mean()) else "")
 

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import platform
+import zlib
 from collections.abc import Iterable, Mapping
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -86,11 +87,18 @@ def to_csv(rows: Iterable[tuple[str, Mapping[str, Any], int, Mapping[str, Any]]]
         status = next(
             (type(value).__name__.lower() for name, value in values.items() if name not in numbers), "ok"
         )
-        cells = [_cell(plain(setting.get(name))) for name in settings]
+        cells = [_cell(_flat(plain(setting.get(name)))) for name in settings]
         writer.writerow(
             [experiment, trial, *cells, *(plain(numbers.get(name)) for name in quantities), status]
         )
     return text.getvalue()
+
+
+def _flat(value: Any) -> Any:
+    """A vector is named by its length and a checksum; results.json has its values."""
+    return (
+        f"{len(value)} values #{zlib.crc32(repr(value).encode()):08x}" if isinstance(value, list) else value
+    )
 
 
 def _cell(value: Any) -> Any:

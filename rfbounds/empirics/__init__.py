@@ -5,6 +5,7 @@ from rfbounds.empirics.least_squares import Fit, min_norm, ridge
 from rfbounds.empirics.moments import FourthMoments, fourth_moments
 from rfbounds.empirics.monte_carlo import covariance, expected_covariance, expected_levels, trace
 from rfbounds.empirics.sgd import DivergenceError, averaged_sgd
+from rfbounds.empirics.sources import variance_by_source
 from rfbounds.model.estimate import Estimate
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "min_norm",
     "ridge",
     "trace",
+    "variance_by_source",
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -44,6 +45,7 @@ class Draw:
         self.problem, self._key, self._covariance_samples = problem, (seed, trial), covariance_samples
         self.W = draw_weights(problem, self.stream("W"))
         self._keep = problem.n * problem.p <= KEPT_ENTRIES
+        self.fitted: dict[object, tuple[Array, float]] = {}  # theta* and the approximation error, by target
         self._rotated: dict[int, Array] = {}
 
     def stream(self, source: str) -> np.random.Generator:
@@ -52,12 +54,9 @@ class Draw:
     def fresh(self, source: str, count: int) -> Iterator[Batch]:
         """Yield `count` samples from the named stream, a chunk at a time."""
         law, rng = law_of(self.problem), self.stream(source)
-        for rows in chunks(count):
-            if isinstance(law, Finite):
-                yield self._table_rows(law, rows, law.rows(rng, rows.stop - rows.start))
-            else:
-                X = law.sample(rng, rows.stop - rows.start)
-                yield Batch(rows, X, features(self.problem, X, self.W), None)
+        return (
+            self._batch(rows, *law.labelled_sample(rng, rows.stop - rows.start)) for rows in chunks(count)
+        )
 
     def training(self) -> Iterator[Batch]:
         """Yield the n training samples."""
@@ -67,13 +66,16 @@ class Draw:
         """Yield the samples that stand for the distribution: a whole data set, or many fresh draws."""
         law = law_of(self.problem)
         if isinstance(law, Finite) and self._covariance_samples is None:
-            return (self._table_rows(law, rows, rows) for rows in chunks(len(law.dataset.X)))
+            small = len(law.dataset.X) * self.problem.p <= KEPT_ENTRIES
+            return iter(self._kept_table) if small else self._table(law)
         default = max(MIN_SAMPLES, SAMPLES_PER_COLUMN * self.problem.p)
         return self.fresh("population", self._covariance_samples or default)
 
     @cached_property
     def exact_Sigma(self) -> Array | None:
-        return None if self._covariance_samples else exact_covariance(self.problem, self.W)
+        """Sigma_m in closed form, or None where it is a sum over `population`."""
+        summed = self._covariance_samples or isinstance(law_of(self.problem), Finite)
+        return None if summed else exact_covariance(self.problem, self.W)
 
     @cached_property
     def Sigma(self) -> Array:
@@ -99,9 +101,15 @@ class Draw:
     def _kept(self) -> list[Batch]:
         return list(self.fresh("X", self.problem.n))
 
-    def _table_rows(self, law: Finite, rows: slice, index: slice | np.ndarray) -> Batch:
-        X, y = law.dataset.X[index], law.dataset.y
-        return Batch(rows, X, features(self.problem, X, self.W), None if y is None else y[index])
+    @cached_property
+    def _kept_table(self) -> list[Batch]:
+        return list(self._table(cast(Finite, law_of(self.problem))))
+
+    def _table(self, law: Finite) -> Iterator[Batch]:
+        return (self._batch(rows, *law.rows(rows)) for rows in chunks(len(law.dataset.X)))
+
+    def _batch(self, rows: slice, X: Array, labels: Array | None) -> Batch:
+        return Batch(rows, X, features(self.problem, X, self.W), labels)
 
 
 def second_moment(batches: Iterator[Batch]) -> Array:

@@ -34,9 +34,18 @@ class Split:
     Columns are ordered by row of W, so a narrower model has the leading columns, times a factor.
     """
 
-    def __init__(self, problems: Iterable[Problem], seed: int, trial: int, *, scale: bool = True) -> None:
+    def __init__(
+        self,
+        problems: Iterable[Problem],
+        seed: int,
+        trial: int,
+        *,
+        rows: int | None = None,
+        scale: bool = True,
+    ) -> None:
+        """`rows` takes the split of another trial, so that only W changes from one trial to the next."""
         widest = max(problems, key=lambda problem: problem.m)
-        X, y = split_rows(widest, seed, trial, scale=scale)
+        X, y = split_rows(widest, seed, trial if rows is None else rows, scale=scale)
         self.n, self.m, self.blocks = widest.n, widest.m, widest.p // widest.m
         Phi = features(widest, X, draw_weights(widest, stream(seed, "W", trial)))
         columns = Phi.T.reshape(self.blocks, self.m, -1).swapaxes(0, 1)

@@ -59,3 +59,15 @@ def min_norm_theta(Phi: Array, Y: Array, gram: Array | None = None) -> Array:
         return dtrtrs(R, dormqr("L", "T", reflectors, scalars, Y, work)[0][: len(R)])[0]
     padded = np.pad(dtrtrs(R, Y, trans=1)[0], ((0, len(tall) - len(R)), (0, 0)))
     return dormqr("L", "N", reflectors, scalars, padded, work)[0]
+
+
+def ridge_theta(Phi: Array, Y: Array, lam: float) -> Array:
+    """Return `ridge(Phi, Y, lam).theta`, by the normal equations where the ridge keeps them well posed."""
+    if lam == 0:
+        return min_norm_theta(Phi, Y)
+    wide = Phi.shape[1] > len(Phi)
+    gram = Phi @ Phi.T if wide else Phi.T @ Phi
+    if len(Phi) * lam < 1e-7 * np.trace(gram):
+        return ridge(Phi, Y, lam).theta
+    factor, _ = dpotrf(gram + len(Phi) * lam * np.eye(len(gram)))
+    return Phi.T @ dpotrs(factor, Y)[0] if wide else dpotrs(factor, Phi.T @ Y)[0]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rfbounds.empirics.draw import Batch, Draw
+from rfbounds.empirics.draw import Batch, Draw, second_moment
 from rfbounds.model.filters import Filter
 from rfbounds.model.laws import Gaussian
 from rfbounds.model.problem import SPAN_TARGETS, Problem, activation_of, law_of, schedule
@@ -23,7 +23,7 @@ class Target:
         """Return f_rho on a batch, shape (rows,)."""
         if self.problem.target in SPAN_TARGETS:
             return batch.Phi @ self.theta
-        return _given_values(self.problem, batch)
+        return given_values(self.problem, batch.X, batch.labels)
 
 
 def resolve_target(problem: Problem, draw: Draw) -> Target:
@@ -33,17 +33,22 @@ def resolve_target(problem: Problem, draw: Draw) -> Target:
     if problem.target == "random":
         direction = draw.stream("target").standard_normal(problem.p)
         return Target(problem, direction / np.linalg.norm(direction))
-    values, vectors = draw.eigensystem
     if problem.target == "worst":
+        values, vectors = draw.eigensystem
         left = np.abs(Filter(values, *schedule(problem)).start) * np.sqrt(values)
         worst = vectors[:, np.argmax(left)]
         return Target(problem, worst * np.sign(worst[np.abs(worst).argmax()]))  # LAPACK's sign is arbitrary
+    if problem.target not in draw.fitted:
+        draw.fitted[problem.target] = _best_fit(problem, draw)
+    return Target(problem, *draw.fitted[problem.target])
+
+
+def _best_fit(problem: Problem, draw: Draw) -> tuple[Array, float]:
     Sigma, correlation, power = _target_moments(problem, draw)
-    if Sigma is not draw.Sigma:
-        values, vectors = np.linalg.eigh(Sigma)
+    values, vectors = draw.eigensystem if Sigma is draw.Sigma else np.linalg.eigh(Sigma)
     kept = values > values.max() * problem.p * np.finfo(float).eps
     theta = vectors[:, kept] @ (correlation @ vectors[:, kept] / values[kept])
-    return Target(problem, theta, max(0.0, power - float(correlation @ theta)))
+    return theta, max(0.0, power - float(correlation @ theta))
 
 
 def _target_moments(problem: Problem, draw: Draw) -> tuple[Array, Array, float]:
@@ -58,22 +63,23 @@ def _target_moments(problem: Problem, draw: Draw) -> tuple[Array, Array, float]:
         # Stein's lemma: E x_1 f(u.x) = Cov(x_1, u.x) E f'(sz).
         correlation = np.concatenate([law.variances[0] * U[:, 0] * slope for slope in slopes(s)])
         return draw.Sigma, correlation / np.sqrt(problem.m), float(law.variances[0])
-    Sigma, correlation, power = np.zeros((problem.p, problem.p)), np.zeros(problem.p), 0.0
+    Sigma = draw.Sigma if draw.exact_Sigma is None else second_moment(draw.population())
+    correlation, power = np.zeros(problem.p), 0.0
     for batch in draw.population():
-        f = _given_values(problem, batch)
-        Sigma += batch.Phi.T @ batch.Phi
+        f = given_values(problem, batch.X, batch.labels)
         correlation += f @ batch.Phi
         power += float(f @ f)
     count = batch.rows.stop
-    return Sigma / count, correlation / count, power / count
+    return Sigma, correlation / count, power / count
 
 
-def _given_values(problem: Problem, batch: Batch) -> Array:
+def given_values(problem: Problem, X: Array, labels: Array | None) -> Array:
+    """Return f_rho for a target that does not depend on W, shape (rows,)."""
     if callable(problem.target):
-        values = finite_array("target(X)", problem.target(batch.X), 0, 1, 2)
-        if values.shape != (len(batch.X),):
+        values = finite_array("target(X)", problem.target(X), 0, 1, 2)
+        if values.shape != (len(X),):
             raise ValueError(
-                f"target must return one value a row, shape {(len(batch.X),)}, got shape {values.shape}"
+                f"target must return one value a row, shape {(len(X),)}, got shape {values.shape}"
             )
         return values
-    return batch.labels if problem.target == "labels" and batch.labels is not None else batch.X[:, 0]
+    return labels if problem.target == "labels" and labels is not None else X[:, 0]

@@ -53,12 +53,14 @@ class Finite(Law):
 
     dataset: Dataset
 
-    def rows(self, rng: np.random.Generator, n: int) -> NDArray[np.int64]:
-        """Return n row numbers, drawn with replacement."""
-        return rng.integers(len(self.dataset.X), size=n)
-
     def sample(self, rng: np.random.Generator, n: int) -> Array:
-        return self.dataset.X[self.rows(rng, n)]
+        return self.labelled_sample(rng, n)[0]
+
+    def labelled_sample(self, rng: np.random.Generator, n: int) -> tuple[Array, Array | None]:
+        return self.rows(rng.integers(len(self.dataset.X), size=n))
+
+    def rows(self, index: slice | NDArray[np.int64]) -> tuple[Array, Array | None]:
+        return self.dataset.X[index], None if self.dataset.y is None else self.dataset.y[index]
 
     @cached_property
     def variances(self) -> Array:

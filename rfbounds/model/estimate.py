@@ -19,10 +19,21 @@ class Estimate:
 
     @property
     def stderr(self) -> float:
-        """The standard error of the mean; infinite for a single trial."""
-        if len(self.samples) < 2:
+        """The standard error of the mean; infinite for a single trial, or if the mean is."""
+        if len(self.samples) < 2 or not np.isfinite(self.mean):
             return np.inf
         return float(np.std(self.samples, ddof=1) / np.sqrt(len(self.samples)))
 
     def __repr__(self) -> str:
         return f"{self.mean:.4g} ± {self.stderr:.2g}"
+
+
+class Exact(Estimate):
+    """A number that was computed, not sampled."""
+
+    @property
+    def stderr(self) -> float:
+        return 0.0
+
+    def __repr__(self) -> str:
+        return f"{self.mean:.4g}"

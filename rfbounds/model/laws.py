@@ -22,6 +22,10 @@ class Law(ABC):
     def sample(self, rng: np.random.Generator, n: int) -> Array:
         """Return n independent points, shape (n, d)."""
 
+    def labelled_sample(self, rng: np.random.Generator, n: int) -> tuple[Array, Array | None]:
+        """Return `sample`, and the points' labels if they have any."""
+        return self.sample(rng, n), None
+
     @property
     @abstractmethod
     def radius(self) -> Rule:

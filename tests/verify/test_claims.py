@@ -11,6 +11,7 @@ from rfbounds.model.activations import Activation
 from rfbounds.theory.symbols import n
 from verify.checks.bounds import Limit
 from verify.claims import talk_study
+from verify.claims.presets import PRESETS
 from verify.experiments import problems
 from verify.formula import Formula
 from verify.study import run_study, select
@@ -34,6 +35,10 @@ def verdicts(claim_id, keep=lambda check: True, **changes):
 @pytest.mark.parametrize("claim", JUDGED)
 def test_claim_reaches_its_expected_verdicts(quick, claim):
     checks = of(quick, claim)
+    if not {check["expected"] for check in checks} <= {check["verdict"] for check in checks}:
+        # The quick preset has too few trials to put some predictions inside their allowance.
+        patient = talk_study(replace(PRESETS["quick"], fit_trials=128))
+        checks += run_study(select(patient, [claim]), jobs=2)[0]["checks"]
     assert [check["reason"] for check in checks if contradicts(check["verdict"], check["expected"])] == []
     assert {check["expected"] for check in checks} <= {check["verdict"] for check in checks}
 
@@ -83,6 +88,12 @@ def test_twin_with_a_wrong_constant():
     assert verdicts("moments.identity", lambda c: c.kind == "inequality", bound=Limit(Formula("0.1"))) == {
         "violated"
     }
+
+
+def test_twin_with_a_wrong_prediction():
+    check = select(STUDY, ["prediction.linear"]).claims[0].checks[0]
+    doubled = replace(check.other, combine=lambda values: 2 * values)
+    assert verdicts("prediction.linear", lambda other: other is check, other=doubled) == {"violated"}
 
 
 def test_twin_with_the_wrong_shape():

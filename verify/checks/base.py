@@ -65,9 +65,10 @@ class Drawn:
     statistic: str = "mean"
     predicted: tuple[Series, ...] = ()
     references: tuple[Series, ...] = ()
+    parts: tuple[Series, ...] = ()  # stacked under the measured total
 
     def series(self) -> Iterator[Series]:
-        yield from (self.measured, *self.predicted, *self.references)
+        yield from (self.measured, *self.predicted, *self.references, *self.parts)
 
     def needs(self) -> Iterator[Need]:
         return (need for series in self.series() for need in series.needs())
@@ -81,6 +82,7 @@ class Drawn:
             "log_y": self.axes.log_y,
             "marks": self.axes.marks,
             "curves": [
+                *(series_curve("part", series, data) for series in self.parts),
                 *measured_curves("measured", sweep.x, self.measured.samples(data), self.statistic),
                 *more,
                 *(series_curve("predicted", series, data) for series in self.predicted),

@@ -13,14 +13,14 @@ Record = dict[str, Any]
 
 
 def curve(role: str, label: str, x: Array, y: Array, **band: Array) -> Record:
-    """`role` sets the line style: measured, mean, bound, predicted or reference."""
+    """`role` sets the line style: measured, mean, bound, predicted, reference or part."""
     return {"role": role, "label": label, "x": x, "y": y, **band}
 
 
 def mean_curve(role: str, label: str, x: Array, rows: Rows) -> Record:
     """The mean, in its 95% Student interval."""
     mean, counts = np.array([np.mean(row) for row in rows]), np.array([len(row) for row in rows])
-    if counts.min() < 2:
+    if counts.min() < 2 or not np.isfinite(mean).all():
         return curve(role, label, x, mean)
     half = stdtrit(counts - 1, 0.975) * standard_errors(rows)
     return curve(role, label, x, mean, low=mean - half, high=mean + half)

@@ -56,8 +56,11 @@ class EqualityCheck(Check):
         if self.other is None:
             curves = [curve("bound", "allowance", sweep.x, np.full(len(gaps), self.allowance))]
         else:
-            gaps = relative_gap(gaps, self.other.samples(data))
-            curves = [series_curve("predicted", self.other, data)]
+            other, curves = self.other.samples(data), [series_curve("predicted", self.other, data)]
+            if not (usable := np.isfinite(other).all(axis=1) & (other.mean(axis=1) != 0)).all():
+                reason = f"The other side is 0 or infinite at {sweep.points[usable.argmin()]}. Leave that point out."
+                return Finding(Judgement(Verdict.INCONCLUSIVE, reason), curves=curves)
+            gaps = relative_gap(gaps, other)
         details = {
             "allowance": self.allowance,
             "gaps": gaps.mean(axis=1),

@@ -1,10 +1,34 @@
 """The built-in study: the claims of the talk, as data, one module a topic."""
 
 from verify.checks.base import Study
-from verify.claims import covariance, mnist, moments, outside, parameters, shapes, spectrum, theorem
+from verify.claims import (
+    closed_forms,
+    comparison,
+    covariance,
+    mnist,
+    moments,
+    outside,
+    parameters,
+    sgd_predictions,
+    shapes,
+    spectrum,
+    theorem,
+)
 from verify.claims.presets import PRESETS, Preset
 
-TOPICS = (theorem, parameters, mnist, shapes, spectrum, covariance, moments, outside)
+TOPICS = (
+    theorem,
+    parameters,
+    mnist,
+    shapes,
+    spectrum,
+    covariance,
+    moments,
+    outside,
+    sgd_predictions,
+    closed_forms,
+    comparison,
+)
 
 NOTE = (
     "The claims come from the talk “On the Double Descent of Random Features Models Trained with SGD” by "

@@ -12,6 +12,7 @@ from verify.checks.rate import RateCheck
 from verify.checks.series import Sweep
 from verify.claims.presets import Preset
 from verify.experiments.risk import RISK
+from verify.predicted import further_sizes, limit_series
 from verify.running.cells import Experiment, Setting
 
 UNDER, OVER = 0.5, 2.0  # m/n in the two regimes
@@ -86,7 +87,7 @@ def cases(
 ) -> Iterator[Case]:
     """Every activation, regime and zeta of the preset; with `laplace`, also ReLU on Laplace data."""
     features = [(name, "gaussian") for name in preset.activations] + [("relu", "laplace")] * (
-        laplace and preset.laplace
+        laplace and preset.other_data
     )
     zetas = [fixed.pop("zeta")] if "zeta" in fixed else preset.zetas
     for activation, data in features:
@@ -109,7 +110,9 @@ def risk_check(
     case: Case, sweep: Sweep, quantity: str, bound: Bound, preset: Preset, **more: Any
 ) -> RateCheck:
     """A part of the risk against its bound, under the theorem's assumptions."""
+    further = map(case.at, further_sizes(sweep.x.max(), preset.horizon)) if sweep.along == "n" else ()
     defaults: dict[str, Any] = {
+        "prediction": limit_series(sweep, quantity, further),
         "case": {name: value for name, value in case.record.items() if name != sweep.along},
         "panel": case.panel,
         "label": case.label,

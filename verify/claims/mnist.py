@@ -1,6 +1,7 @@
 """Double descent on MNIST, 3 against 7."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from verify.checks.base import Axes, Claim, Drawn
@@ -8,6 +9,7 @@ from verify.checks.series import Series, Sweep
 from verify.checks.shape import PeakCheck
 from verify.claims.presets import Preset
 from verify.experiments.holdout import HOLDOUT
+from verify.experiments.predictions import FIXED_DATA
 from verify.experiments.problems import MNIST
 from verify.running.cells import Setting
 from verify.verdicts.verdict import Verdict
@@ -30,6 +32,14 @@ def mnist_sweep(preset: Preset, **training: Any) -> Sweep:
     return Sweep(HOLDOUT, settings, "m/n", preset.mnist_trials, ticks=tuple(m / SIZE for m in widths))
 
 
+def predicted_min_norm(sweep: Sweep) -> Series:
+    """The mean over W on the first trial's split."""
+    settings = tuple(Setting(setting, split=0) for setting in sweep.settings)
+    return replace(sweep, experiment=FIXED_DATA, settings=settings, trials=1).series(
+        "min_norm_mse", "predicted"
+    )
+
+
 def claims(preset: Preset) -> Iterator[Claim]:
     min_norm = mnist_sweep(preset).series("min_norm_mse")
 
@@ -48,7 +58,14 @@ def claims(preset: Preset) -> Iterator[Claim]:
         title="Test error on MNIST against m/n",
         note=SETUP,
         figures=tuple(
-            Drawn(measured=series, panel="MNIST, 3 against 7", label=label, statistic="median", axes=AXES)
+            Drawn(
+                measured=series,
+                panel="MNIST, 3 against 7",
+                label=label,
+                statistic="median",
+                axes=AXES,
+                predicted=(predicted_min_norm(series.sweep),) if series is min_norm else (),
+            )
             for label, series in curves.items()
         ),
     )

@@ -55,7 +55,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
             *(along_path(case, "r_prime", "For one W", fixed_W=True) for case in narrow),
             *one_size("m", "For one W, d = 8", d=8, fixed_W=True),
             *one_size("d", "For one W, m = 32", m=32, fixed_W=True),
-            *one_size("m", "MNIST, for one W", data=MNIST, fixed_W=True),
+            *(one_size("m", "MNIST, for one W", data=MNIST, fixed_W=True) if preset.other_data else ()),
         ),
     )
     yield Claim(

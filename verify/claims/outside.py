@@ -34,6 +34,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
                 panel=panel,
                 label=f"γ₀ = {case.gamma0:g}",
                 untrained=None,
+                prediction=None,
                 expected=expected,
             )
             for panel, case, expected in CASES

@@ -14,12 +14,14 @@ class Preset:
     trials: int
     zetas: tuple[float, ...]
     activations: tuple[str, ...]
-    laplace: bool  # whether to add Laplace data
+    other_data: bool  # whether claims checked on Gaussian data also get Laplace or MNIST cases
     moment_trials: int
     shape_trials: int
     widest: int  # m, in the sweeps over the width
     mnist_columns: tuple[int, ...]
     mnist_trials: int
+    fit_trials: int
+    horizon: int  # n, where the predicted curves end
 
 
 PRESETS = {
@@ -31,11 +33,13 @@ PRESETS = {
             trials=12,
             zetas=(0.0, 0.5),
             activations=("relu",),
-            laplace=False,
+            other_data=False,
             moment_trials=4,
             shape_trials=24,
             widest=256,
             mnist_columns=(150, 300, 600, 900),
+            fit_trials=16,
+            horizon=1000,
             mnist_trials=16,
         ),
         Preset(
@@ -44,11 +48,13 @@ PRESETS = {
             trials=24,
             zetas=(0.0, 0.25, 0.5, 0.75),
             activations=("relu", "cos_sin"),
-            laplace=True,
+            other_data=True,
             moment_trials=8,
             shape_trials=96,
             widest=512,
             mnist_columns=(60, 150, 300, 450, 540, 600, 660, 840, 1200, 1800),
+            fit_trials=64,
+            horizon=10**4,
             mnist_trials=16,
         ),
         Preset(
@@ -57,11 +63,13 @@ PRESETS = {
             trials=48,
             zetas=(0.0, 0.25, 0.5, 0.75),
             activations=("relu", "cos_sin"),
-            laplace=True,
+            other_data=True,
             moment_trials=32,
             shape_trials=384,
             widest=1024,
             mnist_columns=(30, 60, 150, 300, 450, 540, 570, 600, 630, 660, 840, 1200, 1800, 2400),
+            fit_trials=192,
+            horizon=10**6,
             mnist_trials=48,
         ),
     )

@@ -14,6 +14,7 @@ from verify.checks.shape import MonotoneCheck, UnimodalCheck
 from verify.claims.grid import OVER, UNDER, Case, cases
 from verify.claims.presets import Preset, doubling
 from verify.experiments.risk import RISK
+from verify.predicted import limit_series
 from verify.verdicts.verdict import Verdict
 
 SIZE = 200
@@ -89,6 +90,7 @@ def _parts_figure(preset: Preset) -> Iterator[Drawn]:
             name = quantity.capitalize()
             yield Drawn(
                 measured=sweep.series(quantity, name),
+                predicted=tuple(filter(None, [limit_series(sweep, quantity)])),
                 panel=name,
                 label=case.label,
                 axes=Axes(marks=((1, "m = n"),)),

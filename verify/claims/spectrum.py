@@ -1,6 +1,7 @@
 """The structure and the eigenvalues of the mean covariance, measured by Monte Carlo alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from verify.checks.series import Series, Sweep, largest
 from verify.claims.grid import NAMES
 from verify.claims.presets import Preset
 from verify.experiments.features import SPECTRUM, STRUCTURE
+from verify.experiments.predictions import FORMULA
 from verify.formula import Formula
 from verify.running.cells import Experiment, Setting
 from verify.verdicts.verdict import Verdict
@@ -45,7 +47,10 @@ def claims(preset: Preset) -> Iterator[Claim]:
         measured = levels(activation).derived(
             f"Eigenvalue λ{'₁₂'[rank]}", partial(largest, rank=rank), *names
         )
-        return RateCheck(bound=Limit(Formula(bound)), **_fields(measured))
+        exact = replace(measured.sweep, experiment=FORMULA, trials=1).series(
+            f"lambda{rank + 1}", "closed form"
+        )
+        return RateCheck(bound=Limit(Formula(bound)), prediction=exact, **_fields(measured))
 
     def count(activation: str) -> Check:
         base = Setting(

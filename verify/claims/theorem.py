@@ -29,6 +29,10 @@ PART_NOTES = {
     "V3": "V3 is the variance of the path that contracts by Σ̃. For m > n the slides can also be read as O(1) "
     "for V2 and V3; with m/n fixed the two readings agree.",
 }
+LIMIT_NOTES = {
+    "1": " The prediction is a large-size limit, and lies under the measurement at small sizes.",
+    "2": " It has no prediction, because finite-size effects dominate it.",
+}
 
 
 def claims(preset: Preset) -> Iterator[Claim]:
@@ -85,7 +89,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
             if quantity == "bias"
             else f"{part} is O(m·n^(ζ−1)) for m ≤ n, and O(1) beyond",
             statement=rf"\mathrm{{{part}}} \lesssim {bound.latex()}",
-            note=PART_NOTES[part],
+            note=PART_NOTES[part] + LIMIT_NOTES.get(part[1], ""),
             checks=checks(part, bound, cases(preset)),
         )
     yield Claim(

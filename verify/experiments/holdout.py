@@ -12,7 +12,9 @@ from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Value
 
 def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     widest = max(jobs, key=lambda job: job.setting["m"]).setting
-    split = Split([problem_of(widest)], seed, trial, scale=widest.get("standardize", True))
+    split = Split(
+        [problem_of(widest)], seed, trial, rows=widest.get("split"), scale=widest.get("standardize", True)
+    )
     by_width = defaultdict(list)
     for job in jobs:
         by_width[job.setting["m"]].append(job)

@@ -29,7 +29,7 @@ def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     mean = partial(mean_covariance_of, shared.only(*FEATURE_ARGUMENTS))
     results = []
     for setting, quantities in jobs:
-        paths = Paths(problem_of(setting), draw, NOISE_DRAWS, mean)
+        paths = Paths(problem_of(setting), draw, setting.get("noise_draws", NOISE_DRAWS), mean)
         results.append({name: _measure(name, paths) for name in quantities})
     return results
 
@@ -59,13 +59,14 @@ def _cost(jobs: Sequence[Job]) -> Cost:
         for job in jobs
     )
     whole = any("min_norm" in job.quantities or job.setting.get("init") == "min-norm" for job in jobs)
+    columns = max(job.setting.get("noise_draws", NOISE_DRAWS) for job in jobs)
     passes = 1 if n * p <= KEPT_ENTRIES else values
     return forecast(
         flops=2 * (n * passes + rows + m) * m * d
         + rows * p * p
         + decomposed * (p // m * eigh_flops(m) + 2 * n * p * p)
         + whole * 4 * n * p * min(n, p)
-        + values * 60 * p * (2 * n + p),
+        + values * 8 * columns * p * (2 * n + p),
         elements=(n * passes + rows) * (d + p) + m * d + 3 * m * p,
         calls=values * (100 + n),
         floats=(6 + 2 * decomposed) * p * p
@@ -76,4 +77,4 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     )
 
 
-RISK = Experiment("risk", _run, _cost, TRAINING_ARGUMENTS)
+RISK = Experiment("risk", _run, _cost, (*TRAINING_ARGUMENTS, "noise_draws"))

@@ -38,7 +38,7 @@ REFERENCE_COLOURS = (GREY, COLOURS[3], COLOURS[4], COLOURS[6])
 HATCHES = ("", "///", "...", "\\\\\\", "xxx", "|||", "---", "+++")
 STYLE: Any = {
     "font.size": 8.5,
-    "font.family": ["DejaVu Sans", "sans-serif"],
+    "font.family": "DejaVu Sans",
     "text.parse_math": False,  # a user's $ and _ are text
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -11,6 +11,7 @@ from verify.verdicts.verdict import Judgement, Verdict
 TOLERANCE = 0.1  # on the exponent
 HEAVY_TAIL = 0.7
 MIN_SIZES, MIN_SPAN = 4, 8
+AGREEMENT = 0.1  # how far a reference curve may be from the measurements, beyond their noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,26 @@ def judge_rate(sizes: Array, rows: Rows, bound: Array, *, to_zero: bool = False,
         exponent=exponent,
         interval=(exponent - half, exponent + half),
         local_slopes=tuple((np.diff(np.log(mean)) / np.diff(np.log(sizes))).tolist()),
+    )
+
+
+def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array) -> Judgement:
+    """Soften a violation to inconclusive if a reference curve that agrees and goes further stops rising.
+
+    The reference covers the measured sizes and more. It can change no other verdict.
+    """
+    judgement = Judgement(rate.verdict, rate.reason)
+    if rate.verdict != Verdict.VIOLATED or sizes.max() <= rate.sizes.max() or reference.min() <= 0:
+        return judgement
+    shared = reference[[sizes.tolist().index(size) for size in rate.sizes]]
+    noise = 3 * np.nan_to_num(rate.stderr, posinf=0)
+    agrees = (np.abs(shared - rate.mean) <= AGREEMENT * rate.mean + noise)[len(shared) // 3 :].all()
+    if not agrees or judge_rate(sizes, reference[:, None], bound).verdict == Verdict.VIOLATED:
+        return judgement
+    return Judgement(
+        Verdict.INCONCLUSIVE,
+        f"{rate.reason} But the prediction, which agrees with the measurements, does not go on rising "
+        f"up to {sizes.max():g}. Extend the sweep.",
     )
 
 

@@ -1,0 +1,96 @@
+"""Isotropic data in many dimensions, where the spectrum of Sigma_m is known and no matrix is needed."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from rfbounds.model.activations import Elementwise, resolve_activation
+from rfbounds.model.covariance import chunks
+from rfbounds.model.dataset import Finite
+from rfbounds.model.filters import Filter
+from rfbounds.model.problem import SPAN_TARGETS, Problem, law_of, schedule
+from rfbounds.model.quadrature import normal_mean
+from rfbounds.model.validation import Array, brief
+from rfbounds.theory.sgd_risk import Spectrum, response, stable_step
+
+NODES = 200
+PARTS = ("bias", "variance", "excess", "B1", "B3", "V1", "V3")
+
+
+@lru_cache(maxsize=32)
+def powers(activation: str | Elementwise) -> tuple[tuple[float, float, float], ...]:
+    """Return each block's constant, linear and remaining power: (E f)^2, (E z f)^2 and Var f - (E z f)^2."""
+
+    def split(f: Elementwise) -> tuple[float, float, float]:
+        mean, slope, square = normal_mean(lambda z: (y := f(np.array([z]))[0]) * np.array([1, z, y]))
+        parts = np.array([mean**2, slope**2, square - mean**2 - slope**2])
+        constant, linear, rest = np.where(parts > 1e-12 * square, parts, 0.0).tolist()
+        return constant, linear, rest
+
+    return tuple(split(f) for f in resolve_activation(activation).blocks)
+
+
+def obstacle(problem: Problem) -> str | None:
+    """Say why the matrix-free form does not cover this problem, if it does not."""
+    if isinstance(law_of(problem), Finite) or problem.spectrum is not None:
+        return "isotropic synthetic data"
+    if problem.sampler != "iid":
+        return f"sampler='iid', got {brief(problem.sampler)}"
+    if problem.target not in SPAN_TARGETS:
+        return f"one of the targets {', '.join(SPAN_TARGETS)}, got {brief(problem.target)}"
+    return None if isinstance(problem.init, str) and problem.init == "zero" else "init='zero'"
+
+
+def marchenko_pastur(ratio: float) -> tuple[Array, Array]:
+    """Return nodes and weights for the eigenvalues of W W^T / d, where ratio = m / d."""
+    angles = (np.arange(NODES) + 0.5) * np.pi / NODES
+    nodes = 1 + ratio + 2 * np.sqrt(ratio) * np.cos(angles)
+    weights = np.sin(angles) ** 2 / nodes
+    weights *= min(1, 1 / ratio) / weights.sum()
+    return (np.append(nodes, 0), np.append(weights, 1 - 1 / ratio)) if ratio > 1 else (nodes, weights)
+
+
+class Isotropic:
+    """The limiting spectrum. A block with a mean has one large eigenvalue, along which phi barely varies."""
+
+    def __init__(self, problem: Problem) -> None:
+        if need := obstacle(problem):
+            raise ValueError(f"the matrix-free prediction needs {need}; use method='spectrum'")
+        m = problem.m
+        rows: list[Any] = []
+        for constant, linear, rest in powers(problem.activation):
+            x, share = marchenko_pastur(m / problem.d) if linear else (np.ones(1), np.ones(1))
+            level, count = (linear + rest) / m, m - bool(constant)
+            if constant:
+                rows.append([[constant + level], [1], [1], [constant + level], [1]])
+            if count:
+                on_ones = 0 * x if constant else share
+                rows.append([(linear * x + rest) / m, count * share, 0 * x + 3, 0 * x + level, on_ones])
+        values, counts, kurtosis, self._mean_values, ones = np.hstack(rows)
+        self.spectrum, self._ones = Spectrum(values, counts, kurtosis), ones / ones.sum()
+        self.stable_step = stable_step(self.spectrum)
+
+    def risk(self, problem: Problem, *, parts: bool = False) -> dict[str, float]:
+        """Return Bias, Variance and their sum. `parts` adds B1, B3, V1 and V3; finite size rules B2 and V2."""
+        if problem.gamma0 >= self.stable_step:
+            return dict.fromkeys(PARTS if parts else PARTS[:3], np.inf)
+        (s, counts, _), (steps, weights) = self.spectrum, schedule(problem)
+        gain, start = response(self.spectrum, steps, weights), self._start(problem)
+        risk = {"bias": gain.start @ start, "variance": problem.tau**2 * gain.noise @ (counts * s)}
+        risk["excess"] = risk["bias"] + risk["variance"]
+        if parts:
+            both = Filter(np.array([s, self._mean_values]), steps, weights)
+            gains = (both.gains(rows) for rows in chunks(problem.n))
+            squares = sum(np.einsum("tij,tij->ij", g, g) for g in gains)
+            vX, V3 = problem.tau**2 * np.dot(squares, counts * s**2)
+            bX, B3 = (both.start**2 * [s, self._mean_values]) @ start
+            risk |= {"B1": risk["bias"] - bX, "B3": B3, "V1": risk["variance"] - vX, "V3": V3}
+        return {name: max(0.0, float(value)) for name, value in risk.items()}
+
+    def _start(self, problem: Problem) -> Array:
+        """The share of |theta*|^2 on each eigenvalue."""
+        s, counts, _ = self.spectrum
+        if problem.target == "worst":
+            return np.eye(1, len(s), int(np.argmax(s * Filter(s, *schedule(problem)).start ** 2)))[0]
+        return self._ones if problem.target == "mean" else counts / counts.sum()

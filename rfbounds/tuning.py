@@ -1,0 +1,88 @@
+"""What to do with a prediction: choose a step size, and find the width at which the variance peaks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rfbounds.empirics import fourth_moments, trace
+from rfbounds.model.estimate import Estimate, Exact
+from rfbounds.model.problem import Problem
+from rfbounds.model.validation import whole
+from rfbounds.prediction import Measured, models, predict, resolve_method
+from rfbounds.theory.isotropic import Isotropic
+
+MOMENT_COLUMNS = 256  # r' has levelled off by here, and the search is costly
+GRID = 0.98 * 0.5 ** np.arange(13.0)  # as shares of the stable step
+
+
+@dataclass(frozen=True)
+class StepSizes:
+    """Three meanings of a good gamma0.
+
+    theorem: where gamma0 r' Tr Sigma_m reaches 1. Only a lower bound on r' is known, so this is an upper one.
+    stable: the largest constant step at which the error stays bounded in mean square.
+    best: the stable step with the lowest predicted excess risk, for this n, zeta, target and noise.
+    """
+
+    theorem: Estimate
+    stable: Estimate
+    best: Estimate
+
+
+@dataclass(frozen=True)
+class VariancePeak:
+    """The width with the largest predicted variance, and the prediction at each width tried."""
+
+    m: int
+    variances: dict[int, Estimate]
+
+
+def step_sizes(problem: Problem, trials: int = 8, seed: int = 0, *, method: str = "auto") -> StepSizes:
+    """Return the step that the theorem allows, the largest stable one, and the predicted best."""
+    method = resolve_method(problem, method)
+    found = [
+        (model.stable_step, best_step(model, problem)) for model in models(problem, trials, seed, method)
+    ]
+    stable, best = map(Exact if method == "matrix-free" else Estimate, np.array(found).T)
+    narrow = replace(problem, m=min(problem.m, MOMENT_COLUMNS * problem.m // problem.p), init="zero")
+    if method == "matrix-free":
+        narrow = replace(narrow, d=min(problem.d, MOMENT_COLUMNS))
+    r_prime = fourth_moments(narrow, trials, seed).r_prime.samples
+    return StepSizes(Estimate(1 / (r_prime * trace(narrow, trials, seed).samples)), stable, best)
+
+
+def best_step(model: Isotropic | Measured, problem: Problem) -> float:
+    """Search a halving grid, since the risk can have two valleys, then refine the lowest point."""
+    from scipy.optimize import minimize_scalar
+
+    def risk(log_step: float) -> float:
+        return model.risk(replace(problem, gamma0=float(np.exp(log_step))))["excess"]
+
+    if not np.isfinite(model.stable_step):
+        raise ValueError("every feature is zero, so no step size is best; choose another activation")
+    grid = np.log(model.stable_step * GRID)
+    risks = [risk(point) for point in grid]
+    if not np.isfinite(min(risks)):
+        raise ValueError(
+            "the predicted risk is infinite at every step size; move p away from n, or start at 0"
+        )
+    lowest = int(np.argmin(risks))
+    bounds = grid[min(lowest + 1, len(grid) - 1)], grid[max(lowest - 1, 0)]
+    return float(np.exp(minimize_scalar(risk, bounds=bounds, options={"xatol": 0.01}).x))
+
+
+def variance_peak(
+    problem: Problem, widths: Iterable[int] | None = None, trials: int = 16, seed: int = 0
+) -> VariancePeak:
+    """Predict the variance at each width, by default 1, 2, 4, ... up to 2n or 512, and return its peak.
+
+    Widths at which the step is unstable have infinite variance, and are not candidates.
+    """
+    default = [2**k for k in range(min(2 * problem.n, 512).bit_length())]
+    tried = sorted({whole("width", m) for m in (default if widths is None else widths)})
+    variances = {m: predict(replace(problem, m=m, init="zero"), trials, seed).variance for m in tried}
+    finite = [m for m in tried if 0 < variances[m].mean < np.inf]
+    if not finite:
+        raise ValueError(f"the variance is 0 or infinite at every width in {tried}; check tau and gamma0")
+    return VariancePeak(max(finite, key=lambda m: variances[m].mean), variances)

@@ -11,7 +11,7 @@ import numpy as np
 from verify.verdicts.intervals import Array
 from verify.verdicts.limits import judge_equality, judge_inequality
 from verify.verdicts.rate import judge_rate
-from verify.verdicts.shape import judge_monotone, judge_peak, judge_unimodal
+from verify.verdicts.shape import judge_lower, judge_monotone, judge_peak, judge_unimodal
 from verify.verdicts.verdict import Judgement
 
 N: Array = 32 * np.exp2(np.arange(7))
@@ -66,6 +66,7 @@ def other_rows() -> Iterator[Row]:
         "equality": lambda samples: judge_equality(samples - 1, 0.25, POINTS),
         "monotone": lambda samples: judge_monotone(samples, -1, POINTS),
         "unimodal": lambda samples: judge_unimodal(samples, POINTS),
+        "comparison": lambda samples: judge_lower(samples, np.ones_like(samples), POINTS),
         "peak": lambda samples: judge_peak(samples, 3, POINTS, "median"),
     }
     tent = 2.0 ** -np.abs(STEP - 3)
@@ -86,6 +87,10 @@ def other_rows() -> Iterator[Row]:
         ("unimodal", "nearly flat", tent**0.001, True, False),
         ("unimodal", "a dip of 1% on top", np.array([1, 4, 16, 15.84, 16, 4, 1]), False, False),
         ("unimodal", "two peaks", np.array([1.0, 4, 2, 1, 2, 4, 1]), False, True),
+        ("comparison", "half its rival", ONES / 2, True, True),
+        ("comparison", "0.1% lower", 0.999 * ONES, True, False),
+        ("comparison", "1% higher at one point", np.where(STEP == 3, 1.01, 0.1), False, False),
+        ("comparison", "twice its rival", 2 * ONES, False, True),
         ("peak", "a sharp peak", tent**2, True, True),
         ("peak", "nearly flat", tent**0.001, True, False),
         ("peak", "a neighbour 1% higher", np.where(STEP == 4, 1.01, tent**4), False, False),

@@ -12,7 +12,7 @@ from rfbounds.empirics.targets import Target, resolve_target
 from rfbounds.model.dataset import Dataset
 from rfbounds.model.estimate import Estimate, Exact
 from rfbounds.model.filters import Filter
-from rfbounds.model.problem import Problem, schedule
+from rfbounds.model.problem import Problem, is_plain, schedule
 from rfbounds.model.validation import Array, one_of, whole
 from rfbounds.theory.isotropic import Isotropic, obstacle
 from rfbounds.theory.ridge import fixed_features_risk
@@ -74,6 +74,10 @@ def resolve_method(problem: Problem, method: str = "auto") -> str:
 
 def models(problem: Problem, trials: int, seed: int, method: str) -> Iterator["Isotropic | Measured"]:
     trials, seed = whole("trials", trials), whole("seed", seed, 0)
+    if not is_plain(problem):
+        raise ValueError(
+            "predictions cover plain SGD, without batch, epochs, momentum or learner; use decompose"
+        )
     if method == "matrix-free":
         return iter([Isotropic(problem)])
     if problem.p > MAX_COLUMNS:

@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from verify.api import check_rate
+    from verify.api import assert_rate, check_rate, check_study
     from verify.inspection import check_assumptions
 
-__all__ = ["check_assumptions", "check_rate"]
+__all__ = ["assert_rate", "check_assumptions", "check_rate", "check_study"]
 
 _HOMES = {"check_assumptions": "verify.inspection"}
 

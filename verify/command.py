@@ -1,40 +1,68 @@
 """What `python -m verify.rates` does once its arguments are parsed."""
 
 from argparse import Namespace
+from contextlib import ExitStack
 
 from joblib import cpu_count
 
-from verify import folder, terminal
+from verify import terminal
 from verify.checks.base import Study
-from verify.claims import talk_study
-from verify.report.writing import write_report
-from verify.results import Record, to_csv, to_json
+from verify.folder import CELLS, prepare
+from verify.outcome import Results
+from verify.progress import with_progress
+from verify.report.findings import case_name
+from verify.running import cluster, forecast
+from verify.running.measurements import Measurements
+from verify.running.runner import Runner
+from verify.running.store import Store
 from verify.study import run_study, select
 from verify.verdicts.verdict import contradicts
 
 
 def run(options: Namespace) -> int:
+    jobs = options.jobs or cpu_count()
+    if options.measurements:
+        from verify.custom.tabulated import judge_file
+
+        results = judge_file(options, terminal.say)
+        prepare(options.out)
+        return _finish(results, options, jobs)
     study = _study(options)
     if options.list:
         width = max(len(claim.id) for claim in study.claims)
         for claim in study.claims:
             print(f"{claim.id:<{width}}  {claim.title}")
         return 0
-    folder.prepare(options.out)
-    jobs = options.jobs or cpu_count()
-    results, data = run_study(study, options.seed or 0, jobs, terminal.with_progress)
-    folder.write_atomically(options.out / folder.MEASUREMENTS, to_csv(data.rows()))
-    folder.write_atomically(options.out / folder.RESULTS, to_json(results))
-    terminal.say("Drawing the report")
-    report = write_report(results, options.out, jobs, terminal.say)
-    terminal.print_verdicts(results)
-    status = _status(results, options.strict)
-    print(f"Report: {report}")
-    return status
+    seed = study.seed if options.seed is None else options.seed
+    store = Store(options.out / CELLS, seed, terminal.say)
+    if options.dry_run:
+        cells, stored = Runner(seed, store=store).pending(study.needs(), Measurements())
+        print(*forecast.describe(cells, stored, jobs), sep="\n")
+        if not options.scheduler:
+            forecast.workers_that_fit(cells, 1, forecast.machine_memory())
+        return 0
+    prepare(options.out)
+    with ExitStack() as stack:
+        remote = stack.enter_context(cluster.connect(options.scheduler)) if options.scheduler else None
+        runner = Runner(seed, jobs, store, remote, keep_going=True, watch=with_progress, say=terminal.say)
+        record, data = run_study(study, runner)
+    failures = data.failures()
+    for failure in failures:
+        terminal.say(f"error: {failure}")
+    return _finish(Results(record, data.rows), options, jobs) or int(bool(failures))
 
 
 def _study(options: Namespace) -> Study:
-    study = talk_study(options.preset or "standard")
+    if options.study or options.data:
+        from verify.custom.reading import data_study, read_study
+
+        study = read_study(options.study) if options.study else data_study(options.data, options.target)
+    else:
+        from verify.claims import talk_study
+
+        study = talk_study(options.preset or "standard")
+    for note in study.warnings:
+        terminal.say(note)
     if options.claims is None:
         return study
     names = [name.strip() for name in options.claims.split(",") if name.strip()]
@@ -43,13 +71,20 @@ def _study(options: Namespace) -> Study:
     return select(study, names)
 
 
-def _status(results: Record, strict: bool) -> int:
-    failures = [
-        check
-        for check in results["checks"]
-        if contradicts(check["verdict"], check["expected"], strict=strict)
-    ]
-    for check in failures:
-        case = ", ".join(filter(None, (check["claim"], check["panel"], check["label"])))
-        print(f"Expected {check['expected']}, got {check['verdict']}: {case}. {check['reason']}")
-    return int(bool(failures))
+def _finish(results: Results, options: Namespace, jobs: int) -> int:
+    terminal.say("Drawing the report")
+    report = results.write(options.out, jobs=jobs, say=terminal.say)
+    terminal.print_verdicts(results.record)
+    status = 0
+    for check in results.checks:
+        failed = (
+            contradicts(check["verdict"], check["expected"], strict=options.strict)
+            or "error" in check["details"]
+        )
+        status |= failed
+        if failed or len(results.checks) <= 8:
+            surprise = f"Expected {check['expected']}, got " if failed else ""
+            case = ", ".join(filter(None, (check["claim"], case_name(check))))
+            print(f"{surprise}{check['verdict']}: {case}. {check['reason']}")
+    print(f"Report: {report}")
+    return status

@@ -9,10 +9,12 @@ import uuid
 from collections.abc import Collection
 from pathlib import Path
 
+from filelock import FileLock
+
 from verify.results import CSV_START, GENERATOR
 
 INDEX, RESULTS, MEASUREMENTS, FIGURES = "index.html", "results.json", "measurements.csv", "figures"
-FIGURE_LIST = ".drawn.json"
+FIGURE_LIST, CELLS = ".drawn.json", ".cells"
 
 # Each kind of file says near its start, or for a PDF near its end, that rfbounds wrote it.
 _MARKS = {
@@ -55,12 +57,17 @@ def prepare(folder: Path, names: Collection[str] = (INDEX, RESULTS, MEASUREMENTS
                 raise ValueError(
                     f"{folder / name} was not written by rfbounds; move it or choose another --out"
                 )
-        for place in (folder, folder / FIGURES):
+        for place in (folder, folder / FIGURES, folder / CELLS):
             place.mkdir(exist_ok=True)
             tempfile.TemporaryFile(dir=place).close()
     except OSError as error:
         cause = f"{error.filename} is a file" if isinstance(error, FileExistsError) else error.strerror
         raise ValueError(f"cannot write to {folder}: {cause}; choose another --out") from None
+
+
+def locked(folder: Path) -> FileLock:
+    """Held while a run writes its outputs, so that they all come from one run. It dies with its process."""
+    return FileLock(folder / CELLS / "lock")
 
 
 def replace_figures(folder: Path, files: dict[str, bytes]) -> list[Path]:

@@ -7,6 +7,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
+from numbers import Real
 from typing import Any
 
 from rfbounds.model.validation import suggestion
@@ -72,8 +73,9 @@ def symbol_name(text: str) -> str:
 class Formula:
     """Numbers, names, + - * / ^, a few functions, and `a if m <= n else b`."""
 
-    def __init__(self, text: object) -> None:
-        if isinstance(text, bool) or not isinstance(text, str | int | float):
+    def __init__(self, text: object, *, is_test: bool = False) -> None:
+        """With `is_test` it is a comparison, whose value is 1 or 0."""
+        if isinstance(text, bool) or not isinstance(text, str | Real):
             raise ValueError(f"a formula must be text such as 'n^-1', got {type(text).__name__}")
         self.text = " ".join(str(text).split())
         if len(self.text) > MAX_LENGTH:
@@ -83,12 +85,15 @@ class Formula:
         except (SyntaxError, ValueError, MemoryError, RecursionError):
             raise self._error("cannot be read; check the brackets, and write products with *") from None
         self._names: set[str] = set()
-        self._check(self._tree, 0)
+        self._check(self._tree, 0, is_test)
 
     @property
     def names(self) -> list[str]:
         """The symbols that `value` needs. pi and e have their usual values unless they are given."""
         return sorted(self._names - CONSTANTS.keys())
+
+    def mentions(self, name: str) -> bool:
+        return name in self._names
 
     def require(self, known: Collection[str]) -> None:
         """Refuse any symbol that is not among the known ones."""
@@ -100,7 +105,7 @@ class Formula:
     def value(self, /, **values: Any) -> float:
         self.require(values)
         try:
-            return float(self._evaluate(self._tree, CONSTANTS | values))
+            return self._finite(self._tree, CONSTANTS | values)
         except (ArithmeticError, ValueError) as error:
             at = ", ".join(f"{name} = {values[name]:g}" for name in self.names)
             fault = "is too large to compute" if isinstance(error, OverflowError) else "is undefined"
@@ -130,7 +135,7 @@ class Formula:
             case ast.Compare(left, ops, rest) if is_test and all(type(op) in _OPERATORS for op in ops):
                 children = [left, *rest]
             case _ if is_test:
-                raise self._error("needs a comparison after 'if', as in 'a if m <= n else b'")
+                raise self._error("needs a comparison, such as m <= n, for its condition")
             case ast.Constant(value) if type(value) in (int, float):
                 pass
             case ast.Name(name):
@@ -163,12 +168,15 @@ class Formula:
                 f"gives {name} {count} arguments; it takes {'two or more' if several else 'one'}"
             )
 
+    def _finite(self, node: ast.expr, values: Mapping[str, Any]) -> float:
+        number = float(self._evaluate(node, values))
+        if not math.isfinite(number):
+            raise OverflowError
+        return number
+
     def _evaluate(self, node: ast.expr, values: Mapping[str, Any]) -> float:
         def of(child: ast.expr) -> float:
-            number = float(self._evaluate(child, values))
-            if not math.isfinite(number):
-                raise OverflowError
-            return number
+            return self._finite(child, values)
 
         match node:
             case ast.Constant(int() | float() as value):

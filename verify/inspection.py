@@ -10,9 +10,8 @@ from verify.checks.base import MET
 from verify.checks.series import Sweep
 from verify.experiments.problems import setting_of
 from verify.experiments.risk import RISK
-from verify.running.execute import execute
 from verify.running.measurements import Measurements
-from verify.running.plan import plan
+from verify.running.runner import Runner
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,6 +41,5 @@ def check_assumptions(problems: Problem | Sequence[Problem], trials: int = 8, se
     sweep = Sweep(RISK, tuple(setting_of(p) for p in sorted(chosen, key=lambda p: p.n)), "n", trials)
     assumptions, data = theorem_assumptions(sweep, trials), Measurements()
     needs = (need for assumption in assumptions for series in assumption.series for need in series.needs())
-    for cell, results in execute(plan(needs, data), seed, 1):
-        data.add(cell, results)
+    Runner(seed).measure(needs, data)
     return Assumptions([(assumption.name, *assumption.assessed(data)) for assumption in assumptions])

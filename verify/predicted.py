@@ -1,21 +1,27 @@
 """The predicted curve that goes beside a measured sweep."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from rfbounds.theory.isotropic import PARTS, obstacle
 from verify.checks.series import Series, Sweep
 from verify.experiments.predictions import LIMIT
 from verify.experiments.problems import ARGUMENTS, problem_of
-from verify.running.cells import Setting
 
 
-def limit_series(sweep: Sweep, quantity: str, further: Iterable[Setting] = ()) -> Series | None:
-    """The matrix-free prediction along a sweep of the risk and on to `further`; None where it does not apply."""
-    if quantity not in PARTS or obstacle(problem_of(sweep.settings[0])):
+def limit_series(sweep: Sweep, quantity: str, further: Sweep | None = None) -> Series | None:
+    """The matrix-free prediction along a sweep of the risk and on through `further`; None if it does not apply."""
+    if further is not None:
+        ticks = (*sweep.x.tolist(), *further.x.tolist())
+        sweep = replace(
+            sweep,
+            settings=sweep.settings + further.settings,
+            ticks=ticks,
+            symbols=sweep.symbols + further.symbols,
+        )
+    if quantity not in PARTS or any(obstacle(problem_of(setting)) for setting in sweep.settings):
         return None
     # The limit is the same for all isotropic laws, so they share their cells.
-    settings = tuple(setting.only(*ARGUMENTS).without("data") for setting in (*sweep.settings, *further))
+    settings = tuple(setting.only(*ARGUMENTS).without("data") for setting in sweep.settings)
     return replace(sweep, experiment=LIMIT, settings=settings, trials=1).series(quantity, "predicted")
 
 

@@ -19,10 +19,11 @@ PACKAGES = ("rfbounds", "numpy", "scipy", "sympy", "matplotlib", "mlxtend")
 CSV_START = "experiment,trial,"
 
 Record = dict[str, Any]
+Trial = tuple[str, Mapping[str, Any], int, Mapping[str, Any]]  # experiment, setting, trial and values
 
 
-def new_results(study: Record, seed: int, claims: list[Record], checks: list[Record]) -> Record:
-    versions = {"python": platform.python_version()} | {name: _version(name) for name in PACKAGES}
+def new_results(study: Record, seed: int | None, claims: list[Record], checks: list[Record]) -> Record:
+    versions = {"python": platform.python_version()} | {name: package_version(name) for name in PACKAGES}
     header = {"format": FORMAT, "generator": GENERATOR, "study": study, "seed": seed, "versions": versions}
     return plain(header | {"claims": claims, "checks": checks})
 
@@ -74,7 +75,7 @@ def read_results(path: Path) -> Record:
     return results
 
 
-def to_csv(rows: Iterable[tuple[str, Mapping[str, Any], int, Mapping[str, Any]]]) -> str:
+def to_csv(rows: Iterable[Trial]) -> str:
     """Return one row a trial: its experiment, its setting, and a column for each quantity."""
     rows = list(rows)
     settings = dict.fromkeys(name for _, setting, _, _ in rows for name in setting)
@@ -106,7 +107,7 @@ def _cell(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
 
 
-def _version(package: str) -> str:
+def package_version(package: str) -> str:
     try:
         return version(package)
     except PackageNotFoundError:

@@ -1,7 +1,7 @@
 """Run a study: cells, then measurements, then verdicts, then the results that are stored."""
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rfbounds.model.validation import suggestion
@@ -9,14 +9,9 @@ from verify.checks.base import Claim, Study
 from verify.checks.curves import Record
 from verify.checks.judging import confirm, draw, judge, tabulate
 from verify.results import new_results
-from verify.running.cells import Cell, Need
-from verify.running.execute import Results, execute
 from verify.running.measurements import Measurements
-from verify.running.plan import plan
+from verify.running.runner import Runner
 from verify.verdicts.verdict import Verdict
-
-Finished = Iterator[tuple[Cell, Results]]
-Watcher = Callable[[str, Sequence[Cell], Finished], Finished]
 
 
 def select(study: Study, wanted: Sequence[str]) -> Study:
@@ -33,25 +28,16 @@ def select(study: Study, wanted: Sequence[str]) -> Study:
     return replace(study, claims=claims, selection=tuple(wanted))
 
 
-def run_study(
-    study: Study, seed: int = 0, jobs: int = 1, watch: Watcher = lambda stage, cells, finished: finished
-) -> tuple[Record, Measurements]:
-    """Measure and judge every claim. `watch` sees each stage's cells as they finish."""
-    data = Measurements()
-
-    def measure(stage: str, needs: Iterable[Need]) -> None:
-        if cells := plan(needs, data):
-            for cell, results in watch(stage, cells, execute(cells, seed, jobs)):
-                data.add(cell, results)
-
-    measure("Measuring", (need for claim in study.claims for need in claim.needs()))
+def run_study(study: Study, runner: Runner | None = None) -> tuple[Record, Measurements]:
+    """Measure and judge every claim."""
+    runner, data = runner or Runner(), Measurements()
+    seed = runner.seed
+    runner.measure(study.needs(), data)
     checks = [(claim.id, check) for claim in study.claims for check in claim.checks]
     records = [{"claim": id_, **judge(check, data)} for id_, check in checks]
     suspects = {i: checks[i][1] for i, record in enumerate(records) if record["verdict"] == Verdict.VIOLATED}
-    measure(
-        "Confirming violations",
-        (need for check in suspects.values() for need in check.on_fresh_draws().needs()),
-    )
+    fresh = (need for check in suspects.values() for need in check.on_fresh_draws().needs())
+    runner.measure(fresh, data, "Confirming violations")
     for i, check in suspects.items():
         records[i] = confirm(records[i], check, data)
 
@@ -79,5 +65,7 @@ def _claim_record(study: Study, claim: Claim, seed: int, data: Measurements) -> 
 
 
 def _command(study: Study, seed: int, claims: Sequence[str]) -> str:
+    if study.arguments is None:
+        return ""
     more = ["--claims", ",".join(claims)] if claims else []
     return shlex.join(["python", "-m", "verify.rates", *study.arguments, *more, "--seed", str(seed)])

@@ -1,20 +1,13 @@
-"""What the command line shows: progress on stderr, and the verdict table on stdout."""
+"""What the command line shows: messages on stderr, and the verdict table on stdout."""
 
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Table
 
-if TYPE_CHECKING:
-    from verify.running.cells import Cell
-
-T = TypeVar("T")
-LOG_SECONDS = 10  # between lines of progress, where there is no terminal to redraw
 STYLES = {"holds": "green", "violated": "red", "diverged": "red", "inconclusive": "yellow"}
 
 
@@ -38,37 +31,8 @@ def run_command(action: Callable[[], int]) -> int:
         say(f"error: {' '.join(str(error).split())}")
         return 2
     except KeyboardInterrupt:
-        say("Interrupted.")
+        say("Interrupted. Finished cells are kept: the same command resumes.")
         return 130
-
-
-def with_progress(
-    stage: str, cells: Sequence["Cell"], finished: Iterator[tuple["Cell", T]]
-) -> Iterator[tuple["Cell", T]]:
-    """Pass finished cells through, and show how much of the forecast work is left."""
-    errors = console(stderr=True)
-    total, done = sum(cell.seconds for cell in cells), 0.0
-    started = logged = time.monotonic()
-    columns = (TextColumn(stage), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}"))
-    if not errors.is_terminal:
-        say(f"{stage}: {len(cells)} cells, about {duration(total)} of work for one core")
-    with Progress(*columns, console=errors, disable=not errors.is_terminal) as bar:
-        task = bar.add_task("", total=total)
-        for item in finished:
-            yield item
-            done, now = done + item[0].seconds, time.monotonic()
-            left = f"about {duration((now - started) * max(total - done, 0) / done)} left"
-            bar.update(task, completed=done, description=left)
-            if not errors.is_terminal and now - logged >= LOG_SECONDS:
-                logged = now
-                say(f"{stage}: {done / total:.0%}, {left}")
-        bar.update(task, completed=total, description=f"done in {duration(time.monotonic() - started)}")
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def print_verdicts(results: dict[str, Any]) -> None:

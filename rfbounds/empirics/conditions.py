@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rfbounds.model.laws import Law, Sampled
 from rfbounds.model.problem import Problem, activation_of, law_of
 from rfbounds.model.streams import stream
 
@@ -15,8 +16,8 @@ def data_statistics(problem: Problem, seed: int, trial: int) -> dict[str, float]
     The shape is that of a generalised Pareto law fitted to the largest 0.5% of |x_j| by probability-weighted
     moments (Hosking and Wallis, 1987): 0 for an exponential tail, less for a lighter one, 1/a for x^-a.
     """
-    law = law_of(problem)
-    X = law.sample(stream(seed, "conditions", trial), -(-COORDINATES // problem.d))
+    law, rng = law_of(problem), stream(seed, "conditions", trial)
+    X = law.sample(rng, -(-COORDINATES // problem.d))
     spread = X.std(axis=0)
     sizes = np.abs(X / np.where(spread > 0, spread, 1)).ravel()
     count = int(TAIL_FRACTION * len(sizes))
@@ -25,9 +26,17 @@ def data_statistics(problem: Problem, seed: int, trial: int) -> dict[str, float]
     mean, weighted = excess.mean(), np.mean(excess * np.linspace(1, 0, count))
     return {
         "mean_square": float(np.mean(X**2)),
-        "data_norm": float(law.variances.max()),
+        "data_norm": _data_norm(law, rng),
         "tail_shape": float(2 - mean / (mean - 2 * weighted)) if mean > 2 * weighted else -1.0,
     }
+
+
+def _data_norm(law: Law, rng: np.random.Generator) -> float:
+    """Where it must be sampled, samples in proportion to d keep its upward bias the same at every size."""
+    if not isinstance(law, Sampled):
+        return float(law.variances.max())
+    parts = (law.sample(rng, 8 * law.d) for _ in range(8))
+    return float(np.linalg.eigvalsh(sum(X.T @ X for X in parts) / (64 * law.d))[-1])
 
 
 def steepest_slope(problem: Problem, reach: float, spacing: float) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +11,11 @@ from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.paths import Paths
 from rfbounds.model.covariance import mean_covariance
 from rfbounds.model.estimate import Estimate
-from rfbounds.model.problem import Problem
+from rfbounds.model.problem import Problem, is_plain
 from rfbounds.model.validation import one_of, whole
+
+if TYPE_CHECKING:
+    import pandas
 
 
 def _B3(paths: Paths) -> float:
@@ -33,10 +37,19 @@ QUANTITIES: dict[str, Callable[[Paths], float]] = {
     "untrained": lambda p: p.draw.risk(p.start),
     "approximation": lambda p: p.target.approximation,
     "f_norm": lambda p: float(np.linalg.norm(p.target.theta)),
+    "start_norm": lambda p: float(np.linalg.norm(p.start, axis=0).mean()),
     "trace": lambda p: float(np.trace(p.draw.Sigma)),
     "min_norm": lambda p: p.draw.risk(p.min_norm),
 }
-DEFAULT_PARTS = tuple(name for name in QUANTITIES if name != "min_norm")
+
+
+def unavailable(problem: Problem, name: str) -> str | None:
+    """Say why a quantity is not defined for this problem, if it is not."""
+    if name in ("B1", "B2", "B3", "V1", "V2", "V3") and not is_plain(problem):
+        return f"{name} is defined for plain SGD alone, without batch, epochs, momentum or learner"
+    if name in ("B2", "B3", "V2", "V3") and (problem.sampler != "iid" or callable(problem.data)):
+        return f"{name} needs the mean covariance, which is known for sampler='iid' and built-in data alone"
+    return None
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +68,14 @@ class Decomposition:
     def __dir__(self) -> list[str]:
         return ["parts", *self.parts]
 
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return one row a part, with its mean and standard error."""
+        import pandas
+
+        return pandas.DataFrame(
+            {name: {"mean": e.mean, "stderr": e.stderr} for name, e in self.parts.items()}
+        ).T
+
     def __repr__(self) -> str:
         return "Decomposition(\n" + "".join(f"  {k:<14}{v}\n" for k, v in self.parts.items()) + ")"
 
@@ -64,15 +85,15 @@ def decompose(
     trials: int = 32,
     seed: int = 0,
     *,
-    parts: str | Iterable[str] = DEFAULT_PARTS,
+    parts: str | Iterable[str] | None = None,
     noise_draws: int = 8,
     covariance_samples: int | None = None,
 ) -> Decomposition:
     """Measure SGD's excess risk and its parts over independent draws of W, the samples and the noise.
 
     parts: any of excess, bias, variance, cross (excess - bias - variance), B1..B3, V1..V3, untrained (the
-        excess risk of theta_0), approximation, f_norm, trace, and min_norm (that fit's excess risk).
-        All but min_norm by default. Only what they need is computed.
+        excess risk of theta_0), approximation, f_norm, start_norm (|theta_0 - theta*|), trace, and min_norm
+        (that fit's excess risk). By default, all that the problem has but min_norm. Only what they need is computed.
     noise_draws: label-noise draws within a trial; each is used with both signs.
     covariance_samples: estimate Sigma_m from this many samples. By default it is exact where a closed form
         exists, and otherwise comes from 100 p samples (at least 10,000).
@@ -83,10 +104,14 @@ def decompose(
     noise_draws = whole("noise_draws", noise_draws)
     if covariance_samples is not None:
         covariance_samples = whole("covariance_samples", covariance_samples)
+    if parts is None:
+        parts = [name for name in QUANTITIES if name != "min_norm" and not unavailable(problem, name)]
     names = [one_of("part", name, QUANTITIES) for name in ([parts] if isinstance(parts, str) else parts)]
     if not names:
         raise ValueError(f"parts is empty; choose from {', '.join(QUANTITIES)}")
     mean = cache(lambda: mean_covariance(problem))
+    for reason in filter(None, (unavailable(problem, name) for name in names)):
+        raise ValueError(f"{reason}; leave it out of parts=")
     if {"B2", "B3", "V2", "V3"} & set(names):
         try:
             mean()

@@ -9,9 +9,10 @@ from rfbounds.empirics.draw import Batch, Draw
 from rfbounds.empirics.least_squares import min_norm_theta
 from rfbounds.empirics.sgd import GROWTH_LIMIT, SGD, DivergenceError
 from rfbounds.empirics.targets import resolve_target
+from rfbounds.empirics.training import train
 from rfbounds.model.covariance import MeanCovariance
 from rfbounds.model.filters import Filter
-from rfbounds.model.problem import Problem, schedule
+from rfbounds.model.problem import Problem, is_plain, schedule
 from rfbounds.model.validation import Array
 
 
@@ -44,8 +45,7 @@ class Paths:
     @cached_property
     def min_norm(self) -> Array:
         """The error of the min-norm fit, which needs all n samples at once."""
-        Phi, Y = zip(*((batch.Phi, Y) for batch, Y in self.labelled()), strict=True)
-        return min_norm_theta(np.vstack(Phi), np.vstack(Y)) - self.target.theta[:, None]
+        return min_norm_theta(*_stacked(self.labelled())) - self.target.theta[:, None]
 
     @cached_property
     def start(self) -> Array:
@@ -67,11 +67,18 @@ class Paths:
 
     @cached_property
     def bias(self) -> Array:
+        if self.problem.learner is not None:
+            # Any learner has a bias: its error on noise-free labels. For SGD that is the path below.
+            optimum = self.target.theta[:, None]
+            clean = ((batch, batch.Phi @ (optimum + 0 * self.start)) for batch in self.draw.training())
+            return self._run(self.start + optimum, clean) - optimum
         silent = ((batch, np.zeros((len(batch.Phi), self.start.shape[1]))) for batch in self.draw.training())
         return self._run(self.start, silent)
 
     @cached_property
     def var(self) -> Array:
+        if self.problem.learner is not None:
+            return self.error - self.bias
         return self._run(self._no_error, self._residuals())
 
     @cached_property
@@ -123,7 +130,14 @@ class Paths:
         return ((batch, Y - (batch.Phi @ self.target.theta)[:, None]) for batch, Y in self.labelled())
 
     def _run(self, start: Array, batches: Iterator[tuple[Batch, Array]]) -> Array:
+        if not is_plain(self.problem):
+            return train(self.problem, *_stacked(batches), start, self.draw.stream("shuffle"))
         run = SGD(start, self._steps, self._weights)
         for batch, Y in batches:
             run.feed(batch.Phi, Y, batch.grams)
         return run.output
+
+
+def _stacked(batches: Iterator[tuple[Batch, Array]]) -> tuple[Array, Array]:
+    Phi, Y = zip(*((batch.Phi, Y) for batch, Y in batches), strict=True)
+    return np.vstack(Phi), np.vstack(Y)

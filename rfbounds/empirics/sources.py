@@ -9,11 +9,11 @@ from itertools import combinations, product
 import numpy as np
 
 from rfbounds.empirics.least_squares import ridge_theta
-from rfbounds.empirics.sgd import SGD, block_grams
 from rfbounds.empirics.targets import given_values
+from rfbounds.empirics.training import train
 from rfbounds.model import validation as check
 from rfbounds.model.estimate import Estimate
-from rfbounds.model.problem import SPAN_TARGETS, Problem, draw_weights, features, law_of, schedule
+from rfbounds.model.problem import SPAN_TARGETS, Problem, draw_weights, features, law_of
 from rfbounds.model.streams import stream
 from rfbounds.model.validation import Array
 
@@ -46,13 +46,8 @@ def fit_for(problem: Problem, lam: float | None) -> Fit:
     if isinstance(problem.init, str) and problem.init != "zero":
         raise ValueError(f"init={problem.init!r} adds a fourth source of randomness; use 'zero' or a vector")
     init = np.zeros(problem.p) if isinstance(problem.init, str) else problem.init
-
-    def sgd(Phi: Array, Y: Array) -> Array:
-        run = SGD(np.tile(init[:, None], Y.shape[1]), *schedule(problem))
-        run.feed(Phi, Y, block_grams(Phi))
-        return run.output
-
-    return sgd
+    # Any shuffling is the same in every fit, so that it is no fourth source.
+    return lambda Phi, Y: train(problem, Phi, Y, init[:, None], stream(0, "shuffle", 0))
 
 
 def source_terms(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rfbounds.model.dataset import Finite
+from rfbounds.model.laws import Sampled
 from rfbounds.model.problem import Problem, activation_of, features, law_of
 from rfbounds.model.validation import Array, brief
 
@@ -27,7 +28,7 @@ def exact_covariance(problem: Problem, W: Array) -> Array | None:
             Phi = features(problem, X[rows], W)
             total += Phi.T @ Phi
         return total / len(X)
-    gram = activation_of(problem).gram(law, W / np.sqrt(problem.d))
+    gram = None if isinstance(law, Sampled) else activation_of(problem).gram(law, W / np.sqrt(problem.d))
     return None if gram is None else gram / problem.m
 
 

@@ -1,5 +1,6 @@
 """A finite data set, and the distribution that draws its rows with replacement."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,43 +9,68 @@ from numpy.typing import ArrayLike, NDArray
 
 from rfbounds.model.laws import Law
 from rfbounds.model.quadrature import Rule, compress
-from rfbounds.model.validation import Array, frozen_array
+from rfbounds.model.validation import Array, frozen_array, one_of
+
+SCALINGS = ("global", "columns", "none")
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Dataset:
-    """Inputs X, shape (N, d), with optional labels y, shape (N,). Both are read-only copies."""
+    """Inputs X, shape (N, d), with optional labels y, shape (N,). Both are read-only copies.
+
+    `columns` names the inputs, if they have names. `notes` says what a reader dropped or converted.
+    """
 
     X: Array
     y: Array | None
     name: str
+    columns: tuple[str, ...]
+    notes: tuple[str, ...]
 
-    def __init__(self, X: ArrayLike, y: ArrayLike | None = None, name: str = "data") -> None:
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        name: str = "data",
+        *,
+        columns: Iterable[str] = (),
+        notes: Iterable[str] = (),
+    ) -> None:
         inputs, labels = frozen_array("X", X, 2), None if y is None else frozen_array("y", y, 1)
         if labels is not None and len(labels) != len(inputs):
             raise ValueError(f"X has {len(inputs)} rows but y has {len(labels)}; give one label a row")
-        self.__dict__.update(X=inputs, y=labels, name=name)
+        self.__dict__.update(X=inputs, y=labels, name=name, columns=tuple(columns), notes=tuple(notes))
 
-    def standardized(self) -> "Dataset":
-        """Return a copy that is centred, then scaled by one factor to mean |x|^2 = d."""
-        return Dataset(standardize(self.X, self.X), self.y, self.name)
+    def standardized(self, scaling: str = "global", *, center_labels: bool = False) -> "Dataset":
+        """Return a copy that is centred and has mean |x|^2 = d.
+
+        scaling: "global" for one factor, which suits images; "columns" for one factor a column, which suits
+        columns with different units; or "none" to leave the inputs as they are.
+        """
+        y = self.y - self.y.mean() if center_labels and self.y is not None else self.y
+        return Dataset(
+            standardize(self.X, self.X, scaling), y, self.name, columns=self.columns, notes=self.notes
+        )
 
     def __repr__(self) -> str:
         rows, d = self.X.shape
         return f"Dataset({self.name!r}, {rows} rows, d={d}{', no labels' if self.y is None else ''})"
 
 
-def standardize(X: Array, reference: Array) -> Array:
-    """Shift and scale X by what centres `reference` and gives it mean |x|^2 = d.
-
-    All columns get one factor, because images have constant pixels.
-    """
-    if (reference == reference[0]).all():
+def standardize(X: Array, reference: Array, scaling: str = "global") -> Array:
+    """Shift and scale X by what centres `reference` and gives it mean |x|^2 = d."""
+    if one_of("scaling", scaling, SCALINGS) == "none":
+        return X
+    varies = reference.max(axis=0) > reference.min(axis=0)
+    if not varies.any():
         raise ValueError(
             "every row of X is the same, so it cannot be scaled; give at least two distinct rows"
         )
-    centre = reference.mean(axis=0)
-    return (X - centre) / np.sqrt(np.mean((reference - centre) ** 2))
+    centred = X - reference.mean(axis=0)
+    variances = reference.var(axis=0)
+    if scaling == "global":
+        return centred / np.sqrt(variances.mean())
+    return np.divide(centred, np.sqrt(variances * varies.mean()), out=np.zeros_like(centred), where=varies)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,9 @@ import numpy as np
 from scipy.special import hyp0f1
 
 from rfbounds.model.quadrature import Rule, from_density, vector_length
-from rfbounds.model.validation import Array
+from rfbounds.model.validation import Array, finite_array
+
+UNKNOWN_LAW = "data drawn by a function has no closed forms; measure it with empirics.expected_covariance"
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +145,27 @@ class Sphere(Law):
             term = term * z / ((half + k) * (k + 1))
             total, k = total + term, k + 1
         return total
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled(Law):
+    """A law known only through a user's function (rng, n, d) -> X."""
+
+    draw: Callable[[np.random.Generator, int, int], Array]
+
+    def sample(self, rng: np.random.Generator, n: int) -> Array:
+        X = finite_array("data(rng, n, d)", self.draw(rng, n, self.d), 2)
+        if X.shape != (n, self.d):
+            raise ValueError(f"data(rng, n, d) must return shape {(n, self.d)}, got {X.shape}")
+        return X
+
+    @property
+    def radius(self) -> Rule:
+        raise ValueError(UNKNOWN_LAW)
+
+    @property
+    def variances(self) -> Array:
+        raise ValueError(UNKNOWN_LAW)
 
 
 def pair_squares(U: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from rfbounds.model import validation as check
 from rfbounds.model.activations import Activation, Elementwise, resolve_activation
 from rfbounds.model.dataset import Dataset, Finite
-from rfbounds.model.laws import LAWS, Gaussian, Law
+from rfbounds.model.laws import LAWS, Gaussian, Law, Sampled
 from rfbounds.model.steps import checked_output, checked_schedule, output_weights, step_sizes
 from rfbounds.model.validation import Array
 
@@ -26,7 +26,8 @@ class Problem:
 
     n, m, d: samples, rows of W, input dimension. A Dataset brings its own d.
     activation: relu, cos_sin, tanh, erf, identity, exp, or a function applied to each element.
-    data: gaussian, sphere, laplace, student_t, or a Dataset, whose rows are drawn with replacement.
+    data: gaussian, sphere, laplace, student_t, a function (rng, n, d) -> X, or a Dataset, whose rows are
+        drawn with replacement.
     spectrum: the d variances of Gaussian data; all 1 by default.
     target: mean, random, worst, linear, labels, or a function from X, shape (n, d), to shape (n,).
         By default a Dataset's labels, or else mean.
@@ -35,13 +36,17 @@ class Problem:
     init: zero, a vector of length p, or min-norm for the min-norm fit plus N(0, init_noise**2 I).
     output: average (of theta_0..theta_{n-1}), last, tail (the last `tail` fraction of those), or weights.
     sampler: iid for N(0, 1) entries of W, or a function (rng, m, d) -> W.
+    batch, epochs, momentum: samples a step, passes over the samples, and heavy-ball momentum. The step
+        size and the output then count steps, not samples.
+    learner: a function (Phi, Y, theta0) -> theta to use in place of SGD. The shapes are (n, p), (n, k),
+        (p, k) and (p, k), with one column for each draw of the labels.
     """
 
     n: int
     m: int
     d: int = _FROM_DATA
     activation: str | Elementwise = "relu"
-    data: str | Dataset = "gaussian"
+    data: str | Dataset | Callable[[np.random.Generator, int, int], Array] = "gaussian"
     spectrum: Array | None = None
     target: str | Callable[[Array], Array] = _FROM_DATA
     gamma0: float = 0.25
@@ -52,6 +57,10 @@ class Problem:
     output: str | Array = "average"
     tail: float = 0.5
     sampler: str | Callable[[np.random.Generator, int, int], Array] = "iid"
+    batch: int = 1
+    epochs: int = 1
+    momentum: float = 0.0
+    learner: Callable[[Array, Array, Array], Array] | None = None
     _sigma: Activation = field(init=False, repr=False)
     _law: Law = field(init=False, repr=False)
 
@@ -64,7 +73,8 @@ class Problem:
         store(tau=check.non_negative("tau", tau))
         store(init=self._checked_init(), init_noise=check.non_negative("init_noise", self.init_noise))
         gamma0, zeta = checked_schedule(self.gamma0, self.zeta)
-        output, tail = checked_output(self.n, self.output, self.tail)
+        self._check_algorithm()
+        output, tail = checked_output(updates(self), self.output, self.tail)
         store(gamma0=gamma0, zeta=zeta, output=output, tail=tail)
         if not callable(self.sampler):
             check.one_of("sampler", self.sampler, ["iid"], "a function (rng, m, d) -> W")
@@ -81,6 +91,16 @@ class Problem:
             raise ValueError(f"X has {X.shape[1]} columns but the problem has d = {self.d}; make them equal")
         return features(self, X, W)
 
+    def _check_algorithm(self) -> None:
+        batch, epochs = check.whole("batch", self.batch), check.whole("epochs", self.epochs)
+        if not 0 <= (momentum := check.real("momentum", self.momentum)) < 1:
+            raise ValueError(f"momentum must lie in [0, 1), got {momentum}; 0 is plain SGD")
+        if self.learner is not None and not callable(self.learner):
+            raise ValueError(
+                f"learner must be a function (Phi, Y, theta0) -> theta, got {check.brief(self.learner)}"
+            )
+        self.__dict__.update(batch=batch, epochs=epochs, momentum=momentum)
+
     def _checked_law(self) -> Law:
         if self.spectrum is not None and not (isinstance(self.data, str) and self.data == "gaussian"):
             raise ValueError(f"spectrum needs data='gaussian', got data={check.brief(self.data)}")
@@ -89,7 +109,9 @@ class Problem:
             if self.d not in (None, d):
                 raise ValueError(f"d = {self.d} but the data set has {d} columns; leave d out")
             return Finite(d, self.data)
-        law = LAWS[check.one_of("data", self.data, LAWS, "a Dataset")]
+        if callable(self.data):
+            return Sampled(check.whole("d", self.d), self.data)
+        law = LAWS[check.one_of("data", self.data, LAWS, "a Dataset or a function")]
         if self.spectrum is None:
             return law(check.whole("d", self.d))
         spectrum = check.frozen_array("spectrum", self.spectrum, 1)
@@ -135,11 +157,20 @@ def features(problem: Problem, X: Array, W: Array) -> Array:
     return problem._sigma.features(X @ (W.T / np.sqrt(problem.d)))
 
 
+def is_plain(problem: Problem) -> bool:
+    """Say whether the algorithm is the one that the theory covers: one pass, one sample a step."""
+    return (problem.batch, problem.epochs, problem.momentum, problem.learner) == (1, 1, 0, None)
+
+
+def updates(problem: Problem) -> int:
+    return problem.epochs * -(-problem.n // problem.batch)
+
+
 def schedule(problem: Problem) -> tuple[Array, Array]:
-    """Return the step sizes, shape (n,), and the weights of theta_0..theta_n, shape (n + 1,)."""
+    """Return the T step sizes and the weights of theta_0..theta_T. For plain SGD, T = n."""
     return (
-        step_sizes(problem.n, gamma0=problem.gamma0, zeta=problem.zeta),
-        output_weights(problem.n, problem.output, problem.tail),
+        step_sizes(updates(problem), gamma0=problem.gamma0, zeta=problem.zeta),
+        output_weights(updates(problem), problem.output, problem.tail),
     )
 
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from rfbounds.model.activations import Elementwise, resolve_activation
 from rfbounds.model.covariance import chunks
-from rfbounds.model.dataset import Finite
 from rfbounds.model.filters import Filter
-from rfbounds.model.problem import SPAN_TARGETS, Problem, law_of, schedule
+from rfbounds.model.problem import SPAN_TARGETS, Problem, is_plain, schedule
 from rfbounds.model.quadrature import normal_mean
 from rfbounds.model.validation import Array, brief
 from rfbounds.theory.sgd_risk import Spectrum, response, stable_step
@@ -33,8 +32,10 @@ def powers(activation: str | Elementwise) -> tuple[tuple[float, float, float], .
 
 def obstacle(problem: Problem) -> str | None:
     """Say why the matrix-free form does not cover this problem, if it does not."""
-    if isinstance(law_of(problem), Finite) or problem.spectrum is not None:
+    if not isinstance(problem.data, str) or problem.spectrum is not None:
         return "isotropic synthetic data"
+    if not is_plain(problem):
+        return "plain SGD"
     if problem.sampler != "iid":
         return f"sampler='iid', got {brief(problem.sampler)}"
     if problem.target not in SPAN_TARGETS:

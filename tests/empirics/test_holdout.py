@@ -9,7 +9,7 @@ from rfbounds.model.streams import stream
 from tests.oracles import sgd_iterates
 
 RNG = np.random.default_rng(0)
-TABLE = Dataset(RNG.normal(5, 3, (50, 6)), RNG.standard_normal(50))
+TABLE = Dataset(RNG.normal(5, 3, (44, 6))[np.arange(50) % 44], RNG.standard_normal(50))  # 6 rows repeat
 
 
 @pytest.mark.parametrize("m", [4, 15, 25])
@@ -22,7 +22,7 @@ def test_a_width_of_the_sweep_equals_a_fit_from_scratch(m):
     assert sorted(y) == sorted(TABLE.y)
     assert np.mean(X[:30] ** 2) == pytest.approx(1)
     Phi = problem.features(X, draw_weights(problem, stream(0, "W", 0)))
-    fitted = np.linalg.pinv(Phi[:30]) @ y[:30]
+    fitted = np.linalg.pinv(Phi[:30], rtol=1e-12) @ y[:30]
     averaged = sgd_iterates(Phi[:30], y[:30], 1, 0, start)[:-1].mean(axis=0)
     width = Width(split, m)
     for got, theta in ((width.min_norm_error(), fitted), (width.sgd_error(problem), averaged)):

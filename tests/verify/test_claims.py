@@ -14,6 +14,7 @@ from verify.claims import talk_study
 from verify.claims.presets import PRESETS
 from verify.experiments import problems
 from verify.formula import Formula
+from verify.running.runner import Runner
 from verify.study import run_study, select
 from verify.verdicts.verdict import contradicts
 
@@ -38,7 +39,7 @@ def test_claim_reaches_its_expected_verdicts(quick, claim):
     if not {check["expected"] for check in checks} <= {check["verdict"] for check in checks}:
         # The quick preset has too few trials to put some predictions inside their allowance.
         patient = talk_study(replace(PRESETS["quick"], fit_trials=128))
-        checks += run_study(select(patient, [claim]), jobs=2)[0]["checks"]
+        checks += run_study(select(patient, [claim]), Runner(jobs=2))[0]["checks"]
     assert [check["reason"] for check in checks if contradicts(check["verdict"], check["expected"])] == []
     assert {check["expected"] for check in checks} <= {check["verdict"] for check in checks}
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from verify import command
 from verify.claims import talk_study
 from verify.report.__main__ import main as redraw
 
@@ -95,7 +94,7 @@ def test_a_contradiction_exits_1(cli, monkeypatch):
         ]
         return replace(study, claims=tuple(claims))
 
-    monkeypatch.setattr(command, "talk_study", expecting_a_violation)
+    monkeypatch.setattr("verify.claims.talk_study", expecting_a_violation)
     result = cli(*SMALL)
     assert result.status == 1
     assert "Expected violated, got holds" in result.stdout

@@ -24,7 +24,12 @@ def test_a_true_bound_that_looks_violated_at_small_sizes_is_not_called_violated(
 
     sweep = Sweep(RISK, tuple(at(n) for n in (32, 64, 128, 256, 512)), "n", 64)
     bare = RateCheck(case={}, measured=sweep.series("variance"), bound=Limit(Formula("m/n")))
-    guided = replace(bare, prediction=limit_series(sweep, "variance", map(at, further_sizes(512, 10**4))))
+    guided = replace(
+        bare,
+        prediction=limit_series(
+            sweep, "variance", replace(sweep, settings=tuple(map(at, further_sizes(512, 10**4))))
+        ),
+    )
     results, _ = run_study(Study(title="", claims=(Claim(id="trap", title="", checks=(bare, guided)),)))
     assert [check["verdict"] for check in results["checks"]] == ["violated", "inconclusive"]
 

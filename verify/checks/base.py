@@ -53,6 +53,14 @@ class Axes:
     log_y: bool = True
     marks: tuple[tuple[float, str], ...] = ()
 
+    def plot(self, along: str, quantity: str, curves: list[Record]) -> Record:
+        return {
+            **vars(self),
+            "x_label": display_name(along),
+            "y_label": self.y_label or quantity,
+            "curves": curves,
+        }
+
 
 @dataclass(frozen=True, kw_only=True)
 class Drawn:
@@ -74,21 +82,15 @@ class Drawn:
         return (need for series in self.series() for need in series.needs())
 
     def plot(self, data: Measurements, more: list[Record]) -> Record:
-        sweep = self.measured.sweep
-        return {
-            "x_label": display_name(sweep.along),
-            "y_label": self.axes.y_label or self.measured.label,
-            "log_x": self.axes.log_x and bool(sweep.x.min() > 0),
-            "log_y": self.axes.log_y,
-            "marks": self.axes.marks,
-            "curves": [
-                *(series_curve("part", series, data) for series in self.parts),
-                *measured_curves("measured", sweep.x, self.measured.samples(data), self.statistic),
-                *more,
-                *(series_curve("predicted", series, data) for series in self.predicted),
-                *(series_curve("reference", series, data) for series in self.references),
-            ],
-        }
+        sweep, data = self.measured.sweep, data.with_gaps()
+        curves = [
+            *(series_curve("part", series, data) for series in self.parts),
+            *measured_curves("measured", sweep.x, self.measured.samples(data), self.statistic),
+            *more,
+            *(series_curve("predicted", series, data) for series in self.predicted),
+            *(series_curve("reference", series, data) for series in self.references),
+        ]
+        return self.axes.plot(sweep.along, self.measured.label, curves)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,11 +151,18 @@ class Claim:
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """Claims that are run and reported together. `arguments` selects this study on the command line."""
+    """Claims that are run and reported together. `arguments` selects this study on the command line,
+    if it can be. `warnings` are printed before the run.
+    """
 
     title: str
     claims: tuple[Claim, ...]
     note: str = ""
-    arguments: tuple[str, ...] = ()
+    seed: int = 0
+    arguments: tuple[str, ...] | None = ()
+    warnings: tuple[str, ...] = ()
     selection: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def needs(self) -> Iterator[Need]:
+        return (need for claim in self.claims for need in claim.needs())

@@ -13,17 +13,18 @@ Record = dict[str, Any]
 
 
 def curve(role: str, label: str, x: Array, y: Array, **band: Array) -> Record:
-    """`role` sets the line style: measured, mean, bound, predicted, reference or part."""
+    """`role` sets the line style: measured, rival, mean, bound, predicted, reference or part."""
     return {"role": role, "label": label, "x": x, "y": y, **band}
 
 
 def mean_curve(role: str, label: str, x: Array, rows: Rows) -> Record:
     """The mean, in its 95% Student interval."""
     mean, counts = np.array([np.mean(row) for row in rows]), np.array([len(row) for row in rows])
-    if counts.min() < 2 or not np.isfinite(mean).all():
+    if counts.min() < 2:
         return curve(role, label, x, mean)
-    half = stdtrit(counts - 1, 0.975) * standard_errors(rows)
-    return curve(role, label, x, mean, low=mean - half, high=mean + half)
+    with np.errstate(invalid="ignore"):  # an infinite mean has no band
+        half = stdtrit(counts - 1, 0.975) * standard_errors(rows)
+        return curve(role, label, x, mean, low=mean - half, high=mean + half)
 
 
 def series_curve(role: str, series: Series, data: Measurements) -> Record:

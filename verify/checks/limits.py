@@ -28,10 +28,16 @@ class InequalityCheck(Check):
         yield from super().series()
         yield from self.bound.constants.values()
 
+    def on_fresh_draws(self) -> Self:
+        return replace(super().on_fresh_draws(), bound=self.bound.on_fresh_draws())
+
     def find(self, data: Measurements) -> Finding:
-        sweep = self.measured.sweep
-        bound = self.bound.values(sweep, data)
-        judgement = judge_inequality(self.measured.samples(data), bound, sweep.points)
+        sweep, trials = self.measured.sweep, self.bound.by_trial(self.measured.sweep, data)
+        bound = trials.mean(axis=1)
+        # A bound with measured parts is noisy too. Its noise moves to the samples, where the rule can see it.
+        judgement = judge_inequality(
+            self.measured.samples(data) - trials + bound[:, None], bound, sweep.points
+        )
         return Finding(judgement, curves=[curve("bound", "bound", sweep.x, bound)])
 
 
@@ -57,10 +63,12 @@ class EqualityCheck(Check):
             curves = [curve("bound", "allowance", sweep.x, np.full(len(gaps), self.allowance))]
         else:
             other, curves = self.other.samples(data), [series_curve("predicted", self.other, data)]
-            if not (usable := np.isfinite(other).all(axis=1) & (other.mean(axis=1) != 0)).all():
+            if not (
+                usable := np.isfinite(other).all(axis=1) & ((other.mean(axis=1) != 0) | ~other.any())
+            ).all():
                 reason = f"The other side is 0 or infinite at {sweep.points[usable.argmin()]}. Leave that point out."
                 return Finding(Judgement(Verdict.INCONCLUSIVE, reason), curves=curves)
-            gaps = relative_gap(gaps, other)
+            gaps = relative_gap(gaps, other) if other.any() else gaps
         details = {
             "allowance": self.allowance,
             "gaps": gaps.mean(axis=1),

@@ -56,7 +56,7 @@ class RateCheck(Check):
 
     def _constant(self, samples: Array, data: Measurements) -> Record:
         """The hidden constant: what is left once the bound's own measured constants are put in."""
-        bound = self.bound.values(self.measured.sweep, data, gaps=True)
+        bound = self.bound.values(self.measured.sweep, data)
         valid = bound > 0  # outside its step-size condition a bound has no value
         if not valid.any():
             return {"constant": None, "constant_stderr": None}

@@ -1,7 +1,8 @@
 """Sweeps of settings, and the series of samples read from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,8 @@ FRESH = 1_000_000  # trial numbers from here on are kept for confirming a violat
 class Sweep:
     """Settings that differ along one variable, each measured in the same trials.
 
-    `ticks` replaces that variable's values on the axis, where `along` is derived, as p/n is.
+    `ticks` replaces that variable's values on the axis, where `along` is derived, as p/n is. `symbols` gives
+    each point's further values for use in formulas.
     """
 
     experiment: Experiment
@@ -26,6 +28,10 @@ class Sweep:
     trials: int
     to_zero: bool = False
     ticks: tuple[float, ...] | None = None
+    symbols: tuple[Mapping[str, float], ...] = ()
+
+    def known(self, point: int) -> dict[str, Any]:
+        return {**self.settings[point], **(self.symbols[point] if self.symbols else {})}
 
     @property
     def x(self) -> Array:
@@ -50,10 +56,11 @@ class Series:
     sources: tuple[tuple[Sweep, str], ...]
     combine: Callable[..., Array] = np.asarray
     fresh: bool = False
+    points: Sweep | None = None  # needed only where nothing is measured
 
     @property
     def sweep(self) -> Sweep:
-        return self.sources[0][0]
+        return self.points or self.sources[0][0]
 
     def on_fresh_draws(self) -> "Series":
         return replace(self, fresh=True)

@@ -1,12 +1,16 @@
-"""Checks of a curve's shape."""
+"""Checks of a curve's shape, and of one curve against another."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from verify.checks.base import Check, Finding
+from verify.checks.curves import series_curve
+from verify.checks.series import Series
 from verify.running.measurements import Measurements
-from verify.verdicts.shape import judge_monotone, judge_peak, judge_unimodal, peak_range
+from verify.verdicts.shape import judge_lower, judge_monotone, judge_peak, judge_unimodal, peak_range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,3 +52,23 @@ class PeakCheck(Check):
         points = np.array(sweep.points)[inside].tolist()
         judgement = judge_peak(samples, x.tolist().index(self.at), points, self.statistic)
         return Finding(judgement, {"peak": x[list(peak_range(samples, self.statistic))]})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonCheck(Check):
+    """The curve is under its rival at every point, on the same draws."""
+
+    kind = "comparison"
+    rival: Series
+
+    def series(self) -> Iterator[Series]:
+        yield from super().series()
+        yield self.rival
+
+    def on_fresh_draws(self) -> Self:
+        return replace(super().on_fresh_draws(), rival=self.rival.on_fresh_draws())
+
+    def find(self, data: Measurements) -> Finding:
+        samples = self.measured.samples(data), self.rival.samples(data)
+        judgement = judge_lower(*samples, self.measured.sweep.points, self.statistic)
+        return Finding(judgement, curves=[series_curve("rival", self.rival, data)])

@@ -103,14 +103,14 @@ def theorem_limit(bound: Bound, sweep: Sweep, preset: Preset) -> Limit:
         "f_norm": sweep.series("f_norm"),
     }
     used = {name: series for name, series in constants.items() if name in bound.names}
-    return Limit(bound, used, bound.rate, averaged=("trace",))
+    return Limit(bound, used, bound.rate, averaged=("trace",), pooled=("r_prime",))
 
 
 def risk_check(
     case: Case, sweep: Sweep, quantity: str, bound: Bound, preset: Preset, **more: Any
 ) -> RateCheck:
     """A part of the risk against its bound, under the theorem's assumptions."""
-    further = map(case.at, further_sizes(sweep.x.max(), preset.horizon)) if sweep.along == "n" else ()
+    further = case.sweep(further_sizes(sweep.x.max(), preset.horizon), 1) if sweep.along == "n" else None
     defaults: dict[str, Any] = {
         "prediction": limit_series(sweep, quantity, further),
         "case": {name: value for name, value in case.record.items() if name != sweep.along},

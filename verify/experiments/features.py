@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from rfbounds.empirics import concentration, conditions, moments
+from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.monte_carlo import levels_of
 from rfbounds.model.covariance import CHUNK
 from rfbounds.model.problem import draw_weights
 from rfbounds.model.streams import stream
 from verify.experiments.costs import eigh_flops, forecast
 from verify.experiments.problems import dimensions, problem_of
+from verify.experiments.risk import population_rows
 from verify.running.cells import Cost, Experiment, Job, Values
 
 LEVEL_DRAWS = 32
@@ -48,6 +50,19 @@ def _moments(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     if "printed_r_prime" in job.quantities:
         values["printed_r_prime"] = moments.printed_r_prime(problem, seed, trial)
     return [_asked(job, values)]
+
+
+def _eigenvalues(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+    values = np.linalg.eigvalsh(Draw(problem_of(jobs[0].setting), seed, trial).Sigma)[::-1]
+    values = np.maximum(values, np.finfo(float).eps * values[0])
+    return [{"eigenvalue": float(values[job.setting["rank"] - 1])} for job in jobs]
+
+
+def _eigenvalues_cost(jobs: Sequence[Job]) -> Cost:
+    (_, m, d, p), rows = dimensions(jobs[0].setting), population_rows(jobs[0].setting)
+    return forecast(
+        flops=rows * (2 * m * d + p * p) + eigh_flops(p), elements=rows * p, floats=4 * p * (p + CHUNK)
+    )
 
 
 def _conditions(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
@@ -98,6 +113,7 @@ SPECTRUM = Experiment(
 )
 STRUCTURE = Experiment("structure", _structure, lambda jobs: _pooled_cost(jobs, 256, gram=True))
 COVARIANCE = Experiment("covariance", _covariance, _covariance_cost)
+EIGENVALUES = Experiment("eigenvalues", _eigenvalues, _eigenvalues_cost, free=("rank",))
 MOMENTS = Experiment("moments", _moments, _moments_cost)
 CONDITIONS = Experiment(
     "conditions", _conditions, lambda jobs: forecast(elements=2 * conditions.COORDINATES, floats=1e6)

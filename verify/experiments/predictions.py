@@ -1,18 +1,19 @@
 """Predictions as experiments, so that they are planned, shared and stored like measurements."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
 from rfbounds import theory
 from rfbounds.empirics.draw import Draw
-from rfbounds.empirics.holdout import split_rows
+from rfbounds.empirics.holdout import MAX_TEST_ROWS, split_rows
 from rfbounds.empirics.spectrum import SAMPLES
 from rfbounds.prediction import Measured
 from rfbounds.theory.fixed_data import FixedData
 from rfbounds.theory.isotropic import NODES, Isotropic
 from rfbounds.tuning import best_step
 from verify.experiments.costs import eigh_flops, forecast
-from verify.experiments.problems import TRAINING_ARGUMENTS, dimensions, problem_of, table_shape
+from verify.experiments.problems import PREPROCESSING, TRAINING_ARGUMENTS, dimensions, problem_of, table_shape
 from verify.experiments.risk import population_rows
 from verify.running.cells import Cost, Experiment, Job, Setting, Values
 
@@ -93,14 +94,21 @@ def _closed_form(name: str, setting: Setting) -> float:
 def _fixed_data(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     setting = jobs[0].setting
     problem, n = problem_of(setting), setting["n"]
-    X, y = split_rows(problem, seed, setting.get("split", trial), scale=setting.get("standardize", True))
+    X, y = split_rows(problem, seed, setting.get("split", trial), **setting.only(*PREPROCESSING))
     kernels = FixedData(X[:n], y[:n], X[n:], y[n:], setting["activation"])
-    return [{"min_norm_mse": kernels.errors(job.setting["m"]).test} for job in jobs]
+
+    def error(m: int) -> float:
+        try:
+            return kernels.errors(m).test
+        except ArithmeticError:  # no fixed point was found, so the curve has a gap
+            return math.inf
+
+    return [{"min_norm_mse": error(job.setting["m"])} for job in jobs]
 
 
 def _fixed_data_cost(jobs: Sequence[Job]) -> Cost:
     n, m, d, p = dimensions(jobs[0].setting)
-    rows = (table_shape(jobs[0].setting) or (n, d))[0]
+    rows = min((table_shape(jobs[0].setting) or (n, d))[0], n + MAX_TEST_ROWS)
     return forecast(
         flops=8 * rows * n * d + len(jobs) * (p // m) * (30 * n**3 + 4 * rows * n * n),
         elements=20 * rows * n,

@@ -17,6 +17,9 @@ MNIST_SHAPE = (1000, 784)
 ARGUMENTS = tuple(field.name for field in fields(Problem) if field.init)
 FEATURE_ARGUMENTS = ("m", "d", "activation", "data", "spectrum", "sampler")  # these alone fix the law of phi
 TRAINING_ARGUMENTS = tuple(name for name in ARGUMENTS if name not in (*FEATURE_ARGUMENTS, "n"))
+_ALWAYS = ("activation", "data", "gamma0", "zeta")
+_RARELY_SET = [(field.name, field.default) for field in fields(Problem) if field.name not in _ALWAYS]
+PREPROCESSING = ("scaling", "center_labels")  # the held-out experiments fit these to the training rows
 
 
 @cache
@@ -33,11 +36,10 @@ def problem_of(setting: Mapping[str, Any]) -> Problem:
 
 
 def setting_of(problem: Problem) -> Setting:
-    """The inverse of `problem_of`. Arrays become tuples, so that the setting can be hashed."""
+    """The inverse of `problem_of`. Arrays become tuples, and rarely used arguments stay out at their defaults."""
     arguments = {name: getattr(problem, name) for name in ARGUMENTS}
-    return Setting(
-        {name: tuple(v.tolist()) if isinstance(v, np.ndarray) else v for name, v in arguments.items()}
-    )
+    hashable = {name: tuple(v.tolist()) if isinstance(v, np.ndarray) else v for name, v in arguments.items()}
+    return Setting({name: value for name, value in hashable.items() if (name, value) not in _RARELY_SET})
 
 
 @lru_cache(maxsize=64)

@@ -30,10 +30,11 @@ LINES: dict[str, dict[str, Any]] = {
     "bound": {"linewidth": 1.0, "linestyle": (0, (5, 2.5))},
     "predicted": {"linewidth": 1.5, "linestyle": (0, (1, 1.3)), "zorder": 4},
     "reference": {"linewidth": 1.0, "linestyle": "-."},
+    "rival": {"linewidth": 1.0, "markersize": 4.5, "marker": "o", "markerfacecolor": "white"},
     "mean": {"linewidth": 0, "marker": "_", "markersize": 6},
     "part": {"linewidth": 6},
 }
-LONE_COLOURS = {"bound": COLOURS[1], "predicted": COLOURS[2]}
+LONE_COLOURS = {"bound": COLOURS[1], "rival": COLOURS[1], "predicted": COLOURS[2]}
 REFERENCE_COLOURS = (GREY, COLOURS[3], COLOURS[4], COLOURS[6])
 HATCHES = ("", "///", "...", "\\\\\\", "xxx", "|||", "---", "+++")
 STYLE: Any = {

@@ -6,12 +6,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
-from joblib import Parallel, delayed
+from joblib import delayed
 from markupsafe import Markup, escape
 
 from verify import folder
 from verify.report import findings, panels
 from verify.results import Record, read_results
+from verify.workers import pool
 
 Say = Callable[[str], None]
 
@@ -26,7 +27,7 @@ def write_report(results: Record, out: Path, jobs: int = 1, say: Say = lambda te
     drawn = [panel for _, _, group in sections for panel in group if panel.plots]
     statements = list(dict.fromkeys(claim["statement"] for claim in results["claims"] if claim["statement"]))
     tasks = [delayed(_render)(panel.title, panel.plots) for panel in drawn]
-    outputs = Parallel(n_jobs=jobs if len(tasks) > 8 else 1)([delayed(_typeset)(statements), *tasks])
+    outputs = pool(jobs if len(tasks) > 8 else 1, "list")([delayed(_typeset)(statements), *tasks])
     files = {
         f"{panel.name}.{suffix}": content
         for panel, contents in zip(drawn, outputs[1:], strict=True)
@@ -50,10 +51,11 @@ def write_report(results: Record, out: Path, jobs: int = 1, say: Say = lambda te
 
 def redraw(out: Path, jobs: int, say: Say) -> Path:
     path = out if out.is_file() else out / folder.RESULTS
-    results = read_results(path)
+    read_results(path)  # before anything is created there
     folder.prepare(path.parent, [folder.INDEX])
     try:
-        return write_report(results, path.parent, jobs, say)
+        with folder.locked(path.parent):
+            return write_report(read_results(path), path.parent, jobs, say)
     except (LookupError, TypeError, AttributeError, UndefinedError) as error:
         raise ValueError(f"{path} is damaged ({error!r}); run verify.rates again") from error
 
@@ -81,11 +83,11 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(findings=findings, words=panels)
-    environment.filters.update(svg=_svg_source, raised=_raised)
+    environment.filters.update(svg=svg_source, raised=_raised)
     return environment
 
 
-def _svg_source(svg: bytes) -> Markup:
+def svg_source(svg: bytes) -> Markup:
     """Return an image's address, for an attribute in single quotes. This is a quarter smaller than base64."""
     return Markup("data:image/svg+xml," + quote(svg, safe=' "=:;/,()<>'))
 

@@ -28,7 +28,13 @@ class Setting(Mapping[str, Any]):
         return isinstance(other, Setting) and self._key == other._key
 
     def __repr__(self) -> str:
-        return ", ".join(f"{name}={getattr(value, '__name__', value)}" for name, value in self.items())
+        def short(value: Any) -> Any:
+            return f"{len(value)} values" if isinstance(value, tuple) else getattr(value, "__name__", value)
+
+        return ", ".join(f"{name}={short(value)}" for name, value in self.items())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Setting, (self._values,)
 
     def only(self, *names: str) -> "Setting":
         return Setting({name: value for name, value in self.items() if name in names})
@@ -51,7 +57,14 @@ class Diverged:
     safe_gamma0: float
 
 
-Value = float | Diverged
+@dataclass(frozen=True)
+class Failed:
+    """Stands in for a measurement whose cell raised an error or killed its worker."""
+
+    message: str
+
+
+Value = float | Diverged | Failed
 Values = dict[str, Value]
 
 
@@ -67,12 +80,14 @@ class Experiment:
     """A way to measure. `run(jobs, seed, trial)` gives each job's values.
 
     The jobs of one call differ only in the `free` arguments, so that they can share their costly work.
+    If the last bits of a job's values depend on which jobs run with it, the experiment is `joint`.
     """
 
     name: str
     run: Callable[[Sequence[Job], int, int], list[Values]]
     cost: Callable[[Sequence[Job]], Cost] = field(compare=False)
     free: tuple[str, ...] = ()
+    joint: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,8 +102,20 @@ class Cell:
     def seconds(self) -> float:
         return self.experiment.cost(self.jobs).seconds * len(self.trials)
 
+    @property
+    def memory(self) -> float:
+        return self.experiment.cost(self.jobs).memory
+
+    @property
+    def shared(self) -> Setting:
+        return self.jobs[0].setting.without(*self.experiment.free)
+
+    def failure(self, message: str) -> list[Values]:
+        """The values of one trial that could not be run."""
+        return [dict.fromkeys(job.quantities, Failed(message)) for job in self.jobs]
+
     def __str__(self) -> str:
-        return f"{self.experiment.name} at {self.jobs[0].setting.without(*self.experiment.free)}"
+        return f"{self.experiment.name} at {self.shared}"
 
 
 class Need(NamedTuple):

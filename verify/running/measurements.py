@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.running.cells import Cell, Diverged, Experiment, Need, Setting, Values
+from verify.running.cells import Cell, Diverged, Experiment, Failed, Need, Setting, Values
 
 
 class MissingError(Exception):
-    """A needed value is not a number, because SGD diverged at `setting`."""
+    """A needed value is not a number, because SGD diverged at `setting` or its cell failed."""
 
-    def __init__(self, setting: Setting, cause: Diverged) -> None:
+    def __init__(self, setting: Setting, cause: Diverged | Failed) -> None:
         super().__init__(setting, cause)
         self.setting, self.cause = setting, cause
 
@@ -22,6 +23,22 @@ class Measurements:
 
     def __init__(self) -> None:
         self._values: dict[tuple[Experiment, Setting], dict[int, Values]] = defaultdict(dict)
+        self._gaps = False
+
+    def with_gaps(self) -> "Measurements":
+        """Return a view for drawing, in which a value that is not a number is NaN."""
+        view = copy(self)
+        view._gaps = True
+        return view
+
+    def failures(self) -> list[str]:
+        """Say once for each distinct error where it first struck."""
+        found: dict[str, str] = {}
+        for name, setting, _, values in self.rows():
+            for value in values.values():
+                if isinstance(value, Failed):
+                    found.setdefault(value.message, f"{name} at {setting} failed: {value.message}")
+        return list(found.values())
 
     def add(self, cell: Cell, results: list[list[Values]]) -> None:
         """Record a cell's results, which are indexed by trial and then by job."""
@@ -40,6 +57,11 @@ class Measurements:
     def get(self, need: Need) -> NDArray[np.float64]:
         have = self._values[need.experiment, need.setting]
         values = [have[trial][need.quantity] for trial in need.trials]
+        if self._gaps:
+            return np.array([value if isinstance(value, float) else np.nan for value in values])
+        for value in values:
+            if isinstance(value, Failed):
+                raise MissingError(need.setting, value)
         if blown := [value for value in values if isinstance(value, Diverged)]:
             raise MissingError(need.setting, min(blown, key=lambda value: value.safe_gamma0))
         return np.array(values)

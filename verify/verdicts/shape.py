@@ -87,3 +87,24 @@ def judge_peak(samples: Array, peak: int, points: Sequence[str], statistic: str 
         reason = f"Noise hides whether {points[peak]} is the peak: {against(others[above == 0])}. Add trials."
         return Judgement(Verdict.INCONCLUSIVE, reason)
     return Judgement(Verdict.HOLDS, f"The peak is at {points[peak]}: {against(others)}, the next highest.")
+
+
+def judge_lower(first: Array, second: Array, points: Sequence[str], statistic: str = "mean") -> Judgement:
+    """Judge that `first` is under `second` at every point, on paired trials."""
+    lower = signs(second - first, statistic)
+    ours, theirs = (
+        (np.median if statistic == "median" else np.mean)(rows, axis=1) for rows in (first, second)
+    )
+    closeness = (ours - theirs) / np.maximum(np.abs(ours) + np.abs(theirs), np.finfo(float).tiny)
+    i = int(np.lexsort((-closeness, lower))[0])
+    at, share = (
+        f"{points[i]}: {ours[i]:.3g} against {theirs[i]:.3g}",
+        f"{np.sum(lower == lower[i])} of {len(lower)}",
+    )
+    if lower[i] < 0:
+        return Judgement(Verdict.VIOLATED, f"It is higher at {share} points, most of all at {at}.")
+    if lower[i] == 0:
+        return Judgement(
+            Verdict.INCONCLUSIVE, f"Noise hides which is lower at {share} points, such as {at}. Add trials."
+        )
+    return Judgement(Verdict.HOLDS, f"It is lower at every point; closest at {at}.")

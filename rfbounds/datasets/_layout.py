@@ -1,0 +1,223 @@
+"""Find the table in a delimited text file: its delimiter, its header and its rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from rfbounds.datasets._numbers import is_missing, looks_numeric
+
+DELIMITERS = ("\t", ";", "|", ",", " ")
+SAMPLE_ROWS = 200
+_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|mean|average", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    text: str
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+@dataclass
+class Layout:
+    """`rows` holds the text of each data row, and `lines` where it starts in the file."""
+
+    delimiter: str
+    width: int
+    header: list[str] | None
+    rows: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def name_key(name: object) -> str:
+    """Names match whatever their case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_\-]+", "", str(name)).casefold()
+
+
+def find_layout(
+    text: str, where: str, wanted: Collection[str], delimiter: str | None, header: bool | None
+) -> Layout:
+    """`wanted` names columns that the caller will ask for, which helps to tell the header from a title."""
+    lines = text.split("\n")
+    delimiter = delimiter or _likeliest_delimiter(lines, where)
+    sample = list(islice(_rows(lines, delimiter, where), SAMPLE_ROWS))
+    width, numeric = _shape(sample)
+    first, names = _start(sample, width, numeric, where, {name_key(name) for name in wanted}, header)
+    layout = Layout(delimiter, width, names and _aligned(names, width, sample[first], where))
+    skipped = [row.line for row in sample[:first] if row is not names]
+    stray: list[Row] = []
+    for row in islice(_rows(lines, delimiter, where, strip=False), first, None):
+        if names and row.text == names.text:
+            skipped.append(row.line)
+        elif _is_remark(row, numeric):
+            stray.append(row)
+        elif stray or len(row.cells) < width or any(map(str.strip, row.cells[width:])):
+            bad = (stray or [row])[0]
+            raise ValueError(
+                f"{where}, line {bad.line}: {bad.text.strip()[:40]!r} is not a row of {width} fields like the "
+                "others; complete it or remove it"
+            )
+        else:
+            layout.rows.append(row.text)
+            layout.lines.append(row.line)
+    if skipped := skipped + [row.line for row in stray]:
+        listed = ", ".join(map(str, skipped[:5])) + ", ..." * (len(skipped) > 5)
+        layout.notes.append(f"skipped {len(skipped)} line(s) that are not data: {listed}")
+    if not layout.rows:
+        raise ValueError(f"{where} has no rows of data; check the file")
+    return layout
+
+
+def _rows(lines: list[str], delimiter: str, where: str, *, strip: bool = True) -> Iterator[Row]:
+    """Yield the rows that are neither blank nor comments."""
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for line in lines:
+            is_comment = not taken and line.startswith("#") and delimiter not in line.replace(", ", "")
+            taken.append("" if is_comment else line.replace("\t", " ").strip() if delimiter == " " else line)
+            yield taken[-1] + "\n"
+
+    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                text = "\n".join(taken)
+                if len(taken) > 1 and reader.line_num == len(lines) and text.count('"') % 2:
+                    raise csv.Error("a quote is never closed")
+                yield Row(
+                    reader.line_num - len(taken) + 1, [c.strip() for c in cells] if strip else cells, text
+                )
+            taken.clear()
+    except csv.Error as error:
+        raise ValueError(
+            f"{where}, line {reader.line_num - len(taken) + 1}: {error}; check the quotes"
+        ) from None
+
+
+def _shape(sample: list[Row]) -> tuple[int, list[int]]:
+    """Return the usual number of fields, and the columns that mostly hold numbers."""
+    rows = [row.cells for row in sample if any(map(looks_numeric, row.cells))]
+    if not rows:
+        return 0, []
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    columns = zip(*(cells for cells in rows if len(cells) == width), strict=True)
+    known = ([cell for cell in column if not is_missing(cell)] for column in columns)
+    return width, [
+        i for i, cells in enumerate(known) if cells and 2 * sum(map(looks_numeric, cells)) >= len(cells)
+    ]
+
+
+def _likeliest_delimiter(lines: list[str], where: str) -> str:
+    """Choose the one that turns the largest share of the text into numbers."""
+    shares = {}
+    for delimiter in DELIMITERS:
+        try:
+            sample = list(islice(_rows(lines, delimiter, where), SAMPLE_ROWS))
+        except ValueError:
+            if any(delimiter in line for line in lines[:SAMPLE_ROWS]) and delimiter != " ":
+                raise
+            continue
+        width, numeric = _shape(sample)
+        regular = [row for row in sample if len(row.cells) == width]
+        if width > 1 and numeric:
+            used = sum(any(row.cells[i] for row in regular) for i in range(width))
+            shares[delimiter] = len(numeric) / used * len(regular) / len(sample), len(numeric) == used
+    if len(shares) > 1 and " " in shares and not shares[" "][1]:
+        del shares[" "]  # spaces inside names would pass for delimiters
+    if not shares:
+        raise ValueError(
+            f"{where} has no table of numbers with two or more columns; check its content or delimiter"
+        )
+    best = max(share for share, _ in shares.values())
+    return next(delimiter for delimiter, (share, _) in shares.items() if share >= 0.95 * best)
+
+
+def _start(
+    sample: list[Row], width: int, numeric: list[int], where: str, wanted: set[str], header: bool | None
+) -> tuple[int, Row | None]:
+    """Return the position of the first data row, and the header if there is one."""
+
+    def numbers(row: Row) -> list[str]:
+        return [row.cells[i] for i in numeric if i < len(row.cells) and looks_numeric(row.cells[i])]
+
+    def is_data(row: Row) -> bool:
+        return len(row.cells) >= width and 2 * len(numbers(row)) > len(numeric)
+
+    def names_them(row: Row) -> bool:
+        return (
+            bool(wanted) and not all(map(looks_numeric, wanted)) and wanted <= set(map(name_key, row.cells))
+        )
+
+    first = next((i for i, row in enumerate(sample) if is_data(row)), None)
+    if first is None:
+        raise ValueError(f"{where} has no rows of numbers; check its content or delimiter")
+    while (
+        first
+        and numbers(sample[first - 1])
+        and all(is_missing(c) or looks_numeric(c) for c in sample[first - 1].cells)
+    ):
+        first -= 1  # a row with most of its values missing is still data
+    above, top = [row for row in sample[:first] if 2 * len(row.filled) > width], sample[first]
+    if header is False:
+        return first, None
+    if above:
+        return first, next(filter(names_them, above), above[-1])
+    counts = len(numbers(top)) > 1 + (len(top.filled) == len(numeric)) and top.cells[numeric[0]] in (
+        "",
+        "0",
+        "1",
+    )
+    counts = counts and all(a.isdecimal() and str(int(a) + 1) == b for a, b in pairwise(numbers(top)))
+    words = [
+        top.cells[i] for i in numeric if not looks_numeric(top.cells[i]) and not is_missing(top.cells[i])
+    ]
+    if header or names_them(top) or (counts and (words or top.filled[0] == "0")):
+        return first + 1, top
+    if words:
+        raise ValueError(
+            f"{where}, line {top.line}: {words[0]!r} stands among numbers, so this could be a header or a typo; "
+            "set header to true, or correct the value"
+        )
+    return first, None
+
+
+def _aligned(header: Row, width: int, first: Row, where: str) -> list[str]:
+    """R leaves the row names' column out of the header, and a trailing delimiter adds an empty one."""
+    cells = [
+        cell.removeprefix("#").strip() or cell if i == 0 else cell for i, cell in enumerate(header.cells)
+    ]
+    if len(cells) == width + 1 and cells[0] == "#":
+        return cells[1:]
+    if len(cells) == width - 1 and first.cells[width - 1]:
+        if not first.cells[0].isdecimal() and looks_numeric(first.cells[0]):
+            raise ValueError(
+                f"{where}, line {header.line}: {len(cells)} names for {width} fields; name them all"
+            )
+        return ["", *cells]
+    if any(cells[width:]) or any(first.cells[len(cells) :]):
+        raise ValueError(
+            f"{where}, line {header.line}: the header has {len(header.filled)} names but line {first.line} has "
+            f"{width} fields; if the numbers have decimal commas, separate the fields with semicolons"
+        )
+    return (cells + [""] * width)[:width]
+
+
+def _is_remark(row: Row, numeric: list[int]) -> bool:
+    """A line of prose, or a total. Either may stand under the table."""
+    if looks_numeric(row.cells[0].strip()):
+        return False
+    filled = [cell.strip() for cell in row.cells if cell.strip()]
+    if _SUMMARY.fullmatch(filled[0].rstrip(":")) and (0 in numeric or "total" in filled[0].lower()):
+        return True
+    return not any(looks_numeric(cell) or is_missing(cell) for cell in filled) and len(filled) <= max(
+        1, len(numeric) // 2
+    )

@@ -1,0 +1,53 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+
+MISSING = (
+    "",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "nan",
+    "-nan",
+    "null",
+    "none",
+    "<na>",
+    "-",
+    "–",
+    "—",
+    ".",
+    "missing",
+)
+_SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "’": "'"})
+
+
+def _pattern(decimal: str, groups: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|\d+)"
+    return re.compile(
+        rf"[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|[+-]?inf(?:inity)?", re.I | re.A
+    )
+
+
+_PATTERNS = {".": _pattern(".", ", '"), ",": _pattern(",", ". '")}
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def parse(cell: str, decimal: str) -> float | None:
+    """Return the number under this decimal mark, NaN if it is missing, and None if it is no number."""
+    if is_missing(cell):
+        return float("nan")
+    cell = cell.translate(_SIGNS).strip()
+    if not _PATTERNS[decimal].fullmatch(cell):
+        return _TRUTH.get(cell.lower())
+    return float(re.sub("[, ']" if decimal == "." else "[. ']", "", cell).replace(",", "."))
+
+
+def looks_numeric(cell: str) -> bool:
+    cell = cell.translate(_SIGNS)
+    return any(pattern.fullmatch(cell) for pattern in _PATTERNS.values())

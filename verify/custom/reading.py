@@ -1,0 +1,58 @@
+"""Read a study file. Nothing in it is ever executed."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from rfbounds.datasets._files import decode, read_bytes
+from verify.checks.base import Study
+from verify.custom.building import build_study
+from verify.custom.schema import Place, StudyError
+from verify.formula import symbol_name
+
+MAX_BYTES = 2**18
+
+
+def read_study(path: Path) -> Study:
+    text = decode(read_bytes(path, MAX_BYTES), path)
+    lines = text.split("\n")
+    for number, line in enumerate(lines, start=1):
+        if re.match(r"[^#\"']*=\s*\[(?=[^\]]*\d, +\d)[^\]\"']*\d,\d", line):
+            raise ValueError(
+                f"{path}, line {number}: a comma with no space may be a decimal comma; use points, as in [0.5, 1]"
+            )
+    try:
+        # TOML wants a key such as ζ or γ0 in quotes.
+        raw = tomllib.loads(re.sub(r"(?m)^([ \t]*)(\w*[α-ω][\w₀]*)(?=[ \t]*=)", r'\1"\2"', text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        advice = 'put formulas and names in straight quotes, as in m = "2*n", and write decimals with a point'
+        raise ValueError(f"{path} is not valid TOML: {error}; {advice}") from None
+    try:
+        return build_study(raw, path.parent, path.stem, arguments=(str(path),))
+    except StudyError as error:
+        where = _line_of(error.place, lines)
+        raise ValueError(f"{path}{f', line {where}' if where else ''}: {error}") from None
+
+
+def data_study(source: str, target: str | None) -> Study:
+    """The study of a data set alone."""
+    arguments = ("--data", source, *(["--target", target] if target else []))
+    return build_study({"data": {"path": source, "target": target}}, Path(), "", arguments)
+
+
+def _line_of(place: Place, lines: list[str]) -> int | None:
+    """Follow the keys down the file. tomllib keeps no positions."""
+    found, start, last = None, 0, ""
+    for part in place:
+        name, repeats = (last, part) if isinstance(part, int) else (part, 1)
+        for _ in range(repeats):
+            line = next((i for i in range(start, len(lines)) if _key(lines[i]) == name.lower()), None)
+            if line is None:
+                return found
+            found = start = line + 1
+        last = name
+    return found
+
+
+def _key(line: str) -> str:
+    return "" if line.lstrip().startswith("#") else symbol_name(re.split(r"[=\]]", line)[0]).lower()

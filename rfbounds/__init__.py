@@ -4,15 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rfbounds import datasets, empirics, theory
+    from rfbounds import datasets, empirics, kernels, theory
+    from rfbounds.estimators import AveragedSGDRegressor, RandomFeatures
     from rfbounds.model.problem import Problem
     from rfbounds.prediction import predict
     from rfbounds.tuning import step_sizes, variance_peak
 
 __version__ = "0.1.0"
-__all__ = ["Problem", "datasets", "empirics", "predict", "step_sizes", "theory", "variance_peak"]
+__all__ = [
+    "AveragedSGDRegressor",
+    "Problem",
+    "RandomFeatures",
+    "datasets",
+    "empirics",
+    "kernels",
+    "predict",
+    "step_sizes",
+    "theory",
+    "variance_peak",
+]
 
 _HOMES = {
+    "AveragedSGDRegressor": "rfbounds.estimators",
+    "RandomFeatures": "rfbounds.estimators",
     "Problem": "rfbounds.model.problem",
     "predict": "rfbounds.prediction",
     "step_sizes": "rfbounds.tuning",

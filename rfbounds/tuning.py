@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rfbounds.empirics import fourth_moments, trace
+from rfbounds.empirics.moments import search
+from rfbounds.model.dataset import Dataset
 from rfbounds.model.estimate import Estimate, Exact
-from rfbounds.model.problem import Problem
+from rfbounds.model.problem import Problem, draw_weights
+from rfbounds.model.streams import stream
 from rfbounds.model.validation import whole
 from rfbounds.prediction import Measured, models, predict, resolve_method
 from rfbounds.theory.isotropic import Isotropic
@@ -21,11 +24,14 @@ class StepSizes:
     """Three meanings of a good gamma0.
 
     theorem: where gamma0 r' Tr Sigma_m reaches 1. Only a lower bound on r' is known, so this is an upper one.
+    theorem_for_one_W: the same with r' taken for each W, not averaged over W. On real data it is far lower.
     stable: the largest constant step at which the error stays bounded in mean square.
-    best: the stable step with the lowest predicted excess risk, for this n, zeta, target and noise.
+    best: the stable step with the lowest predicted excess risk, for this n, zeta, target and noise. On a
+        Dataset it is at most half the stable step.
     """
 
     theorem: Estimate
+    theorem_for_one_W: Estimate
     stable: Estimate
     best: Estimate
 
@@ -48,8 +54,11 @@ def step_sizes(problem: Problem, trials: int = 8, seed: int = 0, *, method: str 
     narrow = replace(problem, m=min(problem.m, MOMENT_COLUMNS * problem.m // problem.p), init="zero")
     if method == "matrix-free":
         narrow = replace(narrow, d=min(problem.d, MOMENT_COLUMNS))
-    r_prime = fourth_moments(narrow, trials, seed).r_prime.samples
-    return StepSizes(Estimate(1 / (r_prime * trace(narrow, trials, seed).samples)), stable, best)
+    traces = trace(narrow, trials, seed).samples
+    averaged = fourth_moments(narrow, trials, seed).r_prime.samples
+    Ws = (draw_weights(narrow, stream(seed, "W", trial)) for trial in range(trials))
+    one_W = np.array([search(narrow, seed, trial, W)[0]["r_prime"] for trial, W in enumerate(Ws)])
+    return StepSizes(Estimate(1 / (averaged * traces)), Estimate(1 / (one_W * traces)), stable, best)
 
 
 def best_step(model: Isotropic | Measured, problem: Problem) -> float:
@@ -61,7 +70,8 @@ def best_step(model: Isotropic | Measured, problem: Problem) -> float:
 
     if not np.isfinite(model.stable_step):
         raise ValueError("every feature is zero, so no step size is best; choose another activation")
-    grid = np.log(model.stable_step * GRID)
+    # On a table a few long rows set the limit, and the recursion misses how they raise the risk near it.
+    grid = np.log(model.stable_step * GRID / (2 if isinstance(problem.data, Dataset) else 1))
     risks = [risk(point) for point in grid]
     if not np.isfinite(min(risks)):
         raise ValueError(

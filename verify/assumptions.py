@@ -106,7 +106,7 @@ def _bounded(name: str, series: Series) -> Assumption:
         means = samples.mean(axis=1)
         value = with_error(samples[np.argmax(means)])
         if np.ptp(means) <= 1e-9 * means.max():
-            return Assessment(MET, value)
+            return Assessment(MET, value + " at this one size" * (len(x) == 1))
         if len(x) < MIN_SIZES or not 0 < MIN_SPAN * x.min() <= x.max():
             return Assessment(UNKNOWN, f"up to {value}; too few sizes to judge growth")
         rate = judge_rate(x, samples, np.ones(len(x)), to_zero=series.sweep.to_zero)

@@ -53,10 +53,14 @@ def run(options: Namespace) -> int:
 
 
 def _study(options: Namespace) -> Study:
-    if options.study or options.data:
-        from verify.custom.reading import data_study, read_study
+    if options.study:
+        from verify.custom.reading import read_study
 
-        study = read_study(options.study) if options.study else data_study(options.data, options.target)
+        study = read_study(options.study)
+    elif options.data or options.samplers:
+        from verify.custom.reading import data_study
+
+        study = data_study(options.data, options.target, samplers=options.samplers)
     else:
         from verify.claims import talk_study
 

@@ -40,6 +40,7 @@ def parser() -> Parser:
     add = result.add_argument_group("a data set").add_argument
     add("--data", metavar="FILE", help="report on this data file, IDX folder or openml:NAME")
     add("--target", metavar="COLUMN", help="its column of labels, by name or by position from 0")
+    add("--samplers", action="store_true", help="time and compare the kernel samplers, on --data or MNIST")
     add = result.add_argument_group("measurements from anywhere").add_argument
     add("--measurements", type=Path, metavar="FILE", help="a table with one row a trial")
     add("--value", metavar="COLUMN", help="the column that was measured")
@@ -66,6 +67,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         )
     if is_table and (missing := [f"--{name}" for name in TABLE_OPTIONS[:3] if name not in given]):
         command.error(f"--measurements needs {' and '.join(missing)}")
+    if "samplers" in given and given & {"study", "preset", "measurements"}:
+        command.error("--samplers goes alone or with --data")
     if "target" in given and "data" not in given:
         command.error("--target needs --data")
     return options

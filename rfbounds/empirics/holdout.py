@@ -137,7 +137,9 @@ class Width:
 
     @cached_property
     def _min_norm(self) -> Array:
-        return min_norm_theta(self._split.merged[:, : self._p], self._split.y_merged, self._split.gram(self._p))
+        return min_norm_theta(
+            self._split.merged[:, : self._p], self._split.y_merged, self._split.gram(self._p)
+        )
 
     @cached_property
     def _grams(self) -> list[Array]:

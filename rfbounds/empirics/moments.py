@@ -18,7 +18,7 @@ from rfbounds.model.streams import stream
 from rfbounds.model.validation import Array, whole
 
 STARTS, ITERATIONS = 3, 6
-SCORING_PAIRS = 8192
+SCORING_PAIRS, PAIRS_PER_DRAW = 8192, 16
 PICKING_SHIFTS, SCORING_SHIFTS = 3, 16
 
 Pairs = Callable[[int], Array]  # count -> features of that many pairs of inputs, shape (2, count, p)
@@ -93,11 +93,9 @@ def _pair_sampler(problem: Problem, rng: np.random.Generator, W: Array | None) -
             return features(problem, X, W).reshape(2, count, -1)
         first, second = X.reshape(2, count, d)
         if problem.sampler != "iid":
-            each = [
-                features(problem, np.array(x), draw_weights(problem, rng))
-                for x in zip(first, second, strict=True)
-            ]
-            return np.stack(each, axis=1)
+            groups = np.split(X.reshape(2, count, d), range(PAIRS_PER_DRAW, count, PAIRS_PER_DRAW), axis=1)
+            each = (features(problem, x.reshape(-1, d), draw_weights(problem, rng)) for x in groups)
+            return np.concatenate([Phi.reshape(2, -1, problem.p) for Phi in each], axis=1)
         # Each row of W meets two inputs as a bivariate normal, so W itself need not be drawn.
         length = np.linalg.norm(first, axis=1)
         along = np.sum(first * second, axis=1) / np.maximum(length, np.finfo(float).tiny)
@@ -107,7 +105,7 @@ def _pair_sampler(problem: Problem, rng: np.random.Generator, W: Array | None) -
         Z[0] *= length[:, None]
         # Single precision makes cos and sin ten times faster, and its rounding is far below the noise.
         Phi = activation_of(problem).features((Z.reshape(-1, m) / np.sqrt(d)).astype(np.float32))
-        return np.asarray(Phi, dtype=np.float64).reshape(2, count, -1)
+        return Phi.reshape(2, count, -1)
 
     return pairs
 

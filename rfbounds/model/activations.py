@@ -33,8 +33,10 @@ class Activation:
     def features(self, Z: Array) -> Array:
         """Map preactivations Wx/sqrt(d), shape (n, m), to features, shape (n, p)."""
         with np.errstate(all="ignore"):
-            blocks = [f(Z) for f in self.blocks]
-            Phi = (blocks[0] if len(blocks) == 1 else np.hstack(blocks)) / np.sqrt(Z.shape[1])
+            m = Z.shape[1]
+            Phi = np.empty((len(Z), m * len(self.blocks)))
+            for i, f in enumerate(self.blocks):
+                np.multiply(f(Z), m**-0.5, out=Phi[:, i * m : (i + 1) * m])
             if not np.isfinite(Phi.sum()):
                 raise ValueError(
                     f"activation {self.name} is not finite on inputs from {Z.min():.3g} to {Z.max():.3g}; "

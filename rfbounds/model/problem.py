@@ -10,6 +10,7 @@ from rfbounds.model import validation as check
 from rfbounds.model.activations import Activation, Elementwise, resolve_activation
 from rfbounds.model.dataset import Dataset, Finite
 from rfbounds.model.laws import LAWS, Gaussian, Law, Sampled
+from rfbounds.model.samplers import SAMPLERS
 from rfbounds.model.steps import checked_output, checked_schedule, output_weights, step_sizes
 from rfbounds.model.validation import Array
 
@@ -35,7 +36,7 @@ class Problem:
     tau: standard deviation of the Gaussian noise added to the target; 0 for labels and 1 otherwise by default.
     init: zero, a vector of length p, or min-norm for the min-norm fit plus N(0, init_noise**2 I).
     output: average (of theta_0..theta_{n-1}), last, tail (the last `tail` fraction of those), or weights.
-    sampler: iid for N(0, 1) entries of W, or a function (rng, m, d) -> W.
+    sampler: iid for N(0, 1) entries of W; orthogonal, hadamard or sobol; or a function (rng, m, d) -> W.
     batch, epochs, momentum: samples a step, passes over the samples, and heavy-ball momentum. The step
         size and the output then count steps, not samples.
     learner: a function (Phi, Y, theta0) -> theta to use in place of SGD. The shapes are (n, p), (n, k),
@@ -77,7 +78,7 @@ class Problem:
         output, tail = checked_output(updates(self), self.output, self.tail)
         store(gamma0=gamma0, zeta=zeta, output=output, tail=tail)
         if not callable(self.sampler):
-            check.one_of("sampler", self.sampler, ["iid"], "a function (rng, m, d) -> W")
+            check.one_of("sampler", self.sampler, SAMPLERS, "a function (rng, m, d) -> W")
 
     @property
     def p(self) -> int:
@@ -185,4 +186,4 @@ def draw_weights(problem: Problem, rng: np.random.Generator) -> Array:
     """Return W, shape (m, d). It is drawn row by row, so a narrower W is the top of a wider one."""
     if callable(problem.sampler):
         return checked_weights(problem, problem.sampler(rng, problem.m, problem.d))
-    return rng.standard_normal((problem.m, problem.d))
+    return SAMPLERS[problem.sampler](rng, problem.m, problem.d)

@@ -74,23 +74,26 @@ class Drawn:
     predicted: tuple[Series, ...] = ()
     references: tuple[Series, ...] = ()
     parts: tuple[Series, ...] = ()  # stacked under the measured total
+    x: Series | None = None  # its mean replaces the sweep's values on the axis
 
     def series(self) -> Iterator[Series]:
         yield from (self.measured, *self.predicted, *self.references, *self.parts)
+        yield from filter(None, [self.x])
 
     def needs(self) -> Iterator[Need]:
         return (need for series in self.series() for need in series.needs())
 
     def plot(self, data: Measurements, more: list[Record]) -> Record:
         sweep, data = self.measured.sweep, data.with_gaps()
+        x = sweep.x if self.x is None else self.x.samples(data).mean(axis=1)
         curves = [
             *(series_curve("part", series, data) for series in self.parts),
-            *measured_curves("measured", sweep.x, self.measured.samples(data), self.statistic),
+            *measured_curves("measured", x, self.measured.samples(data), self.statistic),
             *more,
             *(series_curve("predicted", series, data) for series in self.predicted),
             *(series_curve("reference", series, data) for series in self.references),
         ]
-        return self.axes.plot(sweep.along, self.measured.label, curves)
+        return self.axes.plot(self.x.label if self.x else sweep.along, self.measured.label, curves)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,6 +144,9 @@ class Claim:
     checks: tuple[Check, ...] = ()
     figures: tuple[Drawn, ...] = ()
     tables: tuple[Table, ...] = ()
+    summary: Callable[[Measurements], str] = lambda data: (
+        ""
+    )  # a finding, from what its figures and tables measured
 
     def needs(self) -> Iterator[Need]:
         for drawn in (*self.checks, *self.figures):

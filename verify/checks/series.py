@@ -1,6 +1,6 @@
 """Sweeps of settings, and the series of samples read from them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,6 +29,13 @@ class Sweep:
     to_zero: bool = False
     ticks: tuple[float, ...] | None = None
     symbols: tuple[Mapping[str, float], ...] = ()
+
+    @classmethod
+    def over(
+        cls, experiment: Experiment, base: Setting, along: str, values: Iterable[Any], trials: int
+    ) -> "Sweep":
+        """Vary one argument of a setting."""
+        return cls(experiment, tuple(Setting(base, **{along: value}) for value in values), along, trials)
 
     def known(self, point: int) -> dict[str, Any]:
         return {**self.settings[point], **(self.symbols[point] if self.symbols else {})}

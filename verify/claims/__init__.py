@@ -5,6 +5,7 @@ from verify.claims import (
     closed_forms,
     comparison,
     covariance,
+    kernels,
     mnist,
     moments,
     outside,
@@ -28,6 +29,7 @@ TOPICS = (
     sgd_predictions,
     closed_forms,
     comparison,
+    kernels,
 )
 
 NOTE = (
@@ -42,10 +44,11 @@ NOTE = (
 
 def talk_study(preset: str | Preset = "standard") -> Study:
     sizes = PRESETS[preset] if isinstance(preset, str) else preset
+    claims = (claim for topic in TOPICS for claim in topic.claims(sizes))
     return Study(
         title="Double descent in random features trained by SGD",
         note=NOTE,
-        claims=tuple(claim for topic in TOPICS for claim in topic.claims(sizes)),
+        claims=tuple(sorted(claims, key=lambda claim: not claim.id.startswith("figure."))),
         arguments=() if sizes.name == "standard" else ("--preset", sizes.name),
         settings={"preset": vars(sizes)},
     )

@@ -21,6 +21,7 @@ class Preset:
     mnist_columns: tuple[int, ...]
     mnist_trials: int
     fit_trials: int
+    sampler_columns: tuple[int, ...]
     horizon: int  # n, where the predicted curves end
 
 
@@ -39,6 +40,7 @@ PRESETS = {
             widest=256,
             mnist_columns=(150, 300, 600, 900),
             fit_trials=16,
+            sampler_columns=(32, 128),
             horizon=1000,
             mnist_trials=16,
         ),
@@ -54,6 +56,7 @@ PRESETS = {
             widest=512,
             mnist_columns=(60, 150, 300, 450, 540, 600, 660, 840, 1200, 1800),
             fit_trials=64,
+            sampler_columns=doubling(32, 512),
             horizon=10**4,
             mnist_trials=16,
         ),
@@ -69,6 +72,7 @@ PRESETS = {
             widest=1024,
             mnist_columns=(30, 60, 150, 300, 450, 540, 570, 600, 630, 660, 840, 1200, 1800, 2400),
             fit_trials=192,
+            sampler_columns=doubling(32, 2048),
             horizon=10**6,
             mnist_trials=48,
         ),

@@ -50,7 +50,7 @@ def build_study(raw: Mapping[str, Any], folder: Path, name: str, arguments: tupl
         claims=tuple(claims),
         seed=spec.seed,
         arguments=arguments,
-        warnings=tuple(f"{data.raw.name}: {note}" for note in data.raw.notes) if data else (),
+        warnings=data.warnings if data else (),
         settings={"definition": plain(_as_dict(spec)), "data": data and data.record},
     )
 

@@ -29,6 +29,7 @@ class UserData:
             raise ValueError(f"{self.raw.name} has no labels; name their column as target{columns}")
         self.scaling = spec.scaling or ("global" if _is_images(self.raw.X) else "columns")
         self.prepared = self.raw.standardized(self.scaling, center_labels=spec.center_labels)
+        self.warnings = tuple(f"{self.raw.name}: {note}" for note in self.raw.notes)
         rows, d = self.raw.X.shape
         self.record = {
             "name": self.raw.name,

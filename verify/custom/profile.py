@@ -7,7 +7,7 @@ import numpy as np
 
 from rfbounds.model.problem import activation_of, is_plain
 from rfbounds.theory.fixed_data import COVERED
-from verify.assumptions import theorem_assumptions
+from verify.assumptions import theorem_assumptions, with_error
 from verify.checks.base import NOT_MET, Axes, Claim, Drawn, Table
 from verify.checks.limits import EqualityCheck
 from verify.checks.series import Sweep
@@ -20,7 +20,8 @@ from verify.experiments.holdout import HOLDOUT
 from verify.experiments.predictions import FIXED_DATA, PREDICTION
 from verify.experiments.problems import FEATURE_ARGUMENTS, problem_of
 from verify.experiments.risk import RISK
-from verify.running.cells import Experiment, Setting
+from verify.running.cells import Setting
+from verify.running.measurements import Measurements
 from verify.steps import step_table
 
 MIN_ROWS, MAX_TRAINING, MAX_PREDICTED, COLUMNS = 20, 800, 1500, 128
@@ -38,15 +39,20 @@ def profile_claims(data: UserData, spec: StudySpec) -> list[Claim]:
     return claims
 
 
-def _base_setting(data: UserData, spec: StudySpec) -> Setting:
-    """The study's problem where it gives plain values, and otherwise sizes that suit the table."""
+def training_rows(data: UserData) -> int:
     rows = len(data.raw.X)
     if rows < MIN_ROWS:
         raise StudyError(
             ("data",),
             f"a profile needs at least {MIN_ROWS} rows, got {rows}; add rows, or set profile = false",
         )
-    entries = {"n": Entry(min(rows * 3 // 4, MAX_TRAINING), ()), "m": Entry(min(COLUMNS, rows // 8), ())}
+    return min(rows * 3 // 4, MAX_TRAINING)
+
+
+def _base_setting(data: UserData, spec: StudySpec) -> Setting:
+    """The study's problem where it gives plain values, and otherwise sizes that suit the table."""
+    rows = len(data.raw.X)
+    entries = {"n": Entry(training_rows(data), ()), "m": Entry(min(COLUMNS, rows // 8), ())}
     entries["data"] = Entry(data.prepared, ("data",))
     for name, value in spec.problem.items():
         if name not in KEYS and not spec.claims:
@@ -71,10 +77,6 @@ def _cautious_step(setting: Setting) -> float:
     return float(f"{1 / longest:.2g}")
 
 
-def _along(experiment: Experiment, base: Setting, name: str, values: Any, trials: int) -> Sweep:
-    return Sweep(experiment, tuple(Setting(base, **{name: value}) for value in values), name, trials)
-
-
 def _assumptions(base: Setting, sizes: str) -> Claim:
     _, *assumptions = theorem_assumptions(Sweep(RISK, (base,), "n", MOMENT_TRIALS), MOMENT_TRIALS)
     fixed = ["n, m and d grow in proportion", NOT_MET, f"d is fixed at {base['d']}"]
@@ -97,7 +99,7 @@ def _assumptions(base: Setting, sizes: str) -> Claim:
 def _features(base: Setting, data: UserData) -> Claim:
     features, p = base.only(*FEATURE_ARGUMENTS), problem_of(base).p
     ranks = np.unique(np.geomspace(1, p, 24).round().astype(int)).tolist()
-    spectrum = _along(EIGENVALUES, features, "rank", ranks, MOMENT_TRIALS).series(
+    spectrum = Sweep.over(EIGENVALUES, features, "rank", ranks, MOMENT_TRIALS).series(
         "eigenvalue", "Eigenvalue of Σ"
     )
     widths = sorted({max(1, min(base["m"], COLUMNS) >> k) for k in range(5)})
@@ -112,9 +114,9 @@ def _features(base: Setting, data: UserData) -> Claim:
                 Drawn(
                     panel="r′ (lower bound)",
                     label=label,
-                    measured=_along(MOMENTS, Setting(features, **more), "m", widths, MOMENT_TRIALS).series(
-                        "r_prime", "r′"
-                    ),
+                    measured=Sweep.over(
+                        MOMENTS, Setting(features, **more), "m", widths, MOMENT_TRIALS
+                    ).series("r_prime", "r′"),
                 )
                 for label, more in (("averaged over W", {}), ("for one W", {"fixed_W": True}))
             ),
@@ -128,12 +130,29 @@ def _held_out(base: Setting, data: UserData, trials: int) -> Claim:
     counts = np.unique(data.raw.X, axis=0, return_counts=True)[1]
     distinct = np.sum(1 - (1 - n / counts.sum()) ** counts) / (problem.p // problem.m)  # expected, as a width
     widths = sorted({max(1, round(ratio * distinct)) for ratio in RATIOS})
-    sweep = _along(HOLDOUT, data.held_out(base), "m", widths, trials)
+    sweep = Sweep.over(HOLDOUT, data.held_out(base), "m", widths, trials)
     sweep = replace(sweep, along="m/n", ticks=tuple(sweep.x / n))
     covered = problem.activation in COVERED and problem.sampler == "iid" and n <= MAX_PREDICTED
     predicted = replace(sweep, experiment=FIXED_DATA, trials=1).series(
         "min_norm_mse", "predicted, on the first split"
     )
+
+    def summary(measurements: Measurements) -> str:
+        def lowest(name: str) -> str:
+            samples = sweep.series(name).samples(measurements)
+            best = int(np.argmin(np.nan_to_num(samples.mean(axis=1), nan=np.inf)))
+            if np.isnan(samples[best]).any():
+                return "no finite value"
+            return with_error(samples[best]) + f" at m = {widths[best]}" * (
+                name in ("sgd_mse", "min_norm_mse")
+            )
+
+        return (
+            f"At its best width the test MSE of SGD is {lowest('sgd_mse')}, and that of the min-norm fit "
+            f"{lowest('min_norm_mse')}. Least squares gives {lowest('linear_mse')}, and the mean label "
+            f"{lowest('constant_mse')}."
+        )
+
     shared: dict[str, Any] = {
         "statistic": "median",
         "axes": Axes(y_label="Test MSE (median, 10–90%)", marks=((distinct / n, "p = distinct rows"),)),
@@ -141,6 +160,7 @@ def _held_out(base: Setting, data: UserData, trials: int) -> Claim:
     }
     return Claim(
         id="data.held-out",
+        summary=summary,
         title="Held-out error against m/n",
         note=f"Each trial trains on {n} rows, drawn without replacement, and tests on others. The min-norm fit "
         "peaks where p is the number of distinct training rows.",
@@ -162,7 +182,7 @@ def _baselines(sweep: Sweep) -> Any:
 
 def _steps(base: Setting, data: UserData, trials: int) -> Claim:
     steps = [_cautious_step(base) * 2.0**k for k in range(-7, 6)]
-    sweep = _along(HOLDOUT, data.held_out(base), "gamma0", steps, trials)
+    sweep = Sweep.over(HOLDOUT, data.held_out(base), "gamma0", steps, trials)
     return Claim(
         id="data.step-sizes",
         title="Three meanings of a safe step size",
@@ -181,7 +201,7 @@ def _steps(base: Setting, data: UserData, trials: int) -> Claim:
 
 def _prediction(base: Setting, trials: int, sizes: str) -> Claim:
     widths = sorted({max(1, base["m"] >> k) for k in range(3)})
-    sweep = _along(RISK, base, "m", widths, 2 * trials)
+    sweep = Sweep.over(RISK, base, "m", widths, 2 * trials)
     approximation = sweep.series("approximation").sources
     error = sweep.derived("Mean squared error", np.add, "excess", "approximation")
     predicted = replace(

@@ -2,13 +2,19 @@
 
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 from rfbounds.datasets._files import decode, read_bytes
 from verify.checks.base import Study
+from verify.claims.samplers import samplers_study
 from verify.custom.building import build_study
-from verify.custom.schema import Place, StudyError
+from verify.custom.data import UserData
+from verify.custom.profile import training_rows
+from verify.custom.schema import DataSpec, Place, StudyError
+from verify.experiments.problems import MNIST
 from verify.formula import symbol_name
+from verify.running.cells import Setting
 
 MAX_BYTES = 2**18
 
@@ -34,10 +40,15 @@ def read_study(path: Path) -> Study:
         raise ValueError(f"{path}{f', line {where}' if where else ''}: {error}") from None
 
 
-def data_study(source: str, target: str | None) -> Study:
-    """The study of a data set alone."""
-    arguments = ("--data", source, *(["--target", target] if target else []))
-    return build_study({"data": {"path": source, "target": target}}, Path(), "", arguments)
+def data_study(source: str | None, target: str | None, *, samplers: bool) -> Study:
+    """The study of a data set alone: its profile, or how the kernel samplers do on it."""
+    arguments = tuple(f"--{name}={value}" for name, value in (("data", source), ("target", target)) if value)
+    spec = DataSpec(path=source or MNIST, target=target)
+    if not samplers:
+        return build_study({"data": dict(spec)}, Path(), "", arguments)
+    data = UserData(spec, Path())
+    base = data.held_out(Setting(n=training_rows(data)))
+    return replace(samplers_study(base, data.raw.name, data.description, arguments), warnings=data.warnings)
 
 
 def _line_of(place: Place, lines: list[str]) -> int | None:

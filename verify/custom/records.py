@@ -80,6 +80,7 @@ def results_of(
         "title": title,
         "statement": r"\text{mean} " + (r"\lesssim " if is_rate else r"\leq ") + bound.latex(),
         "note": "",
+        "summary": "",
         "featured": True,
         "command": command,
         "figures": [],

@@ -56,7 +56,7 @@ def overview(checks: list[Record]) -> str:
         "diverged": ("diverged", "diverged"),
     }
     parts = [f"{count} {phrases[verdict][count > 1]}" for verdict, count in tally(checks)]
-    return f"Of {_count(len(checks), 'check')}, {_joined(parts)}." if checks else ""
+    return f"Of {_count(len(checks), 'check')}, {_joined(parts)}." if len(checks) > 1 else ""
 
 
 def findings(results: Record) -> Iterator[Finding]:
@@ -73,6 +73,9 @@ def findings(results: Record) -> Iterator[Finding]:
     yield from (_holding(*pair) for pair in held if pair[0]["featured"] or len(claims) <= FEW_CLAIMS)
     if len(claims) > FEW_CLAIMS:
         yield from _holding_in_brief(held)
+    for claim in results["claims"]:
+        if claim["summary"]:
+            yield Finding("", f"{claim['title']}.", claim["summary"], (claim["id"],))
     for verdict, headline in (
         (Verdict.INCONCLUSIVE, "could not be decided."),
         (Verdict.OUT_OF_SCOPE, "broke an assumption."),

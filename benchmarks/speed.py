@@ -60,7 +60,7 @@ def mnist_sweep() -> bool:
                 LinearRegression(fit_intercept=False).fit(train, y[:600]).coef_,
                 peer_sgd(train, y[:600], 1),
             )
-            errors.append([np.mean((test @ theta - y[600:]) ** 2) for theta in fits])
+            errors.append([float(np.mean((test @ theta - y[600:]) ** 2)) for theta in fits])
         return errors
 
     result = race(

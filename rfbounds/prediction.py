@@ -93,9 +93,12 @@ class Measured:
 
     def __init__(self, draw: Draw) -> None:
         self._draw, self._directions = draw, Directions(draw)
-        values, self._vectors = draw.eigensystem
-        self.spectrum = Spectrum(values, np.ones(len(values)), self._directions.kurtosis)
+        self._values, self._vectors = draw.eigensystem
         self._targets: dict[object, tuple[Target, Array]] = {}
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum(self._values, np.ones(len(self._values)), self._directions.kurtosis)
 
     @cached_property
     def stable_step(self) -> float:
@@ -127,7 +130,7 @@ class Measured:
                 f"the min-norm fit cannot be predicted for n = {problem.n} draws from only {rows} rows; "
                 "use theory.fixed_data_risk, or another init"
             )
-        target, s = self._target(problem)[0], self.spectrum.values
+        target, s = resolve_target(problem, self._draw), self._values
         residual = target.approximation + problem.tau**2
         power = s * (self._vectors.T @ target.theta) ** 2
         return fixed_features_risk(s, power, n=problem.n, residual=residual, lam=lam) - problem.tau**2

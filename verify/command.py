@@ -17,6 +17,7 @@ from verify.running.runner import Runner
 from verify.running.store import Store
 from verify.study import run_study, select
 from verify.verdicts.verdict import contradicts
+from verify.workers import warm_up
 
 
 def run(options: Namespace) -> int:
@@ -27,7 +28,13 @@ def run(options: Namespace) -> int:
         results = judge_file(options, terminal.say)
         prepare(options.out)
         return _finish(results, options, jobs)
+    # The built-in study takes a second to import and build, which the workers can spend on their own imports.
+    is_whole = not any(
+        (options.study, options.data, options.claims, options.list, options.dry_run, options.scheduler)
+    )
+    warming = warm_up(jobs if is_whole else 1, "verify.experiments.predictions")
     study = _study(options)
+    list(warming)
     if options.list:
         width = max(len(claim.id) for claim in study.claims)
         for claim in study.claims:

@@ -26,14 +26,18 @@ _MARKS = {
 }
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """Replace a file in one step, so that a reader sees the old one or the new one and never half of either."""
+def write_atomically(path: Path, content: str | bytes, *, durable: bool = True) -> None:
+    """Replace a file in one step, so that a reader sees the old one or the new one and never half of either.
+
+    A file that need not survive a power cut is written faster without `durable`.
+    """
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with temporary.open("xb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
@@ -78,7 +82,7 @@ def replace_figures(folder: Path, files: dict[str, bytes]) -> list[Path]:
     skipped = [place / name for name in files if is_foreign(place / name)]
     for name, content in files.items():
         if place / name not in skipped:
-            write_atomically(place / name, content)
+            write_atomically(place / name, content, durable=False)
     for path in list(place.iterdir()):
         if path.name in earlier and path.name not in files and not is_foreign(path):
             path.unlink(missing_ok=True)

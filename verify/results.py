@@ -8,6 +8,7 @@ import platform
 import zlib
 from collections.abc import Iterable, Mapping
 from importlib.metadata import PackageNotFoundError, version
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -83,15 +84,14 @@ def to_csv(rows: Iterable[Trial]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([_cell(name) for name in (*CSV_START.split(",")[:2], *settings, *quantities, "status")])
-    for experiment, setting, trial, values in rows:
-        numbers = {name: value for name, value in values.items() if isinstance(value, float)}
-        status = next(
-            (type(value).__name__.lower() for name, value in values.items() if name not in numbers), "ok"
-        )
+    for (experiment, setting), trials in groupby(rows, key=lambda row: row[:2]):
         cells = [_cell(_flat(plain(setting.get(name)))) for name in settings]
-        writer.writerow(
-            [experiment, trial, *cells, *(plain(numbers.get(name)) for name in quantities), status]
-        )
+        for _, _, trial, values in trials:
+            numbers = {name: value for name, value in values.items() if isinstance(value, float)}
+            status = next(
+                (type(values[name]).__name__.lower() for name in values if name not in numbers), "ok"
+            )
+            writer.writerow([experiment, trial, *cells, *map(numbers.get, quantities), status])
     return text.getvalue()
 
 

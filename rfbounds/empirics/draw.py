@@ -95,7 +95,7 @@ class Draw:
 
     def risk(self, V: Array) -> float:
         """Return v^T Sigma_m v, averaged over the columns of V, shape (p, k)."""
-        return max(0.0, float(np.sum(V * (self.Sigma @ V)))) / V.shape[1]
+        return max(0.0, float(np.sum(V.T * (V.T @ self.Sigma)))) / V.shape[1]
 
     @cached_property
     def _kept(self) -> list[Batch]:

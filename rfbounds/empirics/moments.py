@@ -59,7 +59,7 @@ def search(problem: Problem, seed: int, trial: int, W: Array | None = None) -> t
     """Return one trial's constants, and its witness for r'."""
     rng = stream(seed, "moments", trial)
     pairs = _pair_sampler(problem, rng, W)
-    count = max(2048, 8 * problem.p)
+    count = max(1024, 8 * problem.p)
     candidates = _candidates(pairs(count), rng, problem.m)
     exchangeable = W is None and problem.sampler == "iid"
 
@@ -74,7 +74,7 @@ def search(problem: Problem, seed: int, trial: int, W: Array | None = None) -> t
     witnesses = candidates[:, list(picked.values())]
     scored = _ratios(
         pairs,
-        SCORING_PAIRS // (2 if exchangeable else 1),
+        SCORING_PAIRS // (min(problem.m, 4) if exchangeable else 1),
         copies(witnesses, SCORING_SHIFTS),
         one_W=W is not None,
     )

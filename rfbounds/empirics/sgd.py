@@ -1,5 +1,7 @@
 """One pass of SGD for least squares, a block of steps at a time."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg.lapack import dtrtrs
@@ -7,7 +9,7 @@ from scipy.linalg.lapack import dtrtrs
 from rfbounds.model.steps import checked_output, checked_schedule, output_weights, step_sizes
 from rfbounds.model.validation import Array, design_and_labels, finite_array
 
-BLOCK = 64
+BLOCK = 32
 GROWTH_LIMIT = 1e3
 
 
@@ -27,7 +29,11 @@ class DivergenceError(ArithmeticError):
 
 def block_grams(Phi: Array) -> list[Array]:
     """Return P P^T for each block P of rows. Runs on the same features can share these."""
-    return [Phi[start : start + BLOCK] @ Phi[start : start + BLOCK].T for start in range(0, len(Phi), BLOCK)]
+    return list(_grams(Phi))
+
+
+def _grams(Phi: Array) -> Iterator[Array]:
+    return (P @ P.T for P in (Phi[start : start + BLOCK] for start in range(0, len(Phi), BLOCK)))
 
 
 class SGD:
@@ -46,36 +52,40 @@ class SGD:
         self._shares = np.cumsum(weights[::-1])[::-1][1:]  # how much of step t reaches the output
         self._moved, self._output_moved = np.zeros_like(start), np.zeros_like(start)
         self._scale = np.zeros(start.shape[1])
-        self._longest = 0.0
+        self.longest = 0.0  # the largest squared length of a row so far
         self._done = 0
 
     @property
     def output(self) -> Array:
         return self._start + self._output_moved
 
-    def feed(self, Phi: Array, Y: Array, grams: list[Array]) -> None:
-        """Take one step for each row of Phi, shape (rows, p), with labels Y, shape (rows, k)."""
-        unexplained = Y - Phi @ self._start if self._start.any() else Y
-        self._scale = np.maximum(self._scale, np.maximum(np.abs(Y), np.abs(unexplained)).max(axis=0))
-        self._longest = max(self._longest, *(gram.diagonal().max() for gram in grams))
-        with np.errstate(over="ignore", invalid="ignore"):
-            for start, gram in zip(range(0, len(Phi), BLOCK), grams, strict=True):
-                self._block(Phi[start : start + BLOCK], unexplained[start : start + BLOCK], gram)
+    def feed(self, Phi: Array, Y: Array, grams: Iterable[Array] | None = None) -> None:
+        """Take one step for each row of Phi, shape (rows, p), with labels Y, shape (rows, k).
 
-    def _block(self, P: Array, Y: Array, gram: Array) -> None:
-        now = slice(self._done, self._done + len(P))
+        Without `grams`, each block's Gram matrix is formed while the block is in the cache.
+        """
+        now = slice(self._done, self._done + len(Phi))
         shares = self._shares[now]
-        # Steps that never reach the output cannot spoil it.
-        steps = np.where(shares > 0, self._steps[now], 0.0)
-        R, _ = dtrtrs(gram * steps, Y - P @ self._moved, lower=1, unitdiag=1)
-        overshoot = np.maximum(1, np.abs(1 - steps * gram.diagonal()))  # a residual just after its own step
-        blown = (shares > 0) & ~(np.abs(R) * overshoot[:, None] <= GROWTH_LIMIT * self._scale).all(axis=1)
-        if blown.any():
-            raise DivergenceError(self._done + int(blown.argmax()) + 1, 1 / (self._longest * self._stretch))
-        R *= steps[:, None]
-        moves = P.T @ np.hstack([R, shares[:, None] * R])
-        self._moved += moves[:, : R.shape[1]]
-        self._output_moved += moves[:, R.shape[1] :]
+        steps = np.where(
+            shares > 0, self._steps[now], 0.0
+        )  # steps that never reach the output cannot spoil it
+        R, lengths = np.empty(Y.shape), np.empty(len(Phi))
+        with np.errstate(over="ignore", invalid="ignore"):
+            unexplained = Y - Phi @ self._start if self._start.any() else Y
+            for start, gram in zip(range(0, len(Phi), BLOCK), grams or _grams(Phi), strict=True):
+                rows = slice(start, start + BLOCK)
+                P, g, lengths[rows] = Phi[rows], steps[rows], gram.diagonal()
+                R[rows], _ = dtrtrs(gram * g, unexplained[rows] - P @ self._moved, lower=1, unitdiag=1)
+                self._moved += P.T @ (g[:, None] * R[rows])
+            self._scale = np.maximum(self._scale, np.maximum(np.abs(Y), np.abs(unexplained)).max(axis=0))
+            self.longest = float(np.maximum(self.longest, lengths.max()))
+            overshoot = np.maximum(1, np.abs(1 - steps * lengths))  # a residual just after its own step
+            blown = (shares > 0) & ~(np.abs(R) * overshoot[:, None] <= GROWTH_LIMIT * self._scale).all(axis=1)
+            if blown.any():
+                raise DivergenceError(
+                    self._done + int(blown.argmax()) + 1, 1 / (self.longest * self._stretch)
+                )
+            self._output_moved += (((shares * steps)[:, None] * R).T @ Phi).T
         self._done = now.stop
 
 
@@ -97,7 +107,7 @@ def averaged_sgd(
 
     Raises DivergenceError if a residual passes 1000 times the largest label or starting residual.
     """
-    Phi, y = design_and_labels(Phi, y)
+    Phi, y = design_and_labels(Phi, y, scan=False)
     gamma0, zeta = checked_schedule(gamma0, zeta)
     n, p = Phi.shape
     Y = y.reshape(n, -1)
@@ -109,5 +119,9 @@ def averaged_sgd(
         start += given.reshape(p, -1)
     weights = output_weights(n, *checked_output(n, output, tail))
     run = SGD(start, step_sizes(n, gamma0=gamma0, zeta=zeta), weights)
-    run.feed(Phi, Y, block_grams(Phi))
+    try:
+        run.feed(Phi, Y)
+    finally:
+        if not np.isfinite(run.longest):  # a scan up front would cost a quarter of the run
+            finite_array("Phi", Phi, 2)
     return run.output.reshape(p, *y.shape[1:])

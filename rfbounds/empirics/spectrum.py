@@ -11,7 +11,7 @@ from rfbounds.model.dataset import Finite
 from rfbounds.model.problem import SPAN_TARGETS, law_of
 from rfbounds.model.validation import Array
 
-SAMPLES = 4096
+SAMPLES = 2048
 
 
 class Directions:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rfbounds.empirics.sgd import GROWTH_LIMIT, SGD, DivergenceError, block_grams
+from rfbounds.empirics.sgd import GROWTH_LIMIT, SGD, DivergenceError
 from rfbounds.model.problem import Problem, schedule
 from rfbounds.model.validation import Array, brief
 
@@ -19,7 +19,7 @@ def train(problem: Problem, Phi: Array, Y: Array, start: Array, rng: np.random.G
         return _heavy_ball(problem, Phi, Y, start, orders)
     run = SGD(start, *schedule(problem))
     for order in orders:
-        run.feed(rows := Phi[order], Y[order], block_grams(rows))
+        run.feed(Phi[order], Y[order])
     return run.output
 
 

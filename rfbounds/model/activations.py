@@ -13,6 +13,7 @@ from rfbounds.model.validation import Array, brief, one_of
 
 Elementwise = Callable[[Array], Array]
 Moments = list[tuple[float, float]]
+STRIP = 32
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,18 @@ def _relu_gram(law: Law, U: Array) -> Array | None:
         return None
     G = _linear_gram(law, U)
     lengths = np.sqrt(np.diag(G))
-    scale = np.outer(lengths, lengths)
-    cosine = np.clip(G / np.maximum(scale, np.finfo(float).tiny), -1, 1)
-    return (scale * np.sqrt(1 - cosine**2) + (np.pi - np.arccos(cosine)) * G) / (2 * np.pi)
+
+    def strip(rows: slice, columns: slice) -> Array:
+        scale = np.outer(lengths[rows], lengths[columns])
+        cosine = np.clip(G[rows, columns] / np.maximum(scale, np.finfo(float).tiny), -1, 1)
+        return (scale * np.sqrt(1 - cosine**2) + np.arccos(-cosine) * G[rows, columns]) / (2 * np.pi)
+
+    # In place, on the upper triangle, in strips that fit the cache.
+    for start in range(0, len(G), STRIP):
+        rows, columns = slice(start, start + STRIP), slice(start, None)
+        G[rows, columns] = values = strip(rows, columns)
+        G[columns, rows] = values.T
+    return G
 
 
 def _cos_sin_moments(law: Law) -> Moments:

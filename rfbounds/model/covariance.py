@@ -29,7 +29,7 @@ def exact_covariance(problem: Problem, W: Array) -> Array | None:
             total += Phi.T @ Phi
         return total / len(X)
     gram = None if isinstance(law, Sampled) else activation_of(problem).gram(law, W / np.sqrt(problem.d))
-    return None if gram is None else gram / problem.m
+    return None if gram is None else np.divide(gram, problem.m, out=gram)
 
 
 def eigensystem(Sigma: Array, m: int) -> tuple[Array, Array]:

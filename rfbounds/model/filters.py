@@ -29,7 +29,10 @@ class Filter:
         steps, weights, carry = self._steps[rows], self._weights[rows], self._carried[rows.stop]
         gains = np.empty((len(steps), *carry.shape))
         with np.errstate(over="ignore", invalid="ignore"):
-            for t in range(len(steps) - 1, -1, -1):
-                np.multiply(carry, steps[t], out=gains[t])
-                carry = carry - gains[t] * self._eigenvalues + weights[t]
+            for gain, step, weight in zip(
+                gains[::-1], steps[::-1].tolist(), weights[::-1].tolist(), strict=True
+            ):
+                np.multiply(carry, step, gain)
+                carry = carry - gain * self._eigenvalues
+                carry += weight
         return gains, carry

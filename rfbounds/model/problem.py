@@ -155,7 +155,8 @@ def law_of(problem: Problem) -> Law:
 
 def features(problem: Problem, X: Array, W: Array) -> Array:
     """Return Phi for inputs that are known to be valid."""
-    return problem._sigma.features(X @ (W.T / np.sqrt(problem.d)))
+    scale = problem.d**-0.5
+    return problem._sigma.features((X * scale) @ W.T if len(X) < len(W) else X @ (W.T * scale))
 
 
 def is_plain(problem: Problem) -> bool:

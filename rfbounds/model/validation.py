@@ -47,8 +47,11 @@ def non_negative(name: str, value: object) -> float:
     return number
 
 
-def finite_array(name: str, value: ArrayLike, *ndims: int) -> Array:
-    """Return value as a non-empty, finite float array with one of the given numbers of axes."""
+def finite_array(name: str, value: ArrayLike, *ndims: int, scan: bool = True) -> Array:
+    """Return value as a non-empty, finite float array with one of the given numbers of axes.
+
+    Without `scan`, finding values that are not finite is left to the caller.
+    """
     try:
         if np.iscomplexobj(value) or np.ma.is_masked(value):
             raise TypeError
@@ -60,7 +63,7 @@ def finite_array(name: str, value: ArrayLike, *ndims: int) -> Array:
     if array.ndim not in ndims or array.size == 0:
         axes = " or ".join(f"{ndim}-D" for ndim in ndims)
         raise ValueError(f"{name} must be a non-empty {axes} array, got shape {array.shape}")
-    if not np.isfinite(array).all():
+    if scan and not np.isfinite(array).all():
         at = np.argwhere(~np.isfinite(array))[0].tolist()
         found = "NaN" if np.isnan(array[tuple(at)]) else array[tuple(at)]
         raise ValueError(f"{name}{at or ''} is {found}; drop or fill the values that are not finite")
@@ -74,9 +77,9 @@ def frozen_array(name: str, value: ArrayLike, *ndims: int) -> Array:
     return array
 
 
-def design_and_labels(Phi: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+def design_and_labels(Phi: ArrayLike, y: ArrayLike, *, scan: bool = True) -> tuple[Array, Array]:
     """Return Phi, shape (n, p), and y, shape (n,) or (n, k), checked against each other."""
-    features, labels = finite_array("Phi", Phi, 2), finite_array("y", y, 1, 2)
+    features, labels = finite_array("Phi", Phi, 2, scan=scan), finite_array("y", y, 1, 2)
     if len(features) != len(labels):
         raise ValueError(f"Phi has {len(features)} rows but y has {len(labels)}; give one label a row")
     return features, labels

@@ -1,6 +1,6 @@
 """Isotropic data in many dimensions, where the spectrum of Sigma_m is known and no matrix is needed."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,23 @@ def marchenko_pastur(ratio: float) -> tuple[Array, Array]:
     return (np.append(nodes, 0), np.append(weights, 1 - 1 / ratio)) if ratio > 1 else (nodes, weights)
 
 
+class _Passes:
+    """The passes over one schedule: SGD's own, and those of the paths that contract by Sigma_m and by its mean."""
+
+    def __init__(self, spectrum: Spectrum, mean_values: Array, steps: Array, weights: Array) -> None:
+        self._both, self._steps, self._weights = np.array([spectrum.values, mean_values]), steps, weights
+        self.gain = response(spectrum, steps, weights)
+
+    @cached_property
+    def averaged(self) -> Filter:
+        return Filter(self._both, self._steps, self._weights)
+
+    @cached_property
+    def squared_gains(self) -> Array:
+        gains = (self.averaged.gains(rows) for rows in chunks(len(self._steps)))
+        return np.sum([np.einsum("tij,tij->ij", g, g) for g in gains], axis=0)
+
+
 class Isotropic:
     """The limiting spectrum. A block with a mean has one large eigenvalue, along which phi barely varies."""
 
@@ -71,21 +88,33 @@ class Isotropic:
         values, counts, kurtosis, self._mean_values, ones = np.hstack(rows)
         self.spectrum, self._ones = Spectrum(values, counts, kurtosis), ones / ones.sum()
         self.stable_step = stable_step(self.spectrum)
+        self._key: object = None
 
     def risk(self, problem: Problem, *, parts: bool = False) -> dict[str, float]:
         """Return Bias, Variance and their sum. `parts` adds B1, B3, V1 and V3; finite size rules B2 and V2."""
         if problem.gamma0 >= self.stable_step:
             return dict.fromkeys(PARTS if parts else PARTS[:3], np.inf)
-        (s, counts, _), (steps, weights) = self.spectrum, schedule(problem)
-        gain, start = response(self.spectrum, steps, weights), self._start(problem)
-        risk = {"bias": gain.start @ start, "variance": problem.tau**2 * gain.noise @ (counts * s)}
+        s, counts, _ = self.spectrum
+        key = (
+            problem.n,
+            problem.gamma0,
+            problem.zeta,
+            problem.output if isinstance(problem.output, str) else problem,
+            problem.tail,
+        )
+        if (
+            key != self._key
+        ):  # the passes depend on the schedule alone, so other targets and noise levels share them
+            self._key, self._passes = key, _Passes(self.spectrum, self._mean_values, *schedule(problem))
+        passes, start = self._passes, self._start(problem)
+        risk = {
+            "bias": passes.gain.start @ start,
+            "variance": problem.tau**2 * passes.gain.noise @ (counts * s),
+        }
         risk["excess"] = risk["bias"] + risk["variance"]
         if parts:
-            both = Filter(np.array([s, self._mean_values]), steps, weights)
-            gains = (both.gains(rows) for rows in chunks(problem.n))
-            squares = sum(np.einsum("tij,tij->ij", g, g) for g in gains)
-            vX, V3 = problem.tau**2 * np.dot(squares, counts * s**2)
-            bX, B3 = (both.start**2 * [s, self._mean_values]) @ start
+            vX, V3 = problem.tau**2 * passes.squared_gains @ (counts * s**2)
+            bX, B3 = (passes.averaged.start**2 * [s, self._mean_values]) @ start
             risk |= {"B1": risk["bias"] - bX, "B3": B3, "V1": risk["variance"] - vX, "V3": V3}
         return {name: max(0.0, float(value)) for name, value in risk.items()}
 
@@ -93,5 +122,5 @@ class Isotropic:
         """The share of |theta*|^2 on each eigenvalue."""
         s, counts, _ = self.spectrum
         if problem.target == "worst":
-            return np.eye(1, len(s), int(np.argmax(s * Filter(s, *schedule(problem)).start ** 2)))[0]
+            return np.eye(1, len(s), int(np.argmax(s * self._passes.averaged.start[0] ** 2)))[0]
         return self._ones if problem.target == "mean" else counts / counts.sum()

@@ -41,7 +41,8 @@ def claims(preset: Preset) -> Iterator[Claim]:
     def ridge(
         base: Setting, lam: float, name: str, panel: str = "", ratios: tuple[float, ...] = RATIOS
     ) -> Check:
-        ratios = tuple(sorted({*ratios, 1} if lam else ratios))
+        ratios = ratios if preset.thorough else (0.5,)
+        ratios = tuple(sorted({*ratios, 1 if lam else 2}))
         sweep = by_width(FITS, Setting(base, lam=lam), ratios, preset.fit_trials)
         paired = replace(sweep, experiment=PREDICTION).series(name, "predicted")
         return EqualityCheck(
@@ -103,7 +104,12 @@ def claims(preset: Preset) -> Iterator[Claim]:
 
 def _gradient(preset: Preset) -> Claim:
     base = Setting(BASE, m=SIZE // 2, step=2.0)
-    steps = Sweep(FITS, tuple(Setting(base, steps=count) for count in (4, 16, 64, 256)), "steps", 8)
+    steps = Sweep(
+        FITS,
+        tuple(Setting(base, steps=count) for count in (4, 16, 64, 256)[: 3 + preset.thorough]),
+        "steps",
+        8,
+    )
     end = by_width(FITS, Setting(BASE, step=1.0, steps=10**9), (0.5, 2), preset.fit_trials)
     path: dict[str, Any] = {
         "measured": steps.series("descent"),
@@ -144,6 +150,7 @@ def _gradient(preset: Preset) -> Claim:
 
 def _real_data(preset: Preset) -> Claim:
     away = tuple(p for p in preset.mnist_columns if abs(p / mnist.SIZE - 1) >= 0.4 and 100 < p < 1500)
+    away = away if preset.thorough else away[:2]
     sweep = mnist.mnist_sweep(replace(preset, mnist_columns=away, mnist_trials=preset.fit_trials), split=0)
     return Claim(
         id="prediction.mnist",
@@ -167,6 +174,7 @@ def _real_data(preset: Preset) -> Claim:
 def _sources(preset: Preset) -> Claim:
     base = Setting(BASE, n=128, d=64, gamma0=2.0)
     ratios = [m / 128 for m in sorted({*doubling(32, 2 * preset.widest), 96, 192} - {128}) if m <= 512]
+    ratios = ratios if preset.thorough else ratios[1::2]
     fits = {
         "SGD, γ₀ = 2": base,
         "Min-norm": Setting(base, lam=0.0),

@@ -1,6 +1,6 @@
 """The cases on which claims are checked, and the sweeps that go with them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,15 +83,15 @@ class Case:
 
 
 def cases(
-    preset: Preset, ratios: Iterable[float] = (UNDER, OVER), *, laplace: bool = False, **fixed: Any
+    preset: Preset, ratios: Sequence[float] = (), *, laplace: bool = False, **fixed: Any
 ) -> Iterator[Case]:
     """Every activation, regime and zeta of the preset; with `laplace`, also ReLU on Laplace data."""
     features = [(name, "gaussian") for name in preset.activations] + [("relu", "laplace")] * (
-        laplace and preset.other_data
+        laplace and preset.thorough
     )
     zetas = [fixed.pop("zeta")] if "zeta" in fixed else preset.zetas
     for activation, data in features:
-        for ratio in ratios:
+        for ratio in ratios or (UNDER, OVER)[: 1 + preset.thorough]:
             yield from (Case(activation=activation, data=data, ratio=ratio, zeta=z, **fixed) for z in zetas)
 
 

@@ -36,7 +36,7 @@ APPROXIMATE = ("hadamard", "quadrature")
 
 
 def claims(preset: Preset) -> Iterator[Claim]:
-    samplers = UNBIASED if preset.other_data else UNBIASED[:2]
+    samplers = UNBIASED if preset.thorough else UNBIASED[:2]
 
     def gap(kernel: str, sampler: str, quantity: str, allowance: float, **more: Any) -> Check:
         base = Setting(kernel=kernel, sampler=sampler, d=4, columns=COLUMNS)
@@ -71,7 +71,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
             ),
             *(
                 gap("gaussian", s, "mean_gap", MEAN_ALLOWANCE, label=s, **BIASED)
-                for s in APPROXIMATE * preset.other_data
+                for s in APPROXIMATE * preset.thorough
             ),
         ),
     )
@@ -91,7 +91,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
         checks=(
             *(rate(k, "iid", panel="Independent frequencies", label=k) for k in FAMILIES),
             *(rate("gaussian", s, panel="Gaussian kernel", label=s) for s in samplers[1:]),
-            *(rate("gaussian", s, label=s, **BIASED) for s in APPROXIMATE * preset.other_data),
+            *(rate("gaussian", s, label=s, **BIASED) for s in APPROXIMATE * preset.thorough),
         ),
     )
     yield Claim(
@@ -100,7 +100,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
         statement=r"1 + 2 (s - 1)\, \frac{{}_1F_1(d;\, d/2;\, -D/2) - e^{-D}}{(1 - e^{-D})^2}, "
         r"\quad D = \Vert x - y \Vert^2",
         note="The Gaussian kernel, with s = d frequencies.",
-        checks=tuple(_variance_ratio(d, preset) for d in (4, 16, 64)[: 2 + preset.other_data]),
+        checks=tuple(_variance_ratio(d, preset) for d in (4, 16, 64)[: 2 + preset.thorough]),
     )
     yield Claim(
         id="kernel.theorem",

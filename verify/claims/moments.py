@@ -33,7 +33,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
         return _check(sweep, quantity, case.feature_record | more, panel, f"{case.features}, {case.regime}")
 
     def one_size(along: str, panel: str, **fixed: Any) -> Iterator[Check]:
-        for activation in preset.activations:
+        for activation in preset.activations if preset.thorough else ():
             base = Setting({"activation": activation, "data": "gaussian"} | fixed)
             settings = tuple(Setting(base, **{along: size}) for size in WIDTHS)
             sweep = Sweep(MOMENTS, settings, along, preset.moment_trials // 2)
@@ -55,7 +55,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
             *(along_path(case, "r_prime", "For one W", fixed_W=True) for case in narrow),
             *one_size("m", "For one W, d = 8", d=8, fixed_W=True),
             *one_size("d", "For one W, m = 32", m=32, fixed_W=True),
-            *(one_size("m", "MNIST, for one W", data=MNIST, fixed_W=True) if preset.other_data else ()),
+            *one_size("m", "MNIST, for one W", data=MNIST, fixed_W=True),
         ),
     )
     yield Claim(

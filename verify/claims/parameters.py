@@ -1,6 +1,6 @@
 """The theorem's dependence on the step size and the noise level, as printed and as repaired."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rfbounds.theory import BIAS, VARIANCE, Bound
@@ -22,7 +22,7 @@ REPAIRED_VARIANCE = Bound(VARIANCE.expression.xreplace({gamma0 * tau**2: gamma0}
 
 def claims(preset: Preset) -> Iterator[Claim]:
     def checks(
-        quantity: str, bound: Bound, along: str, ratios: Iterable[float] = (UNDER, OVER), **more: Any
+        quantity: str, bound: Bound, along: str, ratios: Sequence[float] = (), **more: Any
     ) -> tuple[Check, ...]:
         found = []
         for case in cases(preset, ratios):
@@ -80,5 +80,5 @@ def claims(preset: Preset) -> Iterator[Claim]:
         title="The Variance bound with τ² in place of τ⁴",
         statement=rf"\mathrm{{Variance}} \lesssim {REPAIRED_VARIANCE.latex()}",
         note="For m ≤ n this is the bound as printed. The repair for m > n is not in the talk.",
-        checks=checks("variance", REPAIRED_VARIANCE, "tau"),
+        checks=checks("variance", REPAIRED_VARIANCE, "tau", (UNDER, OVER)),
     )

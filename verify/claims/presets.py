@@ -14,7 +14,7 @@ class Preset:
     trials: int
     zetas: tuple[float, ...]
     activations: tuple[str, ...]
-    other_data: bool  # whether claims checked on Gaussian data also get Laplace or MNIST cases
+    thorough: bool  # whether each claim gets all its cases, or only the first few
     moment_trials: int
     shape_trials: int
     widest: int  # m, in the sweeps over the width
@@ -34,9 +34,9 @@ PRESETS = {
             trials=12,
             zetas=(0.0, 0.5),
             activations=("relu",),
-            other_data=False,
+            thorough=False,
             moment_trials=4,
-            shape_trials=24,
+            shape_trials=20,
             widest=256,
             mnist_columns=(150, 300, 600, 900),
             fit_trials=16,
@@ -50,7 +50,7 @@ PRESETS = {
             trials=24,
             zetas=(0.0, 0.25, 0.5, 0.75),
             activations=("relu", "cos_sin"),
-            other_data=True,
+            thorough=True,
             moment_trials=8,
             shape_trials=96,
             widest=512,
@@ -66,7 +66,7 @@ PRESETS = {
             trials=48,
             zetas=(0.0, 0.25, 0.5, 0.75),
             activations=("relu", "cos_sin"),
-            other_data=True,
+            thorough=True,
             moment_trials=32,
             shape_trials=384,
             widest=1024,

@@ -42,7 +42,7 @@ def predicted(sweep: Sweep, quantity: str, trials: int | None = None) -> Series:
 def claims(preset: Preset) -> Iterator[Claim]:
     zetas = preset.zetas[:: max(1, len(preset.zetas) // 2)]
     names = [name for name, base in FEATURES.items() if base["activation"] in preset.activations]
-    names = [name for name in names if FEATURES[name]["data"] != MNIST or preset.other_data]
+    names = [name for name in names if FEATURES[name]["data"] != MNIST or preset.thorough]
 
     def across_widths(name: str, zeta: float, quantity: str, *, matrix_free: bool = False) -> Check:
         settings = tuple(Setting(FEATURES[name], m=m, zeta=zeta) for m in WIDTHS)

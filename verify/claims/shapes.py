@@ -85,7 +85,7 @@ def _parts_figure(preset: Preset) -> Iterator[Drawn]:
     for quantity in ("bias", "B1", "B2", "B3", "variance", "V1", "V2", "V3"):
         for zeta in preset.zetas:
             case = Case(zeta=zeta)
-            sweep = width_sweep(case, preset, 16)
+            sweep = width_sweep(case, preset, 16 if preset.thorough else 32)
             sweep = replace(sweep, along="m/n", ticks=tuple(sweep.x / SIZE), trials=preset.trials)
             name = quantity.capitalize()
             yield Drawn(

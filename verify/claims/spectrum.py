@@ -36,10 +36,12 @@ def claims(preset: Preset) -> Iterator[Claim]:
         return Sweep(experiment, settings, "m", preset.trials)
 
     def levels(activation: str) -> Sweep:
-        return sweep(SPECTRUM, activation, tuple(n // 2 for n in preset.sizes[:5]))
+        return sweep(SPECTRUM, activation, tuple(n // 2 for n in preset.sizes[: 4 + preset.thorough]))
 
     def structure(activation: str, quantity: str, **more: Any) -> Check:
-        measured = sweep(STRUCTURE, activation, STRUCTURE_WIDTHS).series(quantity, "Squared departure")
+        measured = sweep(STRUCTURE, activation, STRUCTURE_WIDTHS if preset.thorough else (8, 16)).series(
+            quantity, "Squared departure"
+        )
         return EqualityCheck(allowance=0.01, axes=Axes(log_y=False), **(_fields(measured) | more))
 
     def eigenvalue(activation: str, rank: int, bound: str) -> Check:

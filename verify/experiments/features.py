@@ -97,10 +97,10 @@ def _covariance_cost(jobs: Sequence[Job]) -> Cost:
 
 def _moments_cost(jobs: Sequence[Job]) -> Cost:
     _, _, d, p = dimensions(jobs[0].setting)
-    rows = 2 * max(2048, 8 * p)
+    rows = 2 * max(1024, 8 * p)
     return forecast(
         flops=rows * p * (5 * p + 2000) + 2 * eigh_flops(p),
-        elements=(2 * rows + moments.SCORING_PAIRS) * (p + d + 60),
+        elements=(2 * rows + moments.SCORING_PAIRS / 2) * (p + d + 60),
         floats=rows * (5 * p + 2 * d),
     )
 

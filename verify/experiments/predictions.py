@@ -22,16 +22,16 @@ _SUMS = {"bias", "variance", "excess"}
 
 def _limit(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     results: list[Values] = []
+    model = Isotropic(problem_of(jobs[0].setting))
     for setting, quantities in jobs:
-        problem = problem_of(setting)
-        risk = Isotropic(problem).risk(problem, parts=not _SUMS.issuperset(quantities))
+        risk = model.risk(problem_of(setting), parts=not _SUMS.issuperset(quantities))
         results.append({name: risk[name] for name in quantities})
     return results
 
 
 def _limit_cost(jobs: Sequence[Job]) -> Cost:
     n = dimensions(jobs[0].setting)[0]
-    passes = 1 if _SUMS.issuperset(jobs[0].quantities) else 2
+    passes = 1 if all(_SUMS.issuperset(job.quantities) for job in jobs) else 2
     return forecast(calls=300 + 7 * n * passes, floats=6 * n + 10_000 * NODES)
 
 
@@ -116,7 +116,7 @@ def _fixed_data_cost(jobs: Sequence[Job]) -> Cost:
     )
 
 
-LIMIT = Experiment("matrix-free prediction", _limit, _limit_cost)
+LIMIT = Experiment("matrix-free prediction", _limit, _limit_cost, ("target", "tau"))
 PREDICTION = Experiment("prediction", _measured, _measured_cost, (*TRAINING_ARGUMENTS, "lam"))
 FORMULA = Experiment("closed form", _formula, lambda jobs: forecast(calls=1000))
 FIXED_DATA = Experiment("fixed-data prediction", _fixed_data, _fixed_data_cost, ("m",))

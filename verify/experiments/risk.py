@@ -61,22 +61,22 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     fitted = any("min_norm" in job.quantities or job.setting.get("init") == "min-norm" for job in jobs)
     whole = fitted or any(job.setting.only("batch", "epochs", "momentum", "learner") for job in jobs)
     epochs = max(job.setting.get("epochs", 1) for job in jobs)
-    columns = max(job.setting.get("noise_draws", NOISE_DRAWS) for job in jobs)
+    columns = [job.setting.get("noise_draws", NOISE_DRAWS) for job in jobs for _ in job.quantities]
     passes = 1 if n * p <= KEPT_ENTRIES else values
     return forecast(
         flops=2 * (n * passes + rows + m) * m * d
         + rows * p * p
         + decomposed * (p // m * eigh_flops(m) + 2 * n * p * p)
         + fitted * 4 * n * p * min(n, p)
-        + values * 8 * columns * p * (2 * n * epochs + p),
+        + sum(columns) * 5 * p * (2 * n * epochs + p),
         elements=(n * passes + rows) * (d + p) + m * d + 3 * m * p,
-        calls=values * (100 + n * epochs * (1 + 8 * whole)),
+        calls=values * (50 + n * epochs * (0.3 + 8 * whole)),
         floats=(6 + 2 * decomposed) * p * p
         + 2 * m * d
         + 5 * CHUNK * (p + d)
         + (5 * n * p if whole else 3 * min(n * p, KEPT_ENTRIES))
         + 6 * n * epochs
-        + 20 * columns * (p + (n if whole else CHUNK)),
+        + 20 * max(columns) * (p + (n if whole else CHUNK)),
     )
 
 

@@ -25,7 +25,7 @@ class Setting(Mapping[str, Any]):
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Setting) and self._key == other._key
+        return other is self or (isinstance(other, Setting) and self._key == other._key)
 
     def __repr__(self) -> str:
         def short(value: Any) -> Any:

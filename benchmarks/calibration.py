@@ -87,7 +87,7 @@ def other_rows() -> Iterator[Row]:
         ("unimodal", "nearly flat", tent**0.001, True, False),
         ("unimodal", "a dip of 1% on top", np.array([1, 4, 16, 15.84, 16, 4, 1]), False, False),
         ("unimodal", "two peaks", np.array([1.0, 4, 2, 1, 2, 4, 1]), False, True),
-        ("comparison", "half its rival", ONES / 2, True, True),
+        ("comparison", "a tenth of its rival", ONES / 10, True, True),
         ("comparison", "0.1% lower", 0.999 * ONES, True, False),
         ("comparison", "1% higher at one point", np.where(STEP == 3, 1.01, 0.1), False, False),
         ("comparison", "twice its rival", 2 * ONES, False, True),

@@ -25,7 +25,9 @@ def inputs_and_labels(
             dropped["of text"].append(table.label(column))
         elif np.isnan(values).all():
             dropped["with no values"].append(table.label(column))
-        elif not kept and _numbers_the_rows(values, table.names[column], any(table.names)):
+        elif (not kept or any(table.names)) and _numbers_the_rows(
+            values, table.names[column], any(table.names)
+        ):
             dropped["of row numbers"].append(table.label(column))
         else:
             kept[column] = values
@@ -34,6 +36,8 @@ def inputs_and_labels(
     ]
     if not kept:
         raise ValueError(f"{table.where} has no numeric input column; encode its categories as numbers")
+    if aim is not None and not any(table.text(aim)):
+        raise ValueError(f"{table.where} has no values in {table.label(aim)}; choose another target")
     labels = None if aim is None else table.numbers_or_none(aim)
     y = np.array(table.text(aim), dtype=object) if aim is not None and labels is None else labels
     return np.column_stack(list(kept.values())), y, [table.label(column) for column in kept]
@@ -49,5 +53,6 @@ def _numbers_the_rows(values: Array, name: str, has_header: bool) -> bool:
     if name_key(name) not in ROW_NUMBER_NAMES or len(values) < 3:
         return False
     if has_header:  # a filtered or shuffled table keeps its old numbers
-        return bool(np.all(values % 1 == 0)) and len(np.unique(values)) == len(values)
+        known = values[~np.isnan(values)]
+        return bool(np.all(known % 1 == 0)) and len(np.unique(known)) == len(known)
     return values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))

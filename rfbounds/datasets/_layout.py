@@ -166,7 +166,10 @@ def _start(
         and all(is_missing(c) or looks_numeric(c) for c in sample[first - 1].cells)
     ):
         first -= 1  # a row with most of its values missing is still data
-    above, top = [row for row in sample[:first] if 2 * len(row.filled) > width], sample[first]
+    above, top = (
+        [row for row in sample[:first] if 2 * len(row.filled) > width or names_them(row)],
+        sample[first],
+    )
     if header is False:
         return first, None
     if above:

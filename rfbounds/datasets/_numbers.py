@@ -20,7 +20,10 @@ MISSING = (
     ".",
     "missing",
 )
-_SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "’": "'"})
+_SIGNS = str.maketrans(
+    {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "’": "'"}
+    | {chr(0xFEE0 + ord(c)): c for c in "0123456789.,+-"}
+)
 
 
 def _pattern(decimal: str, groups: str) -> re.Pattern[str]:

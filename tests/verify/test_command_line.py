@@ -25,7 +25,7 @@ def test_the_results_record_the_study(quick):
 
 def test_the_table_of_trials_reproduces_a_stored_mean(quick):
     check = next(check for check in quick.checks if check["claim"] == "variance.under")
-    setting = {name: str(value) for name, value in check["settings"][-1].items()}
+    setting = {name: str(value) for name, value in check["settings"][-1].items()} | {"sampler": ""}
     with (quick.out / "measurements.csv").open(encoding="utf-8") as file:
         rows = [
             row

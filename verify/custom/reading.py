@@ -20,7 +20,7 @@ MAX_BYTES = 2**18
 
 
 def read_study(path: Path) -> Study:
-    text = decode(read_bytes(path, MAX_BYTES), path)
+    text = decode(read_bytes(path, MAX_BYTES), path).replace("\xa0", " ")
     lines = text.split("\n")
     for number, line in enumerate(lines, start=1):
         if re.match(r"[^#\"']*=\s*\[(?=[^\]]*\d, +\d)[^\]\"']*\d,\d", line):

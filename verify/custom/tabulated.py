@@ -55,6 +55,11 @@ class _Reader:
             raise ValueError("--value, --along and --group must name different columns")
         self._symbols = self._bound_columns(along)
         self._numbers = {i: table.numbers(i) for i in (self._value, self._along, *self._symbols.values())}
+        for column, numbers in self._numbers.items():
+            if np.isnan(numbers).all():
+                raise ValueError(
+                    f"{table.where} has no values in {table.label(column)}; choose another column"
+                )
         keys = [name_key(name) for name in table.names]
         self._trial = next((keys.index(name) for name in TRIAL_NAMES if name in keys), None)
 

@@ -90,7 +90,9 @@ def release() -> str:
 
 
 def _payload(cell: Cell, seed: int) -> bytes:
-    return pickle.dumps(partial(run_cell, cell, seed, keep_going=True))
+    import cloudpickle  # it comes with Dask
+
+    return cloudpickle.dumps(partial(run_cell, cell, seed, keep_going=True))
 
 
 def _release_function() -> Callable[[], str]:

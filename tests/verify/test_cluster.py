@@ -1,0 +1,70 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from verify.running import cluster
+
+distributed = pytest.importorskip("distributed")
+
+CLAIMS = ("--preset", "quick", "--claims", "variance.over,bias.B1")
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", scheduler_port=0
+    ) as local:
+        command = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            local.scheduler_address,
+            "--nthreads=1",
+        ]
+        command += ["--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
+        workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            with distributed.Client(local, set_as_default=False) as client:
+                client.wait_for_workers(2, timeout=120)
+                yield local.scheduler_address, workers, client
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, quick, cli, monkeypatch):
+    address, workers, client = scheduler
+    run_cells = cluster.Cluster.execute
+
+    def with_an_accident(self, cells, seed):
+        finished = run_cells(self, cells, seed)
+        yield next(finished)
+        assert all(client.processing().values())
+        workers[0].kill()
+        yield from finished
+
+    monkeypatch.setattr(cluster.Cluster, "execute", with_an_accident)
+    remote = cli(*CLAIMS, "--scheduler", address)
+    assert (remote.status, workers[0].poll() is None) == (0, False)
+    assert remote.checks == [
+        check for check in quick.checks if check["claim"] in ("variance.over", "bias.B1")
+    ]
+
+
+def test_a_worker_with_another_version_is_refused(scheduler, refused, monkeypatch):
+    monkeypatch.setattr(cluster, "source_digest", lambda: "00000000")
+    assert "install the same release" in refused(*CLAIMS, "--scheduler", scheduler[0])
+
+
+def test_an_unreachable_scheduler(refused, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        assert "cannot reach a Dask scheduler" in refused(
+            *CLAIMS, "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        )

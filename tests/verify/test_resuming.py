@@ -1,0 +1,185 @@
+"""Nothing is measured twice, and nothing is lost."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from rfbounds import Problem, empirics
+from rfbounds.empirics import draw
+from verify.experiments import risk
+from verify.running import execute, store
+from verify.running.cells import Cell, Cost, Experiment, Failed, Job, Setting
+
+STUDY = """\
+trials = {trials}
+[problem]
+m = {m}
+d = 8
+[sweep]
+n = [64, 128, 256, 512]
+[cases]
+zeta = [0, 0.5]
+[[claims]]
+quantity = "bias"
+shape = "decreasing"
+[[claims]]
+quantity = "V1"
+at_most = "1"
+"""
+
+
+@pytest.fixture
+def study(tmp_path):
+    def write(trials=6, m=8, before=""):
+        (tmp_path / "study.toml").write_text(STUDY.format(trials=trials, m=m) + before)
+        return tmp_path / "study.toml"
+
+    return write
+
+
+@pytest.fixture
+def draws(monkeypatch):
+    """The (n, trial) of every draw of the features."""
+    seen = []
+    monkeypatch.setattr(
+        risk,
+        "Draw",
+        lambda p, seed, trial, more: seen.append((p.n, trial)) or draw.Draw(p, seed, trial, more),
+    )
+    return seen
+
+
+def outputs(out):
+    return [(out / name).read_bytes() for name in ("results.json", "measurements.csv", "index.html")]
+
+
+def cells(out):
+    return sorted(out.glob(".cells/*/*.json"))
+
+
+def start(path, out):
+    command = [sys.executable, "-m", "verify.rates", path, "--out", out, "--jobs", "2"]
+    return subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+
+
+def test_claims_and_cases_share_each_draw(cli, study, draws):
+    cli(study())
+    assert sorted(draws) == [(n, trial) for n in (64, 128, 256, 512) for trial in range(6)]
+
+
+def test_nothing_is_decomposed_unless_it_is_needed(monkeypatch):
+    monkeypatch.setattr(draw, "eigensystem", lambda *arguments: pytest.fail("decomposed"))
+    assert empirics.decompose(Problem(n=9, m=4, d=4), 2, parts=["bias", "variance", "B3", "V3"]).bias.mean > 0
+
+
+def test_memory_does_not_hold_the_samples(monkeypatch):
+    monkeypatch.setattr(draw, "KEPT_ENTRIES", 1000)
+    tracemalloc.start()
+    empirics.decompose(Problem(n=50_000, m=128, d=4), 1, parts="excess")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 50_000 * 128 / 4
+
+
+def test_more_trials_reuse_the_earlier_ones(cli, study, draws, tmp_path):
+    cli(study(trials=6))
+    draws.clear()
+    extended = cli(study(trials=8)).out
+    assert {trial for _, trial in draws} == {6, 7}
+    assert outputs(extended) == outputs(cli(study(trials=8), out=tmp_path / "fresh").out)
+
+
+@pytest.mark.parametrize("change", ["setting", "seed", "source", "data"])
+def test_a_change_never_reuses_a_stale_cell(cli, study, draws, tmp_path, monkeypatch, change):
+    table, section = (
+        np.random.default_rng(0).standard_normal((30, 9)),
+        '[data]\npath = "t.npy"\ntarget = 0\nprofile = false\n',
+    )
+    np.save(tmp_path / "t.npy", table)
+    cli(study(before=section))
+    draws.clear()
+    if change == "source":
+        monkeypatch.setattr(store, "source_digest", lambda: "edited")
+    table[0, 1] += change == "data"
+    np.save(tmp_path / "t.npy", table)
+    cli(study(m=8 + (change == "setting"), before=section), "--seed", int(change == "seed"))
+    assert len({pair for pair in draws if pair[1] < 6}) == 24
+
+
+def test_a_damaged_cell_is_recomputed_with_a_warning(cli, study):
+    out = cli(study()).out
+    before, victim = outputs(out), cells(out)[0]
+    victim.write_text(victim.read_text().replace("0.0", "0.1"))
+    assert "is damaged" in cli(study()).stderr
+    assert outputs(out) == before
+
+
+def test_a_full_disk_stops_the_run_and_keeps_what_is_stored(cli, study, monkeypatch, tmp_path):
+    def fsync(descriptor):
+        if len(cells(tmp_path / "out")) >= 2:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        stopped = cli(study())
+    assert (stopped.status, "No space left" in stopped.stderr) == (2, True)
+    resumed = cli(study())
+    assert "reusing 2 stored cells" in resumed.stderr
+    assert outputs(resumed.out) == outputs(cli(study(), out=tmp_path / "fresh").out)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+def test_ctrl_c_and_kill_then_two_runs_at_once_end_like_an_unbroken_run(cli, study, tmp_path):
+    path, out = study(trials=64, m=128), tmp_path / "broken"
+    for sent, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
+        stored = len(cells(out))
+        with start(path, out) as run:
+            while len(cells(out)) == stored and run.poll() is None:
+                time.sleep(0.01)
+            os.killpg(run.pid, sent)
+            assert "Traceback" not in run.communicate()[1]
+        assert run.returncode == status
+    for run in [start(path, out), start(path, out)]:
+        assert "reusing" in run.communicate()[1]
+        assert run.returncode == 0
+    assert outputs(out) == outputs(cli(path).out)
+
+
+def test_one_failing_cell_does_not_lose_the_others(cli, study, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(risk.QUANTITIES, "V1", lambda paths: 1 / (paths.problem.n - 512))
+        broken = cli(study())
+    assert (broken.status, len(cells(broken.out)) >= 3) == (1, True)
+    assert "n=512" in broken.stderr
+    assert "ZeroDivisionError" in broken.checks[-1]["reason"]
+    assert "holds" not in {check["verdict"] for check in broken.checks}
+    assert cli(study()).status == 0
+
+
+def test_a_cell_that_kills_its_worker_fails_alone():
+    def run(jobs, seed, trial):
+        return [{"y": 1.0}] if trial != 1 else os._exit(1)
+
+    experiment = Experiment("fatal", run, lambda jobs: Cost(0))
+    work = [Cell(experiment, (Job(Setting(), ("y",)),), (trial,)) for trial in range(6)]
+    results = {
+        cell.trials[0]: values[0][0]["y"] for cell, values in execute.execute(work, 0, 2, keep_going=True)
+    }
+    assert isinstance(results.pop(1), Failed)
+    assert results == dict.fromkeys((0, 2, 3, 4, 5), 1.0)
+
+
+def test_a_dry_run_forecasts_and_writes_nothing(cli, study, draws):
+    result = cli(study(), "--dry-run")
+    assert (result.status, draws, result.out.exists()) == (0, [], False)
+    assert "risk at n=512" in result.stdout
+    assert " MB on 1 worker" in result.stdout

@@ -1,0 +1,193 @@
+import csv
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from rfbounds.datasets import Dataset
+from verify import check_study
+from verify.custom.reading import read_study
+
+STUDY = """\
+[problem]
+m = "n/2"
+d = 8
+gamma0 = 0.2
+[sweep]
+n = [8, 16, 32, 64]
+[[claims]]
+quantity = "bias"
+rate = "1"
+"""
+
+
+@pytest.fixture
+def study(tmp_path):
+    def write(*swaps, text=STUDY, encoding="utf-8"):
+        for old, new in zip(swaps[::2], swaps[1::2], strict=True):
+            assert old in text
+            text = text.replace(old, new)
+        (tmp_path / "study.toml").write_bytes(text.encode(encoding))
+        return tmp_path / "study.toml"
+
+    return write
+
+
+def verdicts(claim, sweep=None, **problem):
+    spec = {
+        "problem": {"m": 8, "d": 8, "n": 64, **problem},
+        "sweep": sweep or {"n": [32, 64, 128, 256]},
+        "claims": [claim],
+    }
+    return [check["verdict"] for check in check_study(spec).checks]
+
+
+@pytest.mark.parametrize(
+    ("swaps", "encoding"),
+    [
+        (("\n", "\r\n"), "utf-16"),
+        (("gamma0", "γ0"), "utf-8-sig"),
+        (("[problem]", "[ Problem ]", "quantity", "Quantity"), "utf-8"),
+        (('m = "n/2"\n', "", "[[claims]]", 'm = "n/2"\n[claims]'), "utf-8"),
+    ],
+)
+def test_a_study_as_people_save_it(study, swaps, encoding):
+    clean = set(read_study(study()).needs())
+    assert set(read_study(study(*swaps, encoding=encoding)).needs()) == clean
+
+
+@pytest.mark.parametrize(
+    ("swaps", "message"),
+    [
+        (("gamma0", "gama0"), "line 4: problem gama0: unknown key (did you mean 'gamma0'?)"),
+        (
+            ("quantity", "quantitiy"),
+            "line 8: claims number 1 quantitiy: unknown key (did you mean 'quantity'?)",
+        ),
+        (("rate", "bound"), "did you mean 'rate' or 'at_most'"),
+        (('"bias"', '"bais"'), "did you mean 'bias'"),
+        (('"1"', '"n^zetta"'), "line 9: claims number 1 rate: the formula 'n^zetta' has the unknown symbol"),
+        (('"1"', '"9^9^9"'), "too large"),
+        (('"1"', '"16 - n"'), "must be above 0"),
+        (('"1"', "\"__import__('os').getcwd()\""), "may hold only"),
+        (("8, 16, 32, 64", "8, 16, 32"), "at least 4 sizes"),
+        (("8, 16, 32, 64", "0, 16, 32, 64"), "n must be a whole number of at least 1, got 0"),
+        (("gamma0 = 0.2", "zeta = 1"), "line 4: problem zeta: zeta must lie in [0, 1), got 1.0"),
+        (("0.2", "nan"), "must be a finite number"),
+        (("0.2", "0,2"), "line 4"),
+        (("[sweep]", "[cases]\ntau = [0,5, 1,5]\n[sweep]"), "line 6: a comma with no space"),
+        (("0.2", "[0.1, 0.2]"), "put a list in [sweep] or [cases]"),
+        (("d = 8", 'd = "m"', '"n/2"', '"d"'), "depends on itself"),
+        (("d = 8", "d = 8\nn = 8", "n = [", "tau = ["), "add to_zero"),
+        (
+            ("[sweep]", f"[cases]\ntau = {list(range(50))}\nd = {list(range(1, 51))}\n[sweep]"),
+            "10,000 settings",
+        ),
+        (("[problem]", "trials = 1000000\n[problem]"), "100000"),
+        (("[problem]", "format = 2\n[problem]"), "upgrade rfbounds"),
+        (('rate = "1"', 'equals = "1"'), "equals and allowance go together"),
+        (('rate = "1"', "beats = {gamma0 = 0.2}"), "the two sides are the same"),
+        (("d = 8", "d = 8\nbatch = 2", '"bias"', '"B1"'), "plain SGD alone"),
+        (('"bias"', '"test_mse"'), "needs a data set"),
+        (('"n/2"', '"10^6"'), "GB of memory"),
+        (("[problem]", "#" * 300_000 + "\n[problem]"), "larger than the limit"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_fault_gets_one_line(study, refused, swaps, message):
+    assert message in refused(study(*swaps))
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ({"equals": "bias + variance", "allowance": 1e-8}, "holds"),
+        ({"equals": "2 * excess", "allowance": 0.1}, "violated"),
+        ({"quantity": "f_norm", "equals": "1", "allowance": 1e-9}, "holds"),
+        ({"quantity": "bias", "at_most": "trace * f_norm^2"}, "holds"),
+        ({"quantity": "bias", "at_most": "1e-6 * r′"}, "violated"),
+        ({"quantity": "bias / untrained", "shape": "decreasing"}, "holds"),
+        ({"quantity": "bias", "shape": "peak", "at": 64}, "violated"),
+        ({"quantity": "bias", "beats": {"batch": 8}}, "holds"),
+        ({"quantity": "bias", "beats": {"epochs": 3}}, "violated"),
+        ({"quantity": "bias", "set": {"momentum": 0.5}, "beats": {}}, "holds"),
+        ({"at_most": "1 / sqrt(1 - 8*gamma0)", "when": "8*gamma0 < 1"}, "out-of-scope"),
+        ({"quantity": "variance", "rate": "1", "assumptions": True}, "out-of-scope"),
+        ({"quantity": "untrained", "rate": "bias"}, "out-of-scope"),
+        ({"rate": "1", "set": {"gamma0": 30}}, "diverged"),
+    ],
+    ids=str,
+)
+def test_each_kind_of_claim(claim, verdict):
+    assert verdicts(claim) == [verdict]
+
+
+def test_a_descending_sweep_tends_to_zero():
+    sweep = {"tau": [1, 0.5, 0.25, 0.125]}
+    assert [verdicts({"quantity": "variance", "rate": bound}, sweep) for bound in ("τ^2", "τ^3")] == [
+        ["holds"],
+        ["violated"],
+    ]
+
+
+def test_the_small_size_trap_is_not_called_violated():
+    claim, sweep = {"quantity": "variance", "rate": "m/n"}, {"n": [32, 64, 128, 256, 512]}
+    assert verdicts(claim, sweep, m=32, d=32, gamma0=0.2) == ["inconclusive"]
+
+
+def test_held_out_error_of_a_data_set_from_python():
+    X = np.random.default_rng(0).standard_normal((300, 3))
+    spec = {
+        "data": {"path": Dataset(X, X[:, 0] + 5), "profile": False},
+        "problem": {"m": 32},
+        "sweep": {"n": [16, 64, 256]},
+        "claims": [{"quantity": "test_mse", "shape": "decreasing"}],
+    }
+    results = check_study(spec)
+    assert results.to_frame()["verdict"].tolist() == ["holds"]
+    assert results.record["study"]["data"]["scaling"] == "columns"
+
+
+def test_a_users_text_stays_text(study, cli):
+    text = "=<script>alert(1)</script> $a_b^{$ ../../x"
+    out = cli(
+        study(
+            "[problem]",
+            f"title = '{text}'\n[problem]",
+            "[[claims]]",
+            f"[[claims]]\nid = '{text}'\ntitle = '{text}'",
+        )
+    ).out
+    page = (out / "index.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert "=&lt;script&gt;alert(1)&lt;/script&gt; $a_b^{$" in page
+    assert [path.name for path in (out / "figures").glob("*.svg")] == ["script-alert-1-script-a-b-x.svg"]
+    assert json.loads((out / "results.json").read_bytes())["checks"][0]["claim"] == text
+
+
+def test_a_users_column_names_stay_text(tmp_path, cli):
+    rows = [
+        (group, n, 1 / n + trial / 1e3)
+        for group in ("=1+1", "_$x$")
+        for n in (1, 2, 4, 8)
+        for trial in range(4)
+    ]
+    with (tmp_path / "runs.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("kind", "n", "=cost_$ <b>$"), *rows])
+    out = cli(
+        "--measurements",
+        tmp_path / "runs.csv",
+        "--value",
+        "=cost_$ <b>$",
+        "--along",
+        "n",
+        "--bound",
+        "1",
+        "--group",
+        "kind",
+    ).out
+    labels = set(ElementTree.parse(out / "figures" / "bound.svg").getroot().itertext())
+    assert {"=cost_$ <b>$", "kind = _$x$"} <= labels
+    with (out / "measurements.csv").open() as file:
+        assert not [cell for row in csv.reader(file) for cell in row if cell.startswith("=")]

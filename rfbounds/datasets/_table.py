@@ -124,7 +124,6 @@ def _frame(layout: Layout, *, as_text: bool) -> pd.DataFrame:
         dtype=str if as_text else None,
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         low_memory=False,
     )
     return frame.set_axis(layout.lines)

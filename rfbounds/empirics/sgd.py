@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dtrtrs
+from scipy.linalg.lapack import dtrtri
 
 from rfbounds.model.steps import checked_output, checked_schedule, output_weights, step_sizes
 from rfbounds.model.validation import Array, design_and_labels, finite_array
 
 BLOCK = 32
 GROWTH_LIMIT = 1e3
+_LOWER = np.tri(BLOCK)
 
 
 class DivergenceError(ArithmeticError):
@@ -34,6 +35,16 @@ def block_grams(Phi: Array) -> list[Array]:
 
 def _grams(Phi: Array) -> Iterator[Array]:
     return (P @ P.T for P in (Phi[start : start + BLOCK] for start in range(0, len(Phi), BLOCK)))
+
+
+def _inverse(gram: Array, steps: Array) -> Array:
+    """Invert I + strict_lower(gram) diag(steps).
+
+    A triangular solve would wake SciPy's BLAS threads, which fight NumPy's and slow the loop twentyfold.
+    """
+    matrix = gram * steps * _LOWER[: len(steps), : len(steps)]
+    matrix.flat[:: len(steps) + 1] = 1
+    return dtrtri(matrix.T, unitdiag=1, overwrite_c=1)[0].T
 
 
 class SGD:
@@ -75,7 +86,7 @@ class SGD:
             for start, gram in zip(range(0, len(Phi), BLOCK), grams or _grams(Phi), strict=True):
                 rows = slice(start, start + BLOCK)
                 P, g, lengths[rows] = Phi[rows], steps[rows], gram.diagonal()
-                R[rows], _ = dtrtrs(gram * g, unexplained[rows] - P @ self._moved, lower=1, unitdiag=1)
+                R[rows] = _inverse(gram, g) @ (unexplained[rows] - P @ self._moved)
                 self._moved += P.T @ (g[:, None] * R[rows])
             self._scale = np.maximum(self._scale, np.maximum(np.abs(Y), np.abs(unexplained)).max(axis=0))
             self.longest = float(np.maximum(self.longest, lengths.max()))

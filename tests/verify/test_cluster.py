@@ -50,7 +50,7 @@ def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, qui
 
     monkeypatch.setattr(cluster.Cluster, "execute", with_an_accident)
     remote = cli(*CLAIMS, "--scheduler", address)
-    assert (remote.status, workers[0].poll() is None) == (0, False)
+    assert (remote.status, workers[0].poll() is None) == (0, False), remote.stderr
     assert remote.checks == [
         check for check in quick.checks if check["claim"] in ("variance.over", "bias.B1")
     ]

@@ -22,6 +22,7 @@ def test_every_figure_is_written_as_svg_and_pdf(quick):
 
 def test_every_statement_is_typeset(quick):
     page = (quick.out / "index.html").read_text(encoding="utf-8")
+    assert "n<sup>ζ−1</sup>" in page
     typeset = re.findall(r'class="statement">\s*<img', page)
     assert len(typeset) == sum(bool(claim["statement"]) for claim in quick.results["claims"])
 

@@ -193,7 +193,7 @@ def _sources(preset: Preset) -> Claim:
             measured=Series(
                 "(measured − predicted) / total", sources, lambda got, want, total: (got - want) / total
             ),
-            allowance=ALLOWANCE,
+            allowance=ALLOWANCE / 2,
         )
 
     def stacked(panel: str, sweep: Sweep) -> Drawn:

@@ -53,7 +53,7 @@ class Panel:
 def panels(claim: Record, checks: list[Record], taken: set[str]) -> Iterator[Panel]:
     """Yield the claim's panels, under names that are not yet `taken`."""
     groups = defaultdict(list)
-    for item in (*checks, *claim["figures"]):
+    for item in (*claim["figures"], *checks):
         groups[item["panel"]].append(item)
     for title, items in groups.items():
         name = stem = "_".join(filter(None, (_slug(claim["id"]), _slug(title)))) or "figure"

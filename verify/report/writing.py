@@ -94,4 +94,4 @@ def svg_source(svg: bytes) -> Markup:
 
 def _raised(text: str) -> Markup:
     """Escape the text, and raise exponents written as ^(ζ−1)."""
-    return Markup(re.sub(r"\^\(([ζ\d]*−[ζ\d/]+)\)", r"<sup>\1</sup>", escape(text)))
+    return Markup(re.sub(r"\^\(([ζ\d]*−[ζ\d/]+)\)", r"<sup>\1</sup>", str(escape(text))))

@@ -44,7 +44,7 @@ class Cluster:
             self._client.submit(task, _payload(cell, seed), pure=False, priority=-rank): cell
             for rank, cell in enumerate(cells)
         }
-        for future in as_completed(list(waiting)):
+        for future in as_completed(list(waiting), loop=self._client.loop):
             cell = waiting.pop(future)
             try:
                 results = future.result()

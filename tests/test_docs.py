@@ -1,0 +1,31 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from verify.custom.reading import read_study
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
+    )
+
+
+@pytest.mark.parametrize("page", ["python.md", "predictions.md", "kernels.md"])
+def test_the_python_in_the_docs_runs(page):
+    code = blocks(page, "python")
+    assert code
+    exec("\n".join(code), {})
+
+
+def test_the_guide_shows_the_examples_as_they_are():
+    examples = {path.read_text(encoding="utf-8") for path in (ROOT / "examples").glob("*.toml")}
+    assert examples <= set(blocks("guide.md", "toml"))
+
+
+def test_the_mnist_study_in_the_docs_is_valid(tmp_path):
+    (tmp_path / "study.toml").write_text(blocks("claims.md", "toml")[0], encoding="utf-8")
+    assert len(read_study(tmp_path / "study.toml").claims) == 1

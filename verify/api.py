@@ -21,7 +21,7 @@ from verify.running.cells import Cost, Experiment, Job, Setting, Values
 from verify.running.measurements import Measurements
 from verify.running.runner import Runner
 from verify.study import run_study
-from verify.verdicts.rate import Rate, check_span
+from verify.verdicts.rate import Rate, check_span, tends_to_zero
 from verify.verdicts.verdict import Judgement, Verdict
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def check_rate(
     *,
     along: str = "n",
     constants: Mapping[str, float | str] | None = None,
-    to_zero: bool = False,
+    to_zero: bool | None = None,
     trials: int = 32,
     seed: int = 0,
     jobs: int = 1,
@@ -87,9 +87,11 @@ def check_rate(
         confirmed on fresh draws.
     bound: a formula such as "m * n^(zeta-1)", in which `along` names the size.
     constants: the bound's other symbols, as numbers or as formulas in the size: {"m": "2*n", "zeta": 0.5}.
+    to_zero: by default, sizes of at most 1 shrink and sizes of at least 1 grow.
     """
     points, formula = finite_array("sizes", sizes, 1), Formula(bound)
     check_span(points)
+    to_zero = tends_to_zero(points, to_zero)
     order = np.argsort(points)
     limit = _bound_values(formula, along, points[order], constants or {})
 
@@ -160,6 +162,8 @@ def _rows(samples: Any, count: int) -> list[Array]:
 
 def _bound_values(bound: Formula, along: str, points: Array, constants: Mapping[str, float | str]) -> Array:
     ties, values = {symbol_name(name): Formula(tie) for name, tie in constants.items()}, []
+    if symbol_name(along) in ties:
+        raise ValueError(f"{along} is the size, so it cannot also be among the constants; leave it out")
     for point in points.tolist():
         known = {symbol_name(along): point}
         for name, tie in ties.items():

@@ -134,6 +134,9 @@ class Formula:
         match node:
             case ast.Compare(left, ops, rest) if is_test and all(type(op) in _OPERATORS for op in ops):
                 children = [left, *rest]
+            case ast.BoolOp(_, tests) if is_test:
+                for test in tests:
+                    self._check(test, depth + 1, is_test=True)
             case _ if is_test:
                 raise self._error("needs a comparison, such as m <= n, for its condition")
             case ast.Constant(value) if type(value) in (int, float):
@@ -191,6 +194,8 @@ class Formula:
                 return FUNCTIONS[name](*map(of, arguments))
             case ast.IfExp(test, body, otherwise):
                 return of(body if of(test) else otherwise)
+            case ast.BoolOp(joiner, tests):
+                return (all if isinstance(joiner, ast.And) else any)(map(of, tests))
             case ast.Compare(left, ops, rest):
                 sides = [of(side) for side in (left, *rest)]
                 return all(_OPERATORS[type(op)](*sides[i : i + 2]) for i, op in enumerate(ops))
@@ -209,4 +214,4 @@ def _as_python(text: str) -> str:
 
 
 def _is_reserved(word: str) -> bool:
-    return keyword.iskeyword(word) and word not in ("if", "else")
+    return keyword.iskeyword(word) and word not in ("if", "else", "and", "or")

@@ -1,7 +1,7 @@
 """Check learning-theory bounds against experiment, and write a report."""
 
 import sys
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,7 +47,7 @@ def parser() -> Parser:
     add("--along", metavar="COLUMN", help="the column that was swept")
     add("--bound", metavar="FORMULA", help='a formula in the columns, such as "m * n^(zeta-1)"')
     add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
-    add("--to-zero", action="store_true", help="the swept variable tends to 0")
+    add("--to-zero", action=BooleanOptionalAction, help="the swept variable tends to 0 (if it is at most 1)")
     add("--inequality", action="store_true", help="the bound includes its constant")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, if the file leaves it open")
     return result

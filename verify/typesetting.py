@@ -74,6 +74,11 @@ def _typeset(node: ast.expr) -> tuple[str, int]:
         case ast.Compare(left, ops, rest):
             steps = (f" {_RELATIONS[type(op)]} {to_latex(side)}" for op, side in zip(ops, rest, strict=True))
             return to_latex(left) + "".join(steps), _SUM
+        case ast.BoolOp(joiner, tests):
+            word = rf"\;\text{{{'and' if isinstance(joiner, ast.And) else 'or'}}}\; "
+            return word.join(
+                to_latex(test, _ATOM if isinstance(test, ast.BoolOp) else _SUM) for test in tests
+            ), _SUM
         case ast.IfExp(test, body, otherwise):
             rows = rf"{to_latex(body)} & \text{{if }}\, {to_latex(test)} \\ {to_latex(otherwise)} & \text{{otherwise}}"
             return rf"\begin{{cases}} {rows} \end{{cases}}", _SUM

@@ -14,7 +14,11 @@ from typing import Any
 MAX_BYTES = 256 * 2**20  # after unpacking
 MAX_VALUES = 10**8  # rows times columns
 
-_PACKED: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_PACKED: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh[1-9]": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
@@ -28,7 +32,7 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror}; check the path") from None
     for magic, unpack in _PACKED.items():
-        if content.startswith(magic):
+        if re.match(magic, content):
             try:
                 content = unpack(io.BytesIO(content)).read(limit + 1)
             except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:

@@ -12,7 +12,7 @@ from rfbounds.datasets._numbers import is_missing, looks_numeric
 
 DELIMITERS = ("\t", ";", "|", ",", " ")
 SAMPLE_ROWS = 200
-_SUMMARY = re.compile(r"(grand |sub)?totals?|sum|mean|average", re.IGNORECASE)
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average)\s*(:|\(.*\))?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -51,7 +51,9 @@ def find_layout(
     sample = list(islice(_rows(lines, delimiter, where), SAMPLE_ROWS))
     width, numeric = _shape(sample)
     first, names = _start(sample, width, numeric, where, {name_key(name) for name in wanted}, header)
-    layout = Layout(delimiter, width, names and _aligned(names, width, sample[first], where))
+    layout = Layout(delimiter, width, names and _aligned(names, width, sample[first:], where))
+    if names and looks_numeric(names.cells[-1]) and not header:
+        layout.notes.append(f"took line {names.line} as the header")
     skipped = [row.line for row in sample[:first] if row is not names]
     stray: list[Row] = []
     for row in islice(_rows(lines, delimiter, where, strip=False), first, None):
@@ -66,8 +68,12 @@ def find_layout(
                 "others; complete it or remove it"
             )
         else:
+            last = row
             layout.rows.append(row.text)
             layout.lines.append(row.line)
+    if len(layout.rows) > 1 and _is_total(last, layout.rows):
+        del layout.rows[-1]
+        skipped.append(layout.lines.pop())
     if skipped := skipped + [row.line for row in stray]:
         listed = ", ".join(map(str, skipped[:5])) + ", ..." * (len(skipped) > 5)
         layout.notes.append(f"skipped {len(skipped)} line(s) that are not data: {listed}")
@@ -82,7 +88,9 @@ def _rows(lines: list[str], delimiter: str, where: str, *, strip: bool = True) -
 
     def feed() -> Iterator[str]:
         for line in lines:
-            is_comment = not taken and line.startswith("#") and delimiter not in line.replace(", ", "")
+            # "# a,b" is a header as NumPy writes it, and "#1, 2" a row.
+            parts = line.replace(", ", "") if line.startswith("# ") else line
+            is_comment = not taken and line.startswith("#") and delimiter not in parts
             taken.append("" if is_comment else line.replace("\t", " ").strip() if delimiter == " " else line)
             yield taken[-1] + "\n"
 
@@ -133,6 +141,8 @@ def _likeliest_delimiter(lines: list[str], where: str) -> str:
             shares[delimiter] = len(numeric) / used * len(regular) / len(sample), len(numeric) == used
     if len(shares) > 1 and " " in shares and not shares[" "][1]:
         del shares[" "]  # spaces inside names would pass for delimiters
+    if " " in shares and any(re.search(r"\d,\d+ +-?\d", line) for line in lines[:SAMPLE_ROWS]):
+        shares.pop(",", None)  # "1,5 200,5" is two numbers with decimal commas
     if not shares:
         raise ValueError(
             f"{where} has no table of numbers with two or more columns; check its content or delimiter"
@@ -174,16 +184,19 @@ def _start(
         return first, None
     if above:
         return first, next(filter(names_them, above), above[-1])
-    counts = len(numbers(top)) > 1 + (len(top.filled) == len(numeric)) and top.cells[numeric[0]] in (
-        "",
-        "0",
-        "1",
-    )
-    counts = counts and all(a.isdecimal() and str(int(a) + 1) == b for a, b in pairwise(numbers(top)))
     words = [
         top.cells[i] for i in numeric if not looks_numeric(top.cells[i]) and not is_missing(top.cells[i])
     ]
-    if header or names_them(top) or (counts and (words or top.filled[0] == "0")):
+    counts = len(numbers(top)) > 1 and numbers(top)[0] in (("0", "1") if words else ("0",))
+    counts = counts and all(a.isdecimal() and str(int(a) + 1) == b for a, b in pairwise(numbers(top)))
+    if header or names_them(top):
+        return first + 1, top
+    if counts:  # pandas numbers the columns that have no names
+        fractions = any(not cell.isdecimal() for row in sample[first + 1 :] for cell in numbers(row))
+        if not (words or fractions or len(numeric) > 5):
+            raise ValueError(
+                f"{where}, line {top.line} could be a header or data; set header to true or false"
+            )
         return first + 1, top
     if words:
         raise ValueError(
@@ -193,23 +206,27 @@ def _start(
     return first, None
 
 
-def _aligned(header: Row, width: int, first: Row, where: str) -> list[str]:
+def _aligned(header: Row, width: int, rows: list[Row], where: str) -> list[str]:
     """R leaves the row names' column out of the header, and a trailing delimiter adds an empty one."""
+    if not rows:
+        raise ValueError(f"{where} has no rows of data; check the file")
+    first = rows[0]
     cells = [
         cell.removeprefix("#").strip() or cell if i == 0 else cell for i, cell in enumerate(header.cells)
     ]
     if len(cells) == width + 1 and cells[0] == "#":
         return cells[1:]
     if len(cells) == width - 1 and first.cells[width - 1]:
-        if not first.cells[0].isdecimal() and looks_numeric(first.cells[0]):
-            raise ValueError(
-                f"{where}, line {header.line}: {len(cells)} names for {width} fields; name them all"
-            )
-        return ["", *cells]
+        names = [row.cells[0] for row in rows]
+        numbered = names == [str(i + 1) for i in range(len(names))]
+        if len(set(names)) == len(names) and (
+            numbered or first.text.startswith('"') or not looks_numeric(names[0])
+        ):
+            return ["", *cells]
     if any(cells[width:]) or any(first.cells[len(cells) :]):
         raise ValueError(
             f"{where}, line {header.line}: the header has {len(header.filled)} names but line {first.line} has "
-            f"{width} fields; if the numbers have decimal commas, separate the fields with semicolons"
+            f"{width} fields; name them all, or use semicolons if the numbers have decimal commas"
         )
     return (cells + [""] * width)[:width]
 
@@ -219,8 +236,14 @@ def _is_remark(row: Row, numeric: list[int]) -> bool:
     if looks_numeric(row.cells[0].strip()):
         return False
     filled = [cell.strip() for cell in row.cells if cell.strip()]
-    if _SUMMARY.fullmatch(filled[0].rstrip(":")) and (0 in numeric or "total" in filled[0].lower()):
+    if _SUMMARY.fullmatch(filled[0]) and 0 in numeric:
         return True
     return not any(looks_numeric(cell) or is_missing(cell) for cell in filled) and len(filled) <= max(
         1, len(numeric) // 2
     )
+
+
+def _is_total(last: Row, rows: list[str]) -> bool:
+    """A word such as "mean" closes the table, unless other rows have it too and it is a category."""
+    label = next(cell.strip() for cell in last.cells if cell.strip())
+    return bool(_SUMMARY.fullmatch(label)) and not any(label in row for row in rows[:-1])

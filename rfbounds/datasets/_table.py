@@ -1,6 +1,7 @@
 """A table of named columns, read from delimited text."""
 
 import io
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -107,10 +108,29 @@ def read_table(
     layout = find_layout(decode(content or read_bytes(path), path), str(path), wanted, delimiter, header)
     check_size(path, len(layout.rows), layout.width)
     frame = _frame(layout, as_text=decimal == ",")
-    if decimal is None and any("," in cell and looks_numeric(cell) for _, cell in _text_cells(frame)):
+    commas = any("," in cell and looks_numeric(cell) for _, cell in _text_cells(frame))
+    if decimal is None and (commas or _points_may_group_thousands(layout)):
         frame = _frame(layout, as_text=True)
         decimal = _decimal_mark(frame, str(path))
     return Table(str(path), frame, layout.header or [""] * layout.width, decimal or ".", layout.notes)
+
+
+def _points_may_group_thousands(layout: Layout) -> bool:
+    """Where commas are decimal marks, 1.200 is twelve hundred. Such files use semicolons or tabs."""
+    if layout.delimiter not in ";\t":
+        return False
+    found = False
+    for row in layout.rows:
+        for number in re.findall(r"[\d.]*\.[\d.]*\d", row):
+            if not re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", number):
+                return False
+            found = True
+    # A program that writes three decimals writes them in every cell of a column.
+    dotted = (
+        {"." in cell for cell in column if cell}
+        for column in zip(*(row.split("\t") for row in layout.rows), strict=False)
+    )
+    return found and (layout.delimiter == ";" or any(len(kinds) > 1 for kinds in dotted))
 
 
 def _frame(layout: Layout, *, as_text: bool) -> pd.DataFrame:
@@ -143,7 +163,7 @@ def _decimal_mark(frame: pd.DataFrame, where: str) -> str:
         marks = [mark for mark in ".," if parse(cell, mark) is not None]
         if len(marks) == 1:
             needs.setdefault(marks[0], (line, cell))
-        elif marks and "," in cell:
+        elif marks and re.search(r"\d[.,]\d", cell):
             unsure = unsure or (line, cell)
     if len(needs) == 1:
         return next(iter(needs))
@@ -154,5 +174,5 @@ def _decimal_mark(frame: pd.DataFrame, where: str) -> str:
         )
     else:
         line, cell = unsure or (1, "")
-        problem = f"{cell!r} could have a decimal comma or a thousands separator; set decimal to ',' or '.'"
+        problem = f"{cell!r} could have a decimal mark or a thousands separator; set decimal to ',' or '.'"
     raise ValueError(f"{where}, line {line}: {problem}")

@@ -22,7 +22,8 @@ def split_rows(
 ) -> tuple[Array, Array]:
     """Return X and y in one trial's order: the first n rows train, and the rest are held out.
 
-    Both are preprocessed as by `Dataset.standardized`, from the training rows alone.
+    Both are preprocessed as by `Dataset.standardized`, from the training rows alone. The training labels
+    get the problem's noise.
     """
     data, n = problem.data, problem.n
     if not isinstance(data, Dataset) or data.y is None:
@@ -31,7 +32,9 @@ def split_rows(
         raise ValueError(f"n = {n} leaves no test rows out of {len(data.X)}; choose a smaller n")
     order = stream(seed, "split", trial).permutation(len(data.X))[: n + MAX_TEST_ROWS]
     X, y = data.X[order], data.y[order]
-    return standardize(X, X[:n], scaling), y - center_labels * y[:n].mean()
+    y = y - center_labels * y[:n].mean()
+    y[:n] += problem.tau * stream(seed, "noise", trial).standard_normal(n)
+    return standardize(X, X[:n], scaling), y
 
 
 class Split:

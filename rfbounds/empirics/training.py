@@ -13,7 +13,7 @@ def train(problem: Problem, Phi: Array, Y: Array, start: Array, rng: np.random.G
     """Return the output, shape (p, k), for labels Y, shape (n, k). `rng` shuffles every epoch but the first."""
     start = np.array(np.broadcast_to(start, (Phi.shape[1], Y.shape[1])))
     if problem.learner is not None:
-        return _checked(problem.learner(Phi.copy(), Y.copy(), start), Phi, start.shape)
+        return _checked(problem.learner(Phi.copy(), Y.copy(), start), start.shape)
     orders = (rng.permutation(len(Phi)) if epoch else np.arange(len(Phi)) for epoch in range(problem.epochs))
     if problem.batch > 1 or problem.momentum:
         return _heavy_ball(problem, Phi, Y, start, orders)
@@ -38,7 +38,7 @@ def _heavy_ball(problem: Problem, Phi: Array, Y: Array, theta: Array, orders: It
     return output
 
 
-def _checked(result: object, Phi: Array, shape: tuple[int, ...]) -> Array:
+def _checked(result: object, shape: tuple[int, ...]) -> Array:
     theta = np.asarray(result)
     if theta.dtype.kind not in "fiu" or theta.shape != shape:
         got = f"shape {theta.shape}" if theta.ndim else brief(result)
@@ -46,7 +46,9 @@ def _checked(result: object, Phi: Array, shape: tuple[int, ...]) -> Array:
             f"learner must return one column of theta for each column of Y, shape {shape}, got {got}"
         )
     if not np.all(np.abs(theta) < 1e100):
-        raise DivergenceError(len(Phi), _safe_step(Phi))
+        raise ValueError(
+            f"learner returned {theta.flat[np.argmax(~(np.abs(theta) < 1e100))]}; it must stay finite"
+        )
     return theta.astype(float)
 
 

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 
 import numpy as np
@@ -50,6 +51,8 @@ SAVED = {
     "pandas' row numbers": pd.DataFrame(np.column_stack([X, Y]), columns=["a", "b", "price"]).to_csv(),
     "R's row names": 'a b price\n"1" 1.5 2000 3\n"2" -4.25 5 6.5\n"3" 7 8e-3 9\n',
     "a column of names": 'name,a,b,price\n"x, 1",1.5,2000,3\n"y\nz",-4.25,5,6.5\nw,7,8e-3,9\n',
+    "a total under names": "name,a,b,price\nA,1.5,2000,3\n#2,-4.25,5,6.5\nC,7,8e-3,9\nSum,4.25,2005,18.5\n",
+    "bzip2": bz2.compress(CLEAN.encode(), 5),
     "missing values": CLEAN + "?,1,2\n1,NA,2\n1,2,\n",
     "a typographic minus": CLEAN.replace("-4", "−4"),
 }
@@ -83,6 +86,13 @@ def test_a_table_without_a_header_keeps_its_first_row(read):
     assert read("?,?,3\n1,2,4\n5,6,7\n", 2, missing="mean").X.tolist() == [[3, 4], [1, 2], [5, 6]]
 
 
+def test_look_alikes_are_read_as_they_are_meant(read):
+    assert read("1,5 200,5\n3,5 400,5\n", -1).y.tolist() == [200.5, 400.5]
+    assert read("a\tprice\n1.250\t2.000\n3.125\t4.500\n").y.tolist() == [2, 4.5]
+    assert read("output,a,price\naverage,1,2\nlast,3,4\naverage,5,7\n").y.tolist() == [2, 4, 7]
+    assert read("0,1\n0.5,2\n3,4\n", 1).y.tolist() == [2, 4]
+
+
 def test_pandas_default_header_is_not_data(read):
     assert read(pd.DataFrame(np.column_stack([X, Y])).to_csv(index=False), 2).y.tolist() == Y
 
@@ -102,7 +112,11 @@ def test_an_ambiguous_comma_is_settled_by_the_option(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a;price\n1,234;1\n2,500;2\n", "line 2: '1,234' could have a decimal comma"),
+        ("a;price\n1,234;1\n2,500;2\n", "line 2: '1,234' could have a decimal mark"),
+        ("a;price\n850;1\n1.200;2\n", "line 3: '1.200' could have a decimal mark"),
+        ("a\tprice\n850\t1\n1.200\t2\n", "line 3: '1.200' could have a decimal mark"),
+        ("a,price\n32,1,2\n32,3,4\n", "line 1: the header has 2 names"),
+        ("0,1,2\n4,5,7\n8,1,2\n", "line 1 could be a header or data"),
         ("a;price\n1,5;1\n2.5;2\n", "line 2: '1,5' has a decimal comma, but '2.5' on line 3"),
         (CLEAN + "1,2\n4,5,6\n", "line 5: '1,2' is not a row of 3 fields"),
         (CLEAN + "1,2,3,4\n", "line 5"),

@@ -53,6 +53,20 @@ def test_a_wrong_bound_exits_1(cli, arguments, runs):
     assert (result.status, [check["verdict"] for check in result.checks]) == (1, ["holds", "violated"])
 
 
+def test_a_size_that_lost_every_trial_is_not_passed_over(cli, arguments, runs):
+    runs.loc[runs.n == 256, "Test risk"] = np.nan
+    (check,) = cli(*arguments(runs[runs.zeta == 0], "n")).checks
+    assert (check["verdict"], check["reason"][:34]) == ("inconclusive", "Every trial is missing at n = 256.")
+
+
+def test_small_sizes_tend_to_zero_and_an_unclear_limit_is_refused():
+    assert "O(h) as h → 0: violated" in repr(check_rate([0.1, 0.03, 0.01, 0.003], np.ones(4), "h", along="h"))
+    with pytest.raises(ValueError, match="could grow or tend to 0"):
+        check_rate([0.5, 1, 2, 4], np.ones(4))
+    with pytest.raises(ValueError, match="n is the size"):
+        check_rate(SIZES, np.ones(5), "1/n", constants={"n": 100})
+
+
 def test_an_inequality(cli, arguments, runs):
     assert [c["verdict"] for c in cli(*arguments(runs, "2", "--group=zeta", "--inequality")).checks] == [
         "holds",
@@ -96,7 +110,9 @@ def test_a_function_gives_the_same_numbers_on_any_number_of_workers():
 
 def test_assert_rate_explains_its_failure():
     assert assert_rate(SIZES, squared_mean, "1/n", trials=100, tight=True).tightness == "tight"
-    with pytest.raises(AssertionError, match=r"(?s)O\(n\^-2\): violated.*the bound's -2.00.*mean/bound"):
+    with pytest.raises(
+        AssertionError, match=r"(?s)O\(n\^-2\) as n → ∞: violated.*the bound's -2.00.*mean/bound"
+    ):
         assert_rate(SIZES, squared_mean, "n^-2")
     with pytest.raises(AssertionError, match="not shown to be tight"):
         assert_rate(SIZES, squared_mean, "1", tight=True)

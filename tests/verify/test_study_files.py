@@ -48,6 +48,15 @@ def verdicts(claim, sweep=None, **problem):
     [
         (("\n", "\r\n"), "utf-16"),
         (("gamma0", "γ0"), "utf-8-sig"),
+        (
+            (
+                "8, 16, 32, 64",
+                "8,16,32, 64",
+                'rate = "1"',
+                'rate = "1"\nset = {ζ = 0}\ntitle = "for a, ζ = 0"',
+            ),
+            "utf-8",
+        ),
         (("[problem]", "[ Problem ]", "quantity", "Quantity"), "utf-8"),
         (('m = "n/2"\n', "", "[[claims]]", 'm = "n/2"\n[claims]'), "utf-8"),
     ],
@@ -89,6 +98,8 @@ def test_a_study_as_people_save_it(study, swaps, encoding):
         (('rate = "1"', 'equals = "1"'), "equals and allowance go together"),
         (('rate = "1"', "beats = {gamma0 = 0.2}"), "the two sides are the same"),
         (("d = 8", "d = 8\nbatch = 2", '"bias"', '"B1"'), "plain SGD alone"),
+        (("[problem]", "[constants]\ntrace = 1\n[problem]"), "is computed from the problem"),
+        (("[sweep]", "[cases]\ntail = [0.1, 0.9]\n[sweep]"), 'no effect without output = "tail"'),
         (('"bias"', '"test_mse"'), "needs a data set"),
         (('"n/2"', '"10^6"'), "GB of memory"),
         (("[problem]", "#" * 300_000 + "\n[problem]"), "larger than the limit"),
@@ -115,12 +126,37 @@ def test_a_fault_gets_one_line(study, refused, swaps, message):
         ({"at_most": "1 / sqrt(1 - 8*gamma0)", "when": "8*gamma0 < 1"}, "out-of-scope"),
         ({"quantity": "variance", "rate": "1", "assumptions": True}, "out-of-scope"),
         ({"quantity": "untrained", "rate": "bias"}, "out-of-scope"),
+        ({"at_most": "1", "when": "m <= n and (zeta > 0 or tau > 2)"}, "out-of-scope"),
+        ({"quantity": "log(bias - 0.05)", "at_most": "1"}, "inconclusive"),
         ({"rate": "1", "set": {"gamma0": 30}}, "diverged"),
     ],
     ids=str,
 )
 def test_each_kind_of_claim(claim, verdict):
     assert verdicts(claim) == [verdict]
+
+
+def test_a_users_symbols_keep_their_case():
+    spec = {
+        "constants": {"D": 100, "C": 1, "c": 2},
+        "cases": {"D": [1], "C": [3]},
+        "sweep": {"K": [1, 2], "n": "16*K"},
+    }
+    (check,) = check_study(
+        spec | {"problem": {"m": 8, "d": 8}, "claims": [{"at_most": "D + C + c + d"}]}
+    ).checks
+    assert check["plot"]["curves"][1]["y"] == [14, 14]
+
+
+def test_held_out_error_feels_the_added_noise():
+    X = np.random.default_rng(0).standard_normal((100, 3))
+    spec = {"data": {"path": Dataset(X, X[:, 0]), "profile": False}, "problem": {"n": 50, "m": 8}}
+    results = check_study(
+        spec
+        | {"sweep": {"tau": [0, 1000, 10000]}, "claims": [{"quantity": "test_mse", "shape": "decreasing"}]}
+    )
+    (curve,) = (c for c in results.checks[0]["plot"]["curves"] if c["role"] == "measured")
+    assert curve["y"][2] / curve["y"][1] == pytest.approx(100, rel=0.01)  # the draws are shared
 
 
 def test_a_descending_sweep_tends_to_zero():

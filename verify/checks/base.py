@@ -31,7 +31,7 @@ class Assumption:
     def assessed(self, data: Measurements) -> Assessment:
         try:
             return self.assess(data)
-        except MissingError:
+        except (MissingError, ValueError):
             return Assessment(UNKNOWN, "could not be measured")
 
 

@@ -12,7 +12,7 @@ from verify.checks.series import Series
 from verify.formula import Formula
 from verify.running.measurements import Measurements
 from verify.verdicts.intervals import Array, standard_errors
-from verify.verdicts.rate import Rate, check_span, in_light_of, judge_rate
+from verify.verdicts.rate import Rate, check_span, drawn_scale, in_light_of, judge_rate
 from verify.verdicts.verdict import Judgement, Verdict
 
 
@@ -46,7 +46,7 @@ class RateCheck(Check):
             reach = self.prediction.sweep
             curves.append(series_curve("predicted", self.prediction, data))
             judgement = in_light_of(rate, reach.x, predicted.mean(axis=1), self.bound.shape(reach, data))
-        scaled = self.bound.shape(reach, data) * (rate.constant or 1)
+        scaled = self.bound.shape(reach, data) * drawn_scale(rate)
         curves.insert(0, curve("bound", "bound, scaled to touch", reach.x, scaled))
         if self.untrained is not None:
             idle = judge_rate(sweep.x, self.untrained.samples(data), shape, to_zero=sweep.to_zero)

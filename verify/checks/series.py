@@ -77,9 +77,13 @@ class Series:
             yield from self._needs(sweep, quantity)
 
     def samples(self, data: Measurements) -> Array:
-        return self.combine(
-            *(np.array([data.get(need) for need in self._needs(*source)]) for source in self.sources)
-        )
+        measured = [np.array([data.get(need) for need in self._needs(*source)]) for source in self.sources]
+        try:
+            return self.combine(*measured)
+        except ValueError:
+            if not data.has_gaps:
+                raise
+            return np.full((len(self.sweep.x), self.sweep.trials), np.nan)
 
     def _needs(self, sweep: Sweep, quantity: str) -> list[Need]:
         start = FRESH if self.fresh else 0

@@ -31,6 +31,8 @@ RISKS = ("excess", "bias", "variance", "B1", "B2", "B3", "V1", "V2", "V3")
 def build_study(raw: Mapping[str, Any], folder: Path, name: str, arguments: tuple[str, ...] | None) -> Study:
     """`folder` anchors relative paths. `arguments` rerun the study on the command line, if that is possible."""
     spec = validated(raw)
+    if spec.data and "data" in spec.problem:
+        raise StudyError(("problem", "data"), "is also given by the [data] section; keep one")
     with at("data"):
         data = UserData(spec.data, folder) if spec.data else None
     claims = _stated_claims(spec, data) if spec.claims else []

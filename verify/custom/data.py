@@ -65,6 +65,9 @@ def _load(spec: DataSpec, folder: Path) -> Dataset:
     if not isinstance(spec.path, str | Path):
         raise ValueError(f"path must be text, got {spec.path!r}")
     if spec.path == MNIST and not (folder / MNIST).exists():
+        for name in (*READER_OPTIONS, "labels"):
+            if name != "classes" and getattr(spec, name) != DataSpec.model_fields[name].default:
+                raise ValueError(f"{name} does not apply to the built-in MNIST; leave it out")
         digits: Any = [
             int(digit) if isinstance(digit, float) and digit % 1 == 0 else digit
             for digit in spec.classes or (3, 7)

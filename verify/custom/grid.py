@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rfbounds.datasets import Dataset
 from rfbounds.model import validation as check
 from verify.checks.series import Sweep
+from verify.custom.quantities import MEASURED
 from verify.custom.schema import Place, StudyError, StudySpec, at
 from verify.experiments.problems import ARGUMENTS, problem_of, setting_of
 from verify.experiments.risk import RISK
@@ -19,6 +20,7 @@ MAX_POINTS, MAX_SETTINGS, MAX_SIZE, MAX_SPECTRUM = 100, 5000, 10**9, 10**5
 WHOLE = ("n", "m", "d", "batch", "epochs", "noise_draws", "covariance_samples")
 NUMERIC = (*WHOLE, "gamma0", "zeta", "tau", "init_noise", "tail", "momentum")
 KEYS = tuple(dict.fromkeys((*ARGUMENTS, *NUMERIC)))
+_NEEDS = {"tail": ("output", "tail"), "init_noise": ("init", "min-norm")}
 
 
 class Entry(NamedTuple):
@@ -34,8 +36,11 @@ class Grid:
 
     def __init__(self, spec: StudySpec, data: Dataset | None) -> None:
         self._trials, self._constants, sweep = spec.trials, set(spec.constants), dict(spec.sweep)
-        if clash := self._constants & {*KEYS, "p"}:
+        if clash := self._constants & {*KEYS}:
             raise StudyError(("constants", min(clash)), "is a setting of the problem; move it to [problem]")
+        for section in ("constants", "sweep"):
+            if clash := {"p", *MEASURED} & set(getattr(spec, section)):
+                raise StudyError((section, min(clash)), "is computed from the problem; choose another name")
         self.to_zero = sweep.pop("to_zero", None)
         if not isinstance(self.to_zero, bool | None):
             raise StudyError(("sweep", "to_zero"), f"must be true or false, got {check.brief(self.to_zero)}")
@@ -63,17 +68,14 @@ class Grid:
             raise StudyError(("cases",), f"the study has {count}, and must have from 1 to {MAX_SETTINGS:,}")
 
     def entries(self, values: Mapping[str, Any], *place: str | int) -> Entries:
-        for name in values:
-            if name == self.along and place != ("problem",):
+        for name, value in values.items():
+            if name == self.along and (place != ("problem",) or isinstance(value, str)):
                 raise StudyError((*place, name), "is the swept variable, so it cannot also be set here")
-            if name not in (*KEYS, *map(str.lower, self._constants)):
-                hint = check.suggestion(name, KEYS)
-                raise StudyError(
-                    (*place, name),
-                    f"unknown key{hint}; the keys are {', '.join(KEYS)}, and those of [constants]",
-                )
-        spelled = {name.lower(): name for name in self._constants} | {name: name for name in KEYS}
-        return {spelled[name]: Entry(value, (*place, name)) for name, value in values.items()}
+            if name not in (*KEYS, *self._constants):
+                hint = check.suggestion(name, [*KEYS, *sorted(self._constants)])
+                keys = f"{', '.join(KEYS)}, and those of [constants]"
+                raise StudyError((*place, name), f"unknown key{hint}; the keys are {keys}")
+        return {name: Entry(value, (*place, name)) for name, value in values.items()}
 
     def cases(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self._cases, values, strict=True)) for values in product(*self._cases.values()))
@@ -131,6 +133,10 @@ def resolve(entries: Entries) -> tuple[Setting, dict[str, float]]:
     except ValueError as error:
         named = [entries[word].place for word in str(error).replace(",", " ").split()[:2] if word in entries]
         raise StudyError(named[0] if named else ("problem",), str(error)) from error
+    for name, (other, needed) in _NEEDS.items():
+        varied = name in entries and entries[name].place[:1] != ("problem",)
+        if varied and not (isinstance(getattr(problem, other), str) and getattr(problem, other) == needed):
+            raise StudyError(entries[name].place, f'has no effect without {other} = "{needed}"; set that too')
     symbols = {name: getattr(problem, name) for name in (*NUMERIC, "p") if hasattr(problem, name)}
     return Setting(setting_of(problem), **extras), numbers | symbols
 

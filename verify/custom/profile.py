@@ -60,6 +60,10 @@ def _base_setting(data: UserData, spec: StudySpec) -> Setting:
         if name in KEYS and not (spec.claims and name in NUMERIC and isinstance(value, str)):
             entries[name] = Entry(value, ("problem", name))
     setting = resolve(entries)[0]
+    if setting["target"] != "labels":
+        raise StudyError(
+            ("problem", "target"), "the profile needs the labels as target; set profile = false in [data]"
+        )
     if setting["n"] >= rows:
         raise StudyError(
             ("problem", "n"),

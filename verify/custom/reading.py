@@ -17,19 +17,23 @@ from verify.formula import symbol_name
 from verify.running.cells import Setting
 
 MAX_BYTES = 2**18
+_DECIMAL_COMMAS = r"[^#\"']*=\s*\[\s*\d+(,\d+)?(,\s+\d+(,\d+)?)+\s*\]"  # as in [0,5, 1,5]
+# TOML wants a key such as ζ or γ0 in quotes. Strings and comments are matched first, and so left alone.
+_GREEK_KEY = r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|(?<!\w)(?P<key>[α-ω][\w₀]*)(?=[ \t]*=)'''
 
 
 def read_study(path: Path) -> Study:
     text = decode(read_bytes(path, MAX_BYTES), path).replace("\xa0", " ")
     lines = text.split("\n")
     for number, line in enumerate(lines, start=1):
-        if re.match(r"[^#\"']*=\s*\[(?=[^\]]*\d, +\d)[^\]\"']*\d,\d", line):
+        if re.search(r"\d,\d", line) and re.match(_DECIMAL_COMMAS, line):
             raise ValueError(
                 f"{path}, line {number}: a comma with no space may be a decimal comma; use points, as in [0.5, 1]"
             )
     try:
-        # TOML wants a key such as ζ or γ0 in quotes.
-        raw = tomllib.loads(re.sub(r"(?m)^([ \t]*)(\w*[α-ω][\w₀]*)(?=[ \t]*=)", r'\1"\2"', text))
+        raw = tomllib.loads(
+            re.sub(_GREEK_KEY, lambda found: f'"{found["key"]}"' if found["key"] else found[0], text)
+        )
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         advice = 'put formulas and names in straight quotes, as in m = "2*n", and write decimals with a point'
         raise ValueError(f"{path} is not valid TOML: {error}; {advice}") from None

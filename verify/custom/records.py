@@ -15,7 +15,7 @@ from verify.results import new_results
 from verify.typesetting import display_name
 from verify.verdicts.intervals import Array
 from verify.verdicts.limits import judge_inequality
-from verify.verdicts.rate import Rate, judge_rate
+from verify.verdicts.rate import Rate, drawn_scale, judge_rate
 from verify.verdicts.verdict import Verdict
 
 CLAIM = "bound"
@@ -33,13 +33,15 @@ class Sample:
     bound: Array
     case: Mapping[str, Any] = field(default_factory=dict)
     paired: bool = True
+    lost: tuple[float, ...] = ()  # sizes at which every trial is missing
 
     def rate(self, to_zero: bool) -> Rate:
         return judge_rate(self.sizes, self.rows, self.bound, to_zero=to_zero, paired=self.paired)
 
     def rate_record(self, rate: Rate) -> Record:
-        scaled = curve("bound", "bound, scaled to touch", self.sizes, self.bound * (rate.constant or 1))
-        return self._record("rate", rate.verdict, rate.reason, rate_details(rate), scaled)
+        scaled = curve("bound", "bound, scaled to touch", self.sizes, self.bound * drawn_scale(rate))
+        details = rate_details(rate) | {"to_zero": bool(rate.sizes[0] > rate.sizes[-1])}
+        return self._record("rate", rate.verdict, rate.reason, details, scaled)
 
     def inequality_record(self) -> Record:
         points = [f"{display_name(self.along)} = {size:g}" for size in self.sizes]
@@ -48,6 +50,12 @@ class Sample:
         return self._record("inequality", judgement.verdict, judgement.reason, {}, bound)
 
     def _record(self, kind: str, verdict: Verdict, reason: str, details: Record, bound: Record) -> Record:
+        if self.lost and verdict == Verdict.HOLDS:
+            sizes = ", ".join(f"{size:g}" for size in self.lost)
+            verdict, reason = (
+                Verdict.INCONCLUSIVE,
+                f"Every trial is missing at {self.along} = {sizes}. Rerun or remove them. Elsewhere: {reason}",
+            )
         counts = sorted({len(row) for row in self.rows})
         curves = [mean_curve("measured", "measured", self.sizes, self.rows), bound]
         return {
@@ -75,6 +83,9 @@ def results_of(
 ) -> Results:
     value, is_rate = samples[0].value, records[0]["kind"] == "rate"
     title = f"{value} is O({bound.text})" if is_rate else f"{value} is at most {bound.text}"
+    if is_rate:
+        limits = sorted({"0" if record["details"]["to_zero"] else "∞" for record in records})
+        title += f" as {display_name(samples[0].along)} → {' or '.join(limits)}"
     claim = {
         "id": CLAIM,
         "title": title,

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rfbounds.model.validation import brief, suggestion
+from verify.experiments.problems import ARGUMENTS
 from verify.formula import symbol_name
 
 FORMAT = 1
@@ -114,7 +115,9 @@ class StudySpec(_Section):
 
 
 def validated(raw: Mapping[str, Any]) -> StudySpec:
-    plain = _normalised(raw, ())
+    tables = (table for key, table in raw.items() if symbol_name(str(key)).lower() == "constants")
+    constants = {symbol_name(str(name)) for table in tables if isinstance(table, Mapping) for name in table}
+    plain = _normalised(raw, (), constants)
     if isinstance(plain.get("format"), int) and plain["format"] > FORMAT:
         raise StudyError(
             ("format",), f"this release reads format {FORMAT}, got {plain['format']}; upgrade rfbounds"
@@ -145,17 +148,18 @@ def validated(raw: Mapping[str, Any]) -> StudySpec:
     raise StudyError(place, f"{expected}, got {brief(error['input'])}")
 
 
-def _normalised(value: Any, place: Place) -> Any:
-    """Give keys one spelling. A constant keeps its case, since R and r may differ."""
+def _normalised(value: Any, place: Place, constants: set[str]) -> Any:
+    """Give keys one spelling. The user's own symbols keep their case, since R and r may differ."""
     if isinstance(value, Mapping):
         result = {}
         for key, item in value.items():
             name = symbol_name(str(key))
-            name = name if place == ("constants",) else name.lower()
+            is_swept = place == ("sweep",) and name.lower() not in (*ARGUMENTS, "to_zero", "noise_draws")
+            name = name if name in constants or is_swept else name.lower()
             if name in result:
                 raise StudyError((*place, name), "is given twice; keep one")
-            result[name] = _normalised(item, (*place, name))
+            result[name] = _normalised(item, (*place, name), constants)
         return result
     if isinstance(value, list | tuple | range):
-        return [_normalised(item, (*place, i)) for i, item in enumerate(value)]
+        return [_normalised(item, (*place, i), constants) for i, item in enumerate(value)]
     return value.tolist() if hasattr(value, "tolist") else value

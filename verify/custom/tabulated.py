@@ -14,7 +14,7 @@ from verify.custom.records import Sample, results_of
 from verify.formula import Formula, symbol_name
 from verify.outcome import Results
 from verify.verdicts.intervals import Array
-from verify.verdicts.rate import check_span
+from verify.verdicts.rate import check_span, tends_to_zero
 
 TRIAL_NAMES = ("trial", "seed", "run", "rep", "repeat", "replicate")
 MAX_GROUPS = 64
@@ -30,7 +30,9 @@ def judge_file(options: Namespace, say: Callable[[str], None]) -> Results:
     for note in table.notes:
         say(f"{table.where}: {note}")
     records = [
-        s.inequality_record() if options.inequality else s.rate_record(s.rate(options.to_zero))
+        s.inequality_record()
+        if options.inequality
+        else s.rate_record(s.rate(tends_to_zero(s.sizes, options.to_zero)))
         for s in samples
     ]
     flags = {
@@ -38,7 +40,9 @@ def judge_file(options: Namespace, say: Callable[[str], None]) -> Results:
         for name in ("measurements", "value", "along", "bound", "group", "decimal")
     }
     command = [f"--{name}={value}" for name, value in flags.items() if value]
-    command += ["--to-zero"] * options.to_zero + ["--inequality"] * options.inequality
+    command += {None: [], True: ["--to-zero"], False: ["--no-to-zero"]}[options.to_zero] + [
+        "--inequality"
+    ] * options.inequality
     note = (
         f"The trials come from {options.measurements.name}, so a violation could not be confirmed on fresh draws."
         + "".join(f" While reading, rfbounds {note}." for note in table.notes)
@@ -60,6 +64,7 @@ class _Reader:
                 raise ValueError(
                     f"{table.where} has no values in {table.label(column)}; choose another column"
                 )
+        self._attempted: dict[tuple[Any, ...], set[float]] = defaultdict(set)  # sizes with a missing trial
         keys = [name_key(name) for name in table.names]
         self._trial = next((keys.index(name) for name in TRIAL_NAMES if name in keys), None)
 
@@ -70,6 +75,7 @@ class _Reader:
         for key, by_size in cases.items():
             case = {table.label(column): label for column, label in zip(self._groups, key, strict=True)}
             sizes = np.array(sorted(by_size))
+            lost = tuple(sorted(self._attempted[key] - by_size.keys()))
             rows = [np.array(by_size[size]) for size in sizes]
             if trials is not None:
                 rows = [index[np.argsort(trials[index], kind="stable")] for index in rows]
@@ -84,7 +90,7 @@ class _Reader:
                 raise ValueError(f"{table.where}{where}: {error}") from None
             values = [self._numbers[self._value][index] for index in rows]
             yield Sample(
-                table.label(self._value), table.label(self._along), sizes, values, bound, case, paired
+                table.label(self._value), table.label(self._along), sizes, values, bound, case, paired, lost
             )
 
     def _bound_columns(self, along: str) -> dict[str, int]:
@@ -111,8 +117,12 @@ class _Reader:
                 "are failed runs, the rest look better than the truth"
             )
         cases: dict[tuple[Any, ...], dict[float, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for row in np.flatnonzero(complete).tolist():
-            cases[tuple(column[row] for column in labels)][self._numbers[self._along][row]].append(row)
+        for row, size in enumerate(self._numbers[self._along].tolist()):
+            key = tuple(column[row] for column in labels)
+            if complete[row]:
+                cases[key][size].append(row)
+            elif not np.isnan(size):
+                self._attempted[key].add(size)
         if not 1 <= len(cases) <= MAX_GROUPS:
             raise ValueError(
                 f"{self._table.where} has {len(cases)} groups of complete rows; give from 1 to {MAX_GROUPS}"

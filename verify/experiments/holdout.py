@@ -50,4 +50,6 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     )
 
 
-HOLDOUT = Experiment("holdout", _run, _cost, ("m", *TRAINING_ARGUMENTS), joint=True)
+HOLDOUT = Experiment(
+    "holdout", _run, _cost, ("m", *(name for name in TRAINING_ARGUMENTS if name != "tau")), joint=True
+)

@@ -76,11 +76,12 @@ def exponent(details: Record) -> str:
     return f"{signed(details['exponent'])} ± {(high - low) / 2:.2f}"
 
 
-def constant(details: Record) -> str:
-    value, error = details.get("constant"), details.get("constant_stderr")
-    if not value:
-        return "–"
-    return f"{value:.3g}" + (f" ± {error / abs(value):.0%}" if error and error >= 0.005 * abs(value) else "")
+def constant(check: Record) -> tuple[str, str]:
+    """Return the hidden constant and its standard error. A violated bound has none."""
+    value, error = check["details"].get("constant"), check["details"].get("constant_stderr")
+    if not value or check["verdict"] == "violated":
+        return "–", ""
+    return f"{value:.3g}", f"± {error:.1g}" if error else ""
 
 
 def sweep_summary(check: Record) -> str:

@@ -74,7 +74,8 @@ def connect(address: str) -> Iterator[Cluster]:
         raise ValueError(
             "--scheduler needs Dask; install rfbounds with the extra: pip install '.[cluster]'"
         ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # every failure is reported here, in one line
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # every failure is reported here, in one line
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

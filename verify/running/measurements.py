@@ -23,12 +23,12 @@ class Measurements:
 
     def __init__(self) -> None:
         self._values: dict[tuple[Experiment, Setting], dict[int, Values]] = defaultdict(dict)
-        self._gaps = False
+        self.has_gaps = False
 
     def with_gaps(self) -> "Measurements":
         """Return a view for drawing, in which a value that is not a number is NaN."""
         view = copy(self)
-        view._gaps = True
+        view.has_gaps = True
         return view
 
     def failures(self) -> list[str]:
@@ -57,7 +57,7 @@ class Measurements:
     def get(self, need: Need) -> NDArray[np.float64]:
         have = self._values[need.experiment, need.setting]
         values = [have[trial][need.quantity] for trial in need.trials]
-        if self._gaps:
+        if self.has_gaps:
             return np.array([value if isinstance(value, float) else np.nan for value in values])
         for value in values:
             if isinstance(value, Failed):

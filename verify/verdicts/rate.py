@@ -40,6 +40,11 @@ class Rate:
     local_slopes: tuple[float, ...] = ()
 
 
+def drawn_scale(rate: Rate) -> float:
+    """The factor with which to draw the bound: over the measurements, or if violated through the first one."""
+    return (rate.mean[0] / rate.bound[0] if rate.verdict == Verdict.VIOLATED else rate.constant) or 1
+
+
 def check_span(sizes: Array) -> None:
     """Refuse sizes that cannot show a rate."""
     listed = ", ".join(f"{size:g}" for size in sizes[:8]) + (", ..." if len(sizes) > 8 else "")
@@ -52,6 +57,16 @@ def check_span(sizes: Array) -> None:
             f"a rate needs at least {MIN_SIZES} sizes spanning a factor of {MIN_SPAN}, got {listed or 'none'}; "
             "add sizes"
         )
+
+
+def tends_to_zero(sizes: Array, stated: bool | None) -> bool:
+    """Unless it is stated, sizes up to 1 shrink and sizes from 1 on grow."""
+    if stated is None and sizes.min() < 1 < sizes.max():
+        raise ValueError(
+            f"the sizes run from {sizes.min():g} to {sizes.max():g}, so they could grow or tend to 0; "
+            "say which with to_zero, or with --to-zero or --no-to-zero"
+        )
+    return bool(sizes.max() <= 1 if stated is None else stated)
 
 
 def judge_rate(sizes: Array, rows: Rows, bound: Array, *, to_zero: bool = False, paired: bool = True) -> Rate:

@@ -13,8 +13,8 @@ from rfbounds.model.dataset import Dataset
 from rfbounds.model.estimate import Estimate, Exact
 from rfbounds.model.filters import Filter
 from rfbounds.model.problem import Problem, is_plain, schedule
-from rfbounds.model.validation import Array, one_of, whole
-from rfbounds.theory.isotropic import Isotropic, obstacle
+from rfbounds.model.validation import Array, brief, one_of, whole
+from rfbounds.theory.isotropic import Isotropic, has_heavy_tails, obstacle
 from rfbounds.theory.ridge import fixed_features_risk
 from rfbounds.theory.sgd_risk import Response, Spectrum, response, stable_step, stable_step_of_table
 
@@ -56,7 +56,7 @@ def predict(problem: Problem, trials: int = 16, seed: int = 0, *, method: str = 
     """Predict what `empirics.decompose` measures, without running SGD. An unstable step gives infinity.
 
     method: "spectrum" decomposes Sigma_m for `trials` draws of W and measures the kurtosis along each
-        eigenvector; it takes any problem. "matrix-free" uses the limiting spectrum of isotropic data and
+        eigenvector; it takes any data. "matrix-free" uses the limiting spectrum of isotropic data and
         takes any size. "auto" picks the second for large problems that it covers.
     """
     method = resolve_method(problem, method)
@@ -77,6 +77,11 @@ def models(problem: Problem, trials: int, seed: int, method: str) -> Iterator["I
     if not is_plain(problem):
         raise ValueError(
             "predictions cover plain SGD, without batch, epochs, momentum or learner; use decompose"
+        )
+    if has_heavy_tails(problem):
+        raise ValueError(
+            f"activation {brief(problem.activation)} on {problem.data} data gives features too heavy-tailed to "
+            "predict; use empirics.decompose"
         )
     if method == "matrix-free":
         return iter([Isotropic(problem)])

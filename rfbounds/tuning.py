@@ -16,6 +16,7 @@ from rfbounds.prediction import Measured, models, predict, resolve_method
 from rfbounds.theory.isotropic import Isotropic
 
 MOMENT_COLUMNS = 256  # r' has levelled off by here, and the search is costly
+WIDTHS = [2**k for k in range(12)]
 GRID = 0.98 * 0.5 ** np.arange(13.0)  # as shares of the stable step
 
 
@@ -85,14 +86,27 @@ def best_step(model: Isotropic | Measured, problem: Problem) -> float:
 def variance_peak(
     problem: Problem, widths: Iterable[int] | None = None, trials: int = 16, seed: int = 0
 ) -> VariancePeak:
-    """Predict the variance at each width, by default 1, 2, 4, ... up to 2n or 512, and return its peak.
+    """Predict the variance at each width and return its peak. By default the widths double from 1 until past it.
 
-    Widths at which the step is unstable have infinite variance, and are not candidates.
+    Widths at which the step is unstable have infinite variance, and are not candidates. A variance that is
+    largest at the end of the widths has no known peak, which is an error.
     """
-    default = [2**k for k in range(min(2 * problem.n, 512).bit_length())]
-    tried = sorted({whole("width", m) for m in (default if widths is None else widths)})
-    variances = {m: predict(replace(problem, m=m, init="zero"), trials, seed).variance for m in tried}
-    finite = [m for m in tried if 0 < variances[m].mean < np.inf]
-    if not finite:
-        raise ValueError(f"the variance is 0 or infinite at every width in {tried}; check tau and gamma0")
-    return VariancePeak(max(finite, key=lambda m: variances[m].mean), variances)
+    variances: dict[int, Estimate] = {}
+    tried = WIDTHS if widths is None else sorted({whole("width", m) for m in widths})
+    peak = None
+    for m in tried:
+        variances[m] = predict(replace(problem, m=m, init="zero"), trials, seed).variance
+        finite = [width for width, variance in variances.items() if 0 < variance.mean < np.inf]
+        peak = max(finite, key=lambda width: variances[width].mean, default=None)
+        if widths is None and m >= min(2 * problem.n, 512) and peak != m:
+            break
+    if peak is None:
+        raise ValueError(
+            f"the variance is 0 or infinite at every width in {[*variances]}; check tau and gamma0"
+        )
+    if peak == tried[-1] or peak == tried[0] > 1:
+        raise ValueError(
+            f"the variance is largest at m = {peak}, where the widths end, so its peak may lie beyond; "
+            "give widths on both sides of it"
+        )
+    return VariancePeak(peak, variances)

@@ -109,6 +109,8 @@ def test_one_long_row_makes_a_table_unstable():
     [
         (replace(BASE, target="linear"), "matrix-free", "needs one of the targets"),
         (replace(BASE, target="linear", m=10**6), "auto", "too many columns"),
+        (replace(BASE, data="student_t"), "auto", "too heavy-tailed"),
+        (replace(BASE, activation="exp"), "matrix-free", "too heavy-tailed"),
         (BASE, "matrixfree", "did you mean"),
         (Problem(n=600, m=50, data=mnist().standardized(), init="min-norm"), "auto", "only 1000 rows"),
     ],
@@ -134,3 +136,9 @@ def test_the_three_step_sizes():
 @pytest.mark.parametrize(("gamma0", "m"), [(1, 32), (0.5, 16), (0.1, 4)])
 def test_the_variance_peak_reference_values(gamma0, m):
     assert variance_peak(Problem(n=200, m=1, d=100, gamma0=gamma0), [1, 2, 4, 8, 16, 32, 64]).m == m
+
+
+@pytest.mark.parametrize("widths", [[2, 4], [64, 128]])
+def test_the_end_of_the_widths_is_not_a_peak(widths):
+    with pytest.raises(ValueError, match="where the widths end"):
+        variance_peak(Problem(n=200, m=1, d=100, gamma0=0.5), widths, trials=4)

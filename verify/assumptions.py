@@ -25,13 +25,14 @@ _STATUS = {Verdict.HOLDS: MET, Verdict.VIOLATED: NOT_MET}
 
 def theorem_assumptions(sweep: Sweep, trials: int) -> tuple[Assumption, ...]:
     """All of them. r' is measured with `trials` trials."""
-    r_prime = moments_sweep(sweep, trials).series("r_prime", "r′")
+    r_prime, alone = moments_sweep(sweep, trials).series("r_prime", "r′"), len(sweep.settings) == 1
     return (
         proportional(sweep),
         *feature_assumptions(sweep),
-        _bounded("‖f*‖ is bounded", sweep.series("f_norm")),
+        _fixed("W has independent Gaussian rows", lambda: _rows(sweep.settings[0])),
+        _bounded("‖f*‖ is bounded", sweep.series("f_norm"), alone),
         _fixed("E[ε²φφᵀ] ≼ τ²Σ", lambda: _noise(sweep.settings[0])),
-        _bounded("r′ is bounded (a lower bound is measured)", r_prime),
+        _bounded("r′ is bounded (a lower bound is measured)", r_prime, alone),
         _small_step(sweep, r_prime),
     )
 
@@ -39,9 +40,10 @@ def theorem_assumptions(sweep: Sweep, trials: int) -> tuple[Assumption, ...]:
 def feature_assumptions(sweep: Sweep) -> tuple[Assumption, ...]:
     """Those on the data and the activation alone."""
     data = _projected(sweep, CONDITIONS, ("d", "data", "spectrum"), DATA_TRIALS, len(sweep.settings))
+    alone = len(sweep.settings) == 1 and not table_shape(sweep.settings[0])  # a table's d cannot grow
     return (
-        _bounded("|x|²/d is bounded", data.series("mean_square")),
-        _bounded("‖E xxᵀ‖ is bounded", data.series("data_norm")),
+        _bounded("|x|²/d is bounded", data.series("mean_square"), alone),
+        _bounded("‖E xxᵀ‖ is bounded", data.series("data_norm"), alone),
         _light_tails(data),
         lipschitz(sweep.settings[0]),
     )
@@ -61,7 +63,7 @@ def proportional(sweep: Sweep) -> Assumption:
         if "n" not in sweep.settings[0]:
             ratios = {"d/m": sizes[:, 2] / sizes[:, 1]}
         value = ", ".join(f"{name} {_span(ratio)}" for name, ratio in ratios.items())
-        if all(np.ptp(ratio) == 0 for ratio in ratios.values()):
+        if len(sizes) > 1 and all(np.ptp(ratio) == 0 for ratio in ratios.values()):
             return Assessment(MET, value)
         if len(sizes) < 3 or sweep.x.min() <= 0:
             return Assessment(UNKNOWN, value)
@@ -100,11 +102,15 @@ def _fixed(name: str, assess: Callable[[], Assessment]) -> Assumption:
     return Assumption(name, lambda data: assess())
 
 
-def _bounded(name: str, series: Series) -> Assumption:
+def _bounded(name: str, series: Series, alone: bool) -> Assumption:
+    """`alone` says that there is one problem and no sweep, so that nothing could be seen to grow."""
+
     def assess(data: Measurements) -> Assessment:
         x, samples = series.sweep.x, series.samples(data)
         means = samples.mean(axis=1)
         value = with_error(samples[np.argmax(means)])
+        if alone:
+            return Assessment(UNKNOWN, f"{value}; one size cannot show growth")
         if np.ptp(means) <= 1e-9 * means.max():
             return Assessment(MET, value + " at this one size" * (len(x) == 1))
         if len(x) < MIN_SIZES or not 0 < MIN_SPAN * x.min() <= x.max():
@@ -129,6 +135,13 @@ def _light_tails(sweep: Sweep) -> Assumption:
         return Assessment(_STATUS.get(verdict, UNKNOWN), f"{value}, limit {TAIL_SHAPE}")
 
     return Assumption("the data are sub-exponential", assess, (series,))
+
+
+def _rows(setting: Setting) -> Assessment:
+    sampler = problem_of(setting).sampler
+    if not isinstance(sampler, str):
+        return Assessment(UNKNOWN, "drawn by a function")
+    return Assessment(MET if sampler == "iid" else NOT_MET, f"sampler {sampler}")
 
 
 def _noise(setting: Setting) -> Assessment:

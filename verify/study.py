@@ -57,6 +57,7 @@ def _claim_record(study: Study, claim: Claim, seed: int, data: Measurements) -> 
         "title": claim.title,
         "statement": claim.statement,
         "note": claim.note,
+        "origin": claim.origin,
         "summary": claim.summary(data.with_gaps()),
         "featured": claim.featured,
         "command": _command(study, seed, [claim.id]),

@@ -134,6 +134,8 @@ def _each_head(head: Callable[[Array, Array, Array], Iterator[Array]], Q: Array,
 
 
 def _checked(Q: ArrayLike, K: ArrayLike, V: ArrayLike, causal: bool) -> tuple[Array, Array, Array]:
+    if not isinstance(causal, bool | np.bool_):
+        raise ValueError(f"causal must be True or False, got {check.brief(causal)}")
     Q, K, V = (check.finite_array(name, value, 2, 3, 4) for name, value in zip("QKV", (Q, K, V), strict=True))
     shapes = f"got shapes {Q.shape}, {K.shape} and {V.shape}"
     if Q.shape[:-2] != K.shape[:-2] or Q.shape[-1] != K.shape[-1] or K.shape[:-1] != V.shape[:-1]:

@@ -25,8 +25,9 @@ class Pairs:
 
     @cached_property
     def D(self) -> Array:
-        """|x - y|^2. Centring first keeps its digits when the points lie far from the origin."""
-        X, Y = self.X - self.Y.mean(axis=0), self.Y - self.Y.mean(axis=0)
+        """|x - y|^2. Centring keeps its digits far from the origin, and the median ignores stray rows."""
+        centre = np.quantile(self.Y, 0.5, axis=0, method="lower")
+        X, Y = self.X - centre, self.Y - centre
         both = np.add.outer(np.sum(X**2, axis=1), np.sum(Y**2, axis=1))
         square = both - 2 * X @ Y.T
         return np.where(square > 16 * np.finfo(float).eps * both, square, 0.0)

@@ -16,6 +16,7 @@ from rfbounds.model.laws import Gaussian
 from rfbounds.model.validation import Array
 
 MIN_NORM_RIDGE = 1e-9
+LOST_FREEDOM = 0.05  # the degrees of freedom that this stand-in for no ridge may cost
 MAX_STEPS = 60
 COVERED = ("relu", "cos_sin", "erf", "identity")
 
@@ -37,7 +38,8 @@ def fixed_data_risk(
 ) -> Errors:
     """Return the mean test and training MSE of ridge on m random features. lam = 0 is the min-norm fit.
 
-    Raises ArithmeticError if the fixed point is not found.
+    The formula is a limit in which n, m and d are all large. Raises ArithmeticError if its fixed point is not
+    found, or if lam = 0 and the kernel is too close to singular.
     """
     return FixedData(X, y, X_test, y_test, activation).errors(m, lam)
 
@@ -54,7 +56,9 @@ class FixedData:
             shapes = ", ".join(str(array.shape) for array in (X, self._y, X_test, self._y_test))
             raise ValueError(f"X, y, X_test and y_test have shapes {shapes}; give one label a row, and one d")
         self._sigma = ACTIVATIONS[check.one_of("activation", activation, COVERED)]
-        n, self._rank = len(X), len(np.unique(X, axis=0))
+        n, linear = len(X), activation == "identity"
+        self._rank = int(np.linalg.matrix_rank(X)) if linear else len(np.unique(X, axis=0))
+        self._has_peak = not linear or self._rank < X.shape[1]  # d linear features span all that there is
         pieces = [self._kernels(np.vstack([X, part])) for part in np.split(X_test, range(n, len(X_test), n))]
         self._K = pieces[0][:, :n, :n].copy()
         self._k = np.concatenate([piece[:, :n, n:] for piece in pieces], axis=2)
@@ -63,10 +67,15 @@ class FixedData:
     def errors(self, m: int, lam: float = 0.0) -> Errors:
         m, lam = check.whole("m", m), check.non_negative("lam", lam)
         K, n = self._K, len(self._y)
-        if lam == 0 and m * len(K) == self._rank:
+        if lam == 0 and m * len(K) == self._rank and self._has_peak:
             return Errors(math.inf, 0.0) if self._rank == n else Errors(math.inf, math.nan)
         rho = n * (lam or MIN_NORM_RIDGE * float(np.einsum("aii->", K)) / n)
         delta, Q, KQ, T = self._fixed_point(m, rho)
+        if lam == 0 and min(m * len(K), self._rank) - (n - rho * np.trace(Q)) > LOST_FREEDOM:
+            raise ArithmeticError(
+                f"the kernel of these points is too close to singular to predict the min-norm fit at m = {m}; "
+                "give lam > 0"
+            )
         alpha = Q @ self._y
         v = np.linalg.solve(np.diag(m * (1 + delta) ** 2) - T, K @ alpha @ alpha)
         h = Q @ np.tensordot(1 / (1 + delta), self._k, 1)

@@ -14,6 +14,7 @@ from rfbounds.model.validation import Array, brief
 from rfbounds.theory.sgd_risk import Spectrum, response, stable_step
 
 NODES = 200
+BOUNDED = ("cos_sin", "tanh", "erf")
 PARTS = ("bias", "variance", "excess", "B1", "B3", "V1", "V3")
 
 
@@ -30,10 +31,19 @@ def powers(activation: str | Elementwise) -> tuple[tuple[float, float, float], .
     return tuple(split(f) for f in resolve_activation(activation).blocks)
 
 
+def has_heavy_tails(problem: Problem) -> bool:
+    """Whether rare, huge features decide SGD's mean square, so that no sample's kurtosis describes it."""
+    if not isinstance(problem.data, str):
+        return False
+    return problem.activation == "exp" or (problem.data == "student_t" and problem.activation not in BOUNDED)
+
+
 def obstacle(problem: Problem) -> str | None:
     """Say why the matrix-free form does not cover this problem, if it does not."""
     if not isinstance(problem.data, str) or problem.spectrum is not None:
         return "isotropic synthetic data"
+    if has_heavy_tails(problem):
+        return "features with light tails"
     if not is_plain(problem):
         return "plain SGD"
     if problem.sampler != "iid":

@@ -79,3 +79,8 @@ def test_mismatched_shapes(function):
     for arguments, causal in (((Q[:, :3], K, V), False), ((Q, K, V[:4]), False), ((Q[:4], K, V), True)):
         with pytest.raises(ValueError, match="got shapes"):
             function(*arguments, causal=causal)
+
+
+def test_causal_is_true_or_false():
+    with pytest.raises(ValueError, match="causal must be True or False, got 'no'"):
+        linear_attention(*np.ones((3, 2, 2)), causal="no")

@@ -161,3 +161,8 @@ def test_the_closed_form_mean_covariance_refuses_orthogonal_rows():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_one_far_row_leaves_the_other_entries_alone():
+    X = np.random.default_rng(0).standard_normal((5, 3))
+    np.testing.assert_allclose(Kernel().exact(np.vstack([X, np.full(3, 1e12)]))[:5, :5], Kernel().exact(X))

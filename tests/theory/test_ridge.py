@@ -131,3 +131,18 @@ def test_fixed_data_outside_its_domain(monkeypatch):
     monkeypatch.setattr(fixed_data, "MAX_STEPS", 1)
     with pytest.raises(ArithmeticError, match="not found"):
         theory.fixed_data_risk(*table(), m=100)
+
+
+@pytest.mark.parametrize(("d", "scale"), [(2, 1.0), (30, 1e-3)])
+def test_a_nearly_singular_kernel_has_no_min_norm_prediction(d, scale):
+    X, y, X_test, y_test = table()
+    with pytest.raises(ArithmeticError, match="close to singular"):
+        theory.fixed_data_risk(scale * X[:, :d], y, scale * X_test[:, :d], y_test, m=200)
+
+
+@pytest.mark.parametrize("m", [30, 120, 200])
+def test_enough_linear_features_give_least_squares(m):
+    X, y, X_test, y_test = table()
+    want = np.mean((X_test @ np.linalg.lstsq(X, y)[0] - y_test) ** 2)
+    got = theory.fixed_data_risk(X, y, X_test, y_test, m=m, activation="identity")
+    assert got.test == pytest.approx(want, rel=1e-3)

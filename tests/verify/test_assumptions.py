@@ -10,7 +10,21 @@ def statuses(problems):
 
 
 def test_a_problem_in_scope_meets_them_all():
-    assert check_assumptions(Problem(n=40, m=16, d=32, gamma0=0.1), trials=4).met
+    assert check_assumptions([Problem(n=n, m=n // 2, d=n, gamma0=0.1) for n in (16, 32, 64, 128)]).met
+
+
+def test_one_size_cannot_show_growth():
+    unknown = [
+        name for name, status in statuses(Problem(n=40, m=16, d=32, gamma0=0.1)).items() if status != "met"
+    ]
+    assert len(unknown) == 5
+    assert all("bounded" in name or "grow" in name for name in unknown)
+
+
+def test_orthogonal_rows_are_outside_the_theorem():
+    assert (
+        statuses(Problem(n=8, m=4, d=4, sampler="orthogonal"))["W has independent Gaussian rows"] == "not met"
+    )
 
 
 @pytest.mark.parametrize(

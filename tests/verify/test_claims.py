@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from rfbounds import Problem, theory
+from rfbounds.model import samplers
 from rfbounds.model.activations import Activation
 from rfbounds.theory.symbols import n
 from verify.checks.bounds import Limit
@@ -125,6 +126,17 @@ def test_twin_with_correlated_rows_of_W(monkeypatch, claim, verdict):
     monkeypatch.setattr(problems, "Problem", partial(Problem, sampler=neighbours_overlap))
     assert verdicts(claim, lambda check: check.kind != "rate" and check.case["activation"] == "relu") == {
         verdict
+    }
+
+
+def test_twin_with_frequencies_of_one_length(monkeypatch):
+    def on_a_sphere(rng, m, d):
+        W = samplers.orthogonal(rng, m, d)
+        return W * np.sqrt(d) / np.linalg.norm(W, axis=1, keepdims=True)
+
+    monkeypatch.setitem(samplers.SAMPLERS, "orthogonal", on_a_sphere)
+    assert verdicts("kernel.unbiased", lambda c: (c.panel, c.label) == ("orthogonal", "gaussian")) == {
+        "violated"
     }
 
 

@@ -140,6 +140,7 @@ class Claim:
     title: str
     statement: str = ""
     note: str = ""
+    origin: str = ""  # a sentence on whose claim it is, if not that of the study's source
     featured: bool = False  # gets a sentence of its own among the findings, even if it simply holds
     checks: tuple[Check, ...] = ()
     figures: tuple[Drawn, ...] = ()

@@ -211,6 +211,7 @@ def _sources(preset: Preset) -> Claim:
         statement=r"V_S = \sum_{T \subseteq S} (-1)^{|S| - |T|}\; \mathbb{E}\,(\mathbb{E}[\hat{f} \mid T] - f)^2",
         note="Each trial fits all eight combinations of two W, two sets of inputs X and two draws of the noise. "
         "The estimates are unbiased and never clipped, so a band can have a slightly negative height. "
+        "The figures leave out m = n, where the min-norm error is infinite, and join its neighbours by a line. "
         "ReLU, n = 128, d = 64, τ = 0.5 and f(x) = x₁.",
         checks=tuple(map(term, TERMS)),
         figures=tuple(stacked(name, sweep) for name, sweep in sweeps.items()),

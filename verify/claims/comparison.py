@@ -66,15 +66,25 @@ ROWS: list[list[str | list[str]]] = [
     [
         "Liu, Suykens and Cevher (the talk)",
         "Sub-exponential; SGD",
-        "The rates and the shapes",
-        ["bias.rate", "variance.under", "variance.over", "shape.variance-unimodal"],
-        "The proofs",
+        "The bounds in n, γ₀ and τ, the shapes, and the MNIST figure",
+        [
+            "bias.rate",
+            "variance.under",
+            "variance.over",
+            "bias.step-size",
+            "variance.noise",
+            "shape.bias-decreasing",
+            "shape.variance-unimodal",
+            "mnist.min-norm-peak",
+            "mnist.sgd-peak",
+        ],
+        "The cases marked violated, and the proofs",
     ],
 ]
 
 
 def claims(preset: Preset) -> Iterator[Claim]:
-    columns = ("Work", "Data and solution", "Reproduced", "Verdicts", "Not reproduced")
+    columns = ("Work", "Data and solution", "Checked", "Verdicts", "Not reproduced")
     yield Claim(
         id="prediction.comparison",
         title="The talk's comparison with other works",

@@ -17,7 +17,7 @@ from verify.checks.shape import ComparisonCheck
 from verify.claims.grid import Case
 from verify.claims.presets import Preset, doubling
 from verify.claims.samplers import samplers_claim
-from verify.experiments.kernels import ATTENTION, MATRIX, ORTHOGONAL, PAIR
+from verify.experiments.kernels import ATTENTION, LONG, MATRIX, NOISY, ORTHOGONAL, PAIR, SHORT
 from verify.experiments.problems import MNIST
 from verify.experiments.risk import RISK
 from verify.formula import Formula
@@ -61,7 +61,8 @@ def claims(preset: Preset) -> Iterator[Claim]:
         id="kernel.unbiased",
         title="Random features estimate their kernel without bias",
         statement=r"\mathbb{E}\, z(x)^{\top} z(y) = k(x, y)",
-        note="Two points of length 0.4 at several angles, in d = 4, where a wrong rotation or length shows most.",
+        note=f"Two points at several angles, in d = 4, where a wrong rotation or length of the frequencies shows "
+        f"most. The points have length {LONG}, or {SHORT} for the noisier {', '.join(NOISY)}.",
         checks=(
             *(
                 gap(k, s, "mean_gap", MEAN_ALLOWANCE)
@@ -176,6 +177,6 @@ def _attention_claims(preset: Preset) -> Iterator[Claim]:
         id="attention.baseline",
         title="Linear attention beats plainly averaging V",
         statement=r"\Vert \hat{A} - A \Vert_F < \Vert \bar{V} - A \Vert_F",
-        note="The talk does not claim this, but an approximation is of no use without it.",
+        note="An approximation is of no use without this.",
         checks=tuple(ComparisonCheck(rival=baseline(fields), **fields) for fields in (*few, large)),
     )

@@ -44,14 +44,13 @@ def claims(preset: Preset) -> Iterator[Claim]:
             "gamma0",
             expected=Verdict.VIOLATED,
             because="As γ₀ → 0 SGD stays where it started, so the Bias tends to the untrained risk while the "
-            "bound tends to 0.",
+            "bound tends to 0. This reads the hidden constant as free of γ₀.",
         ),
     )
     yield Claim(
         id="repaired.step-size",
         title="The Bias bound with 1/γ₀ in place of γ₀",
         statement=rf"\mathrm{{Bias}} \lesssim {REPAIRED_BIAS.latex()}",
-        note="This repair is not in the talk.",
         checks=checks("bias", REPAIRED_BIAS, "gamma0"),
     )
     yield Claim(
@@ -79,6 +78,6 @@ def claims(preset: Preset) -> Iterator[Claim]:
         id="repaired.noise",
         title="The Variance bound with τ² in place of τ⁴",
         statement=rf"\mathrm{{Variance}} \lesssim {REPAIRED_VARIANCE.latex()}",
-        note="For m ≤ n this is the bound as printed. The repair for m > n is not in the talk.",
+        note="For m ≤ n this is the bound as printed.",
         checks=checks("variance", REPAIRED_VARIANCE, "tau", (UNDER, OVER)),
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rfbounds.theory.isotropic import Isotropic
-from verify.checks.base import Axes, Check, Claim, Table
+from verify.checks.base import Axes, Check, Claim, Drawn, Table
 from verify.checks.bounds import Limit
 from verify.checks.limits import EqualityCheck, InequalityCheck
 from verify.checks.series import Series, Sweep, ratio_of_means
@@ -62,7 +62,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
         title=f"SGD's excess risk is predicted to within {ALLOWANCE:.0%}",
         featured=True,
         statement=r"c \leftarrow (1 - 2\gamma s + (\kappa - 1)\gamma^2 s^2)\, c + \gamma^2 (s\,(s \cdot c) + \Xi)",
-        note="This recursion, which is not in the talk, follows the mean squared error c along each eigenvector "
+        note="This recursion follows the mean squared error c along each eigenvector "
         "of Σ from its eigenvalue s, its measured kurtosis κ and its noise Ξ. It has no free constant.",
         checks=tuple(across_widths(name, zeta, "excess") for name in names for zeta in zetas),
     )
@@ -90,9 +90,12 @@ def claims(preset: Preset) -> Iterator[Claim]:
     )
     yield Claim(
         id="prediction.stable-step",
-        title="SGD follows the prediction under the largest stable step, and diverges over it",
+        title="SGD follows the prediction up to half the stable step, and diverges over that step",
         statement=r"\sum_i \frac{\gamma s_i}{2 - (\kappa_i - 1)\gamma s_i} < 1",
+        note="Closer to the stable step, rare large errors rule the mean and the prediction is too low. "
+        "The last figure shows by how much.",
         checks=tuple(_around_the_stable_step(preset)),
+        figures=(_near_the_stable_step(preset),),
     )
     yield Claim(
         id="prediction.variance-peak",
@@ -137,9 +140,25 @@ def _steps(names: list[str], preset: Preset) -> Table:
     )
 
 
-def _around_the_stable_step(preset: Preset) -> Iterator[Check]:
+def _stable_case() -> tuple[Setting, float]:
     base = Setting(FEATURES["ReLU"], m=STEP_WIDTH)
-    stable = Isotropic(problem_of(base)).stable_step
+    return base, Isotropic(problem_of(base)).stable_step
+
+
+def _near_the_stable_step(preset: Preset) -> Drawn:
+    base, stable = _stable_case()
+    steps = [round(share * stable, 3) for share in (0.5, 0.7, 0.8, 0.9)]
+    sweep = Sweep.over(RISK, base, "gamma0", steps, preset.fit_trials)
+    return Drawn(
+        panel="From 50% to 90% of the stable step",
+        axes=Axes(log_x=False),
+        measured=sweep.series("excess", "Excess risk"),
+        predicted=(predicted(sweep, "excess"),),
+    )
+
+
+def _around_the_stable_step(preset: Preset) -> Iterator[Check]:
+    base, stable = _stable_case()
     # Just over the limit the error grows slowly, so that case needs a longer run to show it.
     for shares, n, expected in (
         ((0.125, 0.25, 0.5), SIZE, Verdict.HOLDS),
@@ -150,7 +169,7 @@ def _around_the_stable_step(preset: Preset) -> Iterator[Check]:
         yield EqualityCheck(
             case={**settings[0].without("gamma0"), "share of the stable step": shares},
             panel=f"ReLU, predicted to be stable up to γ₀ = {stable:.2f}",
-            label="under it" if expected == Verdict.HOLDS else "25% over it",
+            label="up to half of it" if expected == Verdict.HOLDS else "25% over it",
             measured=sweep.series("excess", "Excess risk"),
             other=predicted(sweep, "excess"),
             allowance=ALLOWANCE,

@@ -44,14 +44,17 @@ def claims(preset: Preset) -> Iterator[Claim]:
         id="figure.decomposition",
         title="Bias, Variance and their six parts against m/n",
         note=f"The talk's validation figure, for ReLU on Gaussian data with n = {SIZE}, d = {SIZE // 2}, "
-        "γ₀ = 0.2, τ = 1 and a target that weights all features equally.",
+        "γ₀ = 0.2, τ = 1 and a target that weights all features equally. B1 and V1 come from sampling the inputs, "
+        "B2 and V2 from drawing W, and B3 and V3 remain when both are averaged out. The predictions are large-size "
+        "limits, so for B1 and V1 they lie under the measurement at small widths.",
         figures=tuple(_parts_figure(preset)),
     )
     yield Claim(
         id="shape.bias-decreasing",
         title="Bias falls as the model widens",
         statement=r"m < m' \;\Rightarrow\; \mathrm{Bias}(m') < \mathrm{Bias}(m)",
-        note=f"n = {SIZE}, d = {SIZE // 2}, and SGD starts at 0. The linear target is f(x) = x₁.",
+        note=f"n = {SIZE}, d = {SIZE // 2}, and SGD starts at 0. The linear target is f(x) = x₁, and the "
+        "mean target weights all features equally.",
         checks=tuple(check for case in cases(preset, [UNDER]) for check in _bias_shapes(case, preset)),
     )
     stepped = [Case(gamma0=step) for step in PEAK_STEPS]
@@ -100,7 +103,7 @@ def _parts_figure(preset: Preset) -> Iterator[Drawn]:
 def _bias_shapes(case: Case, preset: Preset) -> Iterator[Check]:
     def falling(target: str, label: str, *quantities: str, **more: Any) -> Check:
         aimed = replace(case, target=target)
-        sweep = width_sweep(aimed, replace(preset, widest=preset.widest // 4))
+        sweep = width_sweep(aimed, replace(preset, widest=preset.widest // (2 if preset.thorough else 4)))
         return MonotoneCheck(
             case=width_record(aimed) | {"quantity": " + ".join(quantities)},
             panel=f"{case.features}, {target} target" + ", with approximation error" * (len(quantities) > 1),
@@ -119,6 +122,15 @@ def _bias_shapes(case: Case, preset: Preset) -> Iterator[Check]:
         because="Bias is measured from the best function in the span. For a fixed target, a wider span holds "
         "more of it, so more is left for SGD to learn.",
     )
+    if (case.activation, case.zeta) == ("relu", 0):
+        yield falling(
+            "mean",
+            "Bias",
+            "bias",
+            expected=Verdict.VIOLATED,
+            because="The mean target lies along Σ's top eigenvalue λ, where a constant step leaves a Bias near "
+            "1/(n²γ₀²λ), and λ falls with the width.",
+        )
     yield falling("linear", "Bias + approximation error", "bias", "approximation")
 
 

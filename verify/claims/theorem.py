@@ -49,7 +49,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
         title="Bias falls at least as fast as n^(ζ−1)",
         statement=rf"\mathrm{{Bias}} \lesssim {BIAS.latex()}",
         note="The target has norm 1. By default it weights all features equally; the worst target is the "
-        "eigenvector of Σ that SGD fits most slowly; a random one is a uniform direction.",
+        "eigenvector of Σ that leaves the most Bias; a random one is a uniform direction.",
         checks=checks(
             "bias",
             BIAS,

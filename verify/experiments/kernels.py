@@ -17,18 +17,22 @@ from verify.experiments.costs import eigh_flops, forecast
 from verify.experiments.problems import PREPROCESSING, dimensions, problem_of, table_shape
 from verify.running.cells import Cost, Experiment, Job, Setting, Values
 
-LENGTH, POINTS, BLOCKS, RIDGE, COMPARED_ROWS = 0.4, 32, 64, 1e-4, 400
+POINTS, BLOCKS, RIDGE, COMPARED_ROWS = 32, 64, 1e-4, 400
+
+# A wrong law of frequencies shows only between points well apart. These kernels' estimates are too noisy there.
+LONG, SHORT, NOISY = 0.8, 0.4, ("laplacian", "softmax_positive", "softmax_hyperbolic")
 
 
 def _pair(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     """One feature map, on pairs of points of one length at several angles."""
     setting, angles = jobs[0].setting, np.array([job.setting["angle"] for job in jobs])
     kernel, columns = Kernel(setting["kernel"]), setting["columns"]
+    length = SHORT if kernel.name in NOISY else LONG
     X = np.pad(
-        LENGTH * np.column_stack([np.cos([0, *angles]), np.sin([0, *angles])]),
+        length * np.column_stack([np.cos([0, *angles]), np.sin([0, *angles])]),
         ((0, 0), (0, setting["d"] - 2)),
     )
-    seen = LENGTH * stream(seed, "X", trial).standard_normal((8, setting["d"]))
+    seen = length * stream(seed, "X", trial).standard_normal((8, setting["d"]))
     Z = feature_map(kernel, seen, columns, setting["sampler"], stream(seed, "W", trial))(X)
     terms = (Z[0] * Z[1:]).reshape(len(jobs), FAMILIES[kernel.name].blocks, -1).sum(axis=1)
     found = {

@@ -100,7 +100,7 @@ def _fixed_data(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     def error(m: int) -> float:
         try:
             return kernels.errors(m).test
-        except ArithmeticError:  # no fixed point was found, so the curve has a gap
+        except ArithmeticError:  # the formula does not reach this width, so the curve has a gap
             return math.inf
 
     return [{"min_norm_mse": error(job.setting["m"])} for job in jobs]

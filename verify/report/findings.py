@@ -109,7 +109,7 @@ def _violation(claim: Record, checks: list[Record], violated: list[Record]) -> F
     else:
         evidence = violated[0]["reason"] if len(violated) == 1 or not violated[0]["because"] else ""
     text = " ".join(dict.fromkeys([evidence, *(check["because"] for check in violated)])).strip()
-    return Finding(Verdict.VIOLATED, f"“{claim['title']}” is violated{share}.", text, (claim["id"],))
+    return _about(claim, Verdict.VIOLATED, share, text)
 
 
 def _holding(claim: Record, checks: list[Record]) -> Finding:
@@ -124,7 +124,12 @@ def _holding(claim: Record, checks: list[Record]) -> Finding:
         text += (
             f" The untrained model meets the bound too{f' in {vacuous} of them' * (vacuous < len(holding))}."
         )
-    return Finding(Verdict.HOLDS, f"“{claim['title']}” holds{share}.", text, (claim["id"],))
+    return _about(claim, Verdict.HOLDS, share, text)
+
+
+def _about(claim: Record, verdict: Verdict, share: str, text: str) -> Finding:
+    text = f"{text} {claim.get('origin', '')}".strip()
+    return Finding(verdict, f"{claim['title']}: {verdict.value}{share}.", text, (claim["id"],))
 
 
 def _peak(check: Record) -> str:

@@ -12,7 +12,7 @@ from rfbounds.empirics.targets import resolve_target
 from rfbounds.empirics.training import train
 from rfbounds.model.covariance import MeanCovariance
 from rfbounds.model.filters import Filter
-from rfbounds.model.problem import Problem, is_plain, schedule
+from rfbounds.model.problem import SPAN_TARGETS, Problem, is_plain, schedule
 from rfbounds.model.validation import Array
 
 
@@ -37,9 +37,7 @@ class Paths:
 
     def labelled(self) -> Iterator[tuple[Batch, Array]]:
         """Yield each training batch with its noisy labels, shape (rows, 2 * noise_draws)."""
-        rng = self.draw.stream("noise")
-        for batch in self.draw.training():
-            noise = self.problem.tau * rng.standard_normal((len(batch.Phi), self._noise_draws))
+        for batch, noise in self._noise():
             yield batch, self.target.values(batch)[:, None] + np.hstack([noise, -noise])
 
     @cached_property
@@ -79,7 +77,11 @@ class Paths:
     def var(self) -> Array:
         if self.problem.learner is not None:
             return self.error - self.bias
-        return self._run(self._no_error, self._residuals())
+        if self.problem.target not in SPAN_TARGETS:
+            return self._run(self._no_error, self._residuals())
+        # Here the residuals are the noise itself, so flipping its sign flips the path.
+        half = self._run(self._no_error[:, : self._noise_draws], self._noise())
+        return np.hstack([half, -half])
 
     @cached_property
     def bX(self) -> Array:
@@ -125,6 +127,11 @@ class Paths:
 
     def _safe_step(self) -> float:
         return 1 / max(np.sum(batch.Phi**2, axis=1).max() for batch in self.draw.training())
+
+    def _noise(self) -> Iterator[tuple[Batch, Array]]:
+        rng = self.draw.stream("noise")
+        for batch in self.draw.training():
+            yield batch, self.problem.tau * rng.standard_normal((len(batch.Phi), self._noise_draws))
 
     def _residuals(self) -> Iterator[tuple[Batch, Array]]:
         return ((batch, Y - (batch.Phi @ self.target.theta)[:, None]) for batch, Y in self.labelled())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -14,6 +15,7 @@ from rfbounds.model.validation import Array, brief, one_of
 Elementwise = Callable[[Array], Array]
 Moments = list[tuple[float, float]]
 STRIP = 32
+CACHED_ENTRIES = 2**15  # so many at a time stay in the cache from one pass to the next
 
 
 @dataclass(frozen=True)
@@ -32,17 +34,19 @@ class Activation:
     slopes: Callable[[Array], list[Array]] | None = None
 
     def features(self, Z: Array) -> Array:
-        """Map preactivations Wx/sqrt(d), shape (n, m), to features, shape (n, p)."""
+        """Map preactivations Wx/sqrt(d), shape (n, m), to features, shape (n, p). Z may be overwritten."""
+        m, reusable = Z.shape[1], len(self.blocks) == 1 and Z.dtype == np.float64
+        Phi = Z if reusable else np.empty((len(Z), m * len(self.blocks)))
+        height = max(1, CACHED_ENTRIES // m)
         with np.errstate(all="ignore"):
-            m = Z.shape[1]
-            Phi = np.empty((len(Z), m * len(self.blocks)))
-            for i, f in enumerate(self.blocks):
-                np.multiply(f(Z), m**-0.5, out=Phi[:, i * m : (i + 1) * m])
-            if not np.isfinite(Phi.sum()):
-                raise ValueError(
-                    f"activation {self.name} is not finite on inputs from {Z.min():.3g} to {Z.max():.3g}; "
-                    "scale the data down or choose another activation"
-                )
+            for start, (i, f) in product(range(0, len(Z), height), enumerate(self.blocks)):
+                values = f(strip := Z[start : start + height])
+                if not np.isfinite(np.sum(values)):
+                    raise ValueError(
+                        f"activation {self.name} is not finite on inputs from {strip.min():.3g} to "
+                        f"{strip.max():.3g}; scale the data down or choose another activation"
+                    )
+                np.multiply(values, m**-0.5, out=Phi[start : start + height, i * m : (i + 1) * m])
         return Phi
 
     def block_moments(self, law: Law) -> Moments:
@@ -117,7 +121,7 @@ def _erf_gram(law: Law, U: Array) -> Array | None:
 
 
 def _linear_gram(law: Law, U: Array) -> Array:
-    scaled = U * np.sqrt(law.variances)
+    scaled = U if (law.variances == 1).all() else U * np.sqrt(law.variances)
     return scaled @ scaled.T
 
 

@@ -92,8 +92,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
         id="prediction.stable-step",
         title="SGD follows the prediction up to half the stable step, and diverges over that step",
         statement=r"\sum_i \frac{\gamma s_i}{2 - (\kappa_i - 1)\gamma s_i} < 1",
-        note="Closer to the stable step, rare large errors rule the mean and the prediction is too low. "
-        "The last figure shows by how much.",
+        note="Closer to the stable step, the prediction is too low. The first figure shows by how much.",
         checks=tuple(_around_the_stable_step(preset)),
         figures=(_near_the_stable_step(preset),),
     )

@@ -46,7 +46,7 @@ def claims(preset: Preset) -> Iterator[Claim]:
         note=f"The talk's validation figure, for ReLU on Gaussian data with n = {SIZE}, d = {SIZE // 2}, "
         "γ₀ = 0.2, τ = 1 and a target that weights all features equally. B1 and V1 come from sampling the inputs, "
         "B2 and V2 from drawing W, and B3 and V3 remain when both are averaged out. The predictions are large-size "
-        "limits, so for B1 and V1 they lie under the measurement at small widths.",
+        "limits, so for B1 and V1 they lie under the measurement, most of all at small widths and large ζ.",
         figures=tuple(_parts_figure(preset)),
     )
     yield Claim(

@@ -1,0 +1,26 @@
+"""Files of each released format stay usable. The files in the format-N folders are never edited."""
+
+import json
+import shutil
+from pathlib import Path
+
+from markupsafe import escape
+
+from verify.report.__main__ import main as redraw
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+def test_stored_results_are_drawn_whole(tmp_path):
+    stored = Path(shutil.copy(FORMAT_1 / "results.json", tmp_path))
+    assert redraw([str(tmp_path), "--jobs", "1"]) == 0
+    page, results = (tmp_path / "index.html").read_text(encoding="utf-8"), json.loads(stored.read_bytes())
+    assert all(f'id="{claim["id"]}"' in page for claim in results["claims"])
+    assert all(escape(check["reason"]) in page for check in results["checks"] if check["verdict"] != "holds")
+    assert stored.read_bytes() == (FORMAT_1 / "results.json").read_bytes()
+
+
+def test_a_stored_study_runs(cli):
+    run = cli(FORMAT_1 / "study.toml")
+    assert (run.status, len(run.checks)) == (0, 10)
+    assert len({check["claim"] for check in run.checks if check["verdict"] == "holds"}) == 5

@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.processes import run_python
+from verify.verdicts.verdict import contradicts
 
 BUDGETS = {"quick": (30, 2000), "standard": (180, 2000), "full": (1800, 8000)}  # seconds and megabytes
 
@@ -33,6 +34,9 @@ def main() -> int:
                 f"exit {usage.status}, decided {decided} of {decided + counts['inconclusive']} checks in scope",
                 flush=True,
             )
+            for check in checks:
+                if contradicts(check["verdict"], check["expected"]):
+                    print(f"    unexpected: {check['claim']} {check['case']}: {check['reason']}", flush=True)
             good &= usage.seconds < seconds and usage.megabytes < megabytes and usage.status == 0
         flips = sum({"holds", "violated"} <= set(across) for across in zip(*verdicts, strict=True))
         print(f"{preset}: {flips} checks flip between holds and violated")

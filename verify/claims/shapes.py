@@ -131,7 +131,14 @@ def _bias_shapes(case: Case, preset: Preset) -> Iterator[Check]:
             because="The mean target lies along Σ's top eigenvalue λ, where a constant step leaves a Bias near "
             "1/(n²γ₀²λ), and λ falls with the width.",
         )
-    yield falling("linear", "Bias + approximation error", "bias", "approximation")
+    decaying = {
+        "expected": Verdict.VIOLATED,
+        "because": "Decaying steps learn so little that adding the approximation error does not save the claim: "
+        "the part of the Bias that comes from sampling the inputs grows with f*, by more than the width gains.",
+    }
+    yield falling(
+        "linear", "Bias + approximation error", "bias", "approximation", **(decaying if case.zeta else {})
+    )
 
 
 def _against_min_norm(case: Case, preset: Preset) -> Check:

@@ -15,7 +15,7 @@ from rfbounds.model.activations import ACTIVATIONS
 from rfbounds.model.laws import Gaussian
 from rfbounds.model.validation import Array
 
-MIN_NORM_RIDGE = 1e-9
+MIN_NORM_RIDGE = 1e-11
 LOST_FREEDOM = 0.05  # the degrees of freedom that this stand-in for no ridge may cost
 MAX_STEPS = 60
 COVERED = ("relu", "cos_sin", "erf", "identity")

@@ -167,7 +167,8 @@ def _held_out(base: Setting, data: UserData, trials: int) -> Claim:
         summary=summary,
         title="Held-out error against m/n",
         note=f"Each trial trains on {n} rows, drawn without replacement, and tests on others. The min-norm fit "
-        "peaks where p is the number of distinct training rows.",
+        "peaks where p is the number of distinct training rows. Its prediction has gaps where the kernel "
+        "is too close to singular.",
         figures=(
             Drawn(
                 panel="The min-norm fit",

@@ -108,8 +108,8 @@ def read_table(
     layout = find_layout(decode(content or read_bytes(path), path), str(path), wanted, delimiter, header)
     check_size(path, len(layout.rows), layout.width)
     frame = _frame(layout, as_text=decimal == ",")
-    commas = any("," in cell and looks_numeric(cell) for _, cell in _text_cells(frame))
-    if decimal is None and (commas or _points_may_group_thousands(layout)):
+    commas = ("," in cell and looks_numeric(cell) for _, cell in _text_cells(frame))
+    if decimal is None and (any(commas) or _points_may_group_thousands(layout)):
         frame = _frame(layout, as_text=True)
         decimal = _decimal_mark(frame, str(path))
     return Table(str(path), frame, layout.header or [""] * layout.width, decimal or ".", layout.notes)

@@ -31,6 +31,7 @@ FEATURES = {
     "MNIST, ReLU": Setting(BASE, activation="relu", data=MNIST, target="labels", tau=0.0),
 }
 WIDTHS, STEP_WIDTH = (64, 128), 64
+STABLE_CASE = Setting(FEATURES["ReLU"], m=STEP_WIDTH)
 
 
 def predicted(sweep: Sweep, quantity: str, trials: int | None = None) -> Series:
@@ -88,13 +89,14 @@ def claims(preset: Preset) -> Iterator[Claim]:
         checks=tuple(_best_step(name, preset) for name in names),
         tables=(_steps(names, preset),),
     )
+    stable = Isotropic(problem_of(STABLE_CASE)).stable_step
     yield Claim(
         id="prediction.stable-step",
         title="SGD follows the prediction up to half the stable step, and diverges over that step",
         statement=r"\sum_i \frac{\gamma s_i}{2 - (\kappa_i - 1)\gamma s_i} < 1",
         note="Closer to the stable step, the prediction is too low. The first figure shows by how much.",
-        checks=tuple(_around_the_stable_step(preset)),
-        figures=(_near_the_stable_step(preset),),
+        checks=tuple(_around_the_stable_step(stable, preset)),
+        figures=(_near_the_stable_step(stable, preset),),
     )
     yield Claim(
         id="prediction.variance-peak",
@@ -139,15 +141,13 @@ def _steps(names: list[str], preset: Preset) -> Table:
     )
 
 
-def _stable_case() -> tuple[Setting, float]:
-    base = Setting(FEATURES["ReLU"], m=STEP_WIDTH)
-    return base, Isotropic(problem_of(base)).stable_step
+def _shares_of(stable: float, shares: tuple[float, ...], n: int, trials: int) -> Sweep:
+    steps = (round(share * stable, 3) for share in shares)
+    return Sweep.over(RISK, Setting(STABLE_CASE, n=n), "gamma0", steps, trials)
 
 
-def _near_the_stable_step(preset: Preset) -> Drawn:
-    base, stable = _stable_case()
-    steps = [round(share * stable, 3) for share in (0.5, 0.7, 0.8, 0.9)]
-    sweep = Sweep.over(RISK, base, "gamma0", steps, preset.fit_trials)
+def _near_the_stable_step(stable: float, preset: Preset) -> Drawn:
+    sweep = _shares_of(stable, (0.5, 0.7, 0.8, 0.9), SIZE, preset.fit_trials)
     return Drawn(
         panel="From 50% to 90% of the stable step",
         axes=Axes(log_x=False),
@@ -156,17 +156,15 @@ def _near_the_stable_step(preset: Preset) -> Drawn:
     )
 
 
-def _around_the_stable_step(preset: Preset) -> Iterator[Check]:
-    base, stable = _stable_case()
+def _around_the_stable_step(stable: float, preset: Preset) -> Iterator[Check]:
     # Just over the limit the error grows slowly, so that case needs a longer run to show it.
     for shares, n, expected in (
         ((0.125, 0.25, 0.5), SIZE, Verdict.HOLDS),
         ((1.25,), 10 * SIZE, Verdict.DIVERGED),
     ):
-        settings = tuple(Setting(base, n=n, gamma0=round(share * stable, 3)) for share in shares)
-        sweep = Sweep(RISK, settings, "gamma0", preset.fit_trials if n == SIZE else 4)
+        sweep = _shares_of(stable, shares, n, preset.fit_trials if n == SIZE else 4)
         yield EqualityCheck(
-            case={**settings[0].without("gamma0"), "share of the stable step": shares},
+            case={**sweep.settings[0].without("gamma0"), "share of the stable step": shares},
             panel=f"ReLU, predicted to be stable up to γ₀ = {stable:.2f}",
             label="up to half of it" if expected == Verdict.HOLDS else "25% over it",
             measured=sweep.series("excess", "Excess risk"),

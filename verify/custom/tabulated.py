@@ -40,9 +40,10 @@ def judge_file(options: Namespace, say: Callable[[str], None]) -> Results:
         for name in ("measurements", "value", "along", "bound", "group", "decimal")
     }
     command = [f"--{name}={value}" for name, value in flags.items() if value]
-    command += {None: [], True: ["--to-zero"], False: ["--no-to-zero"]}[options.to_zero] + [
-        "--inequality"
-    ] * options.inequality
+    if options.to_zero is not None:
+        command.append("--to-zero" if options.to_zero else "--no-to-zero")
+    if options.inequality:
+        command.append("--inequality")
     note = (
         f"The trials come from {options.measurements.name}, so a violation could not be confirmed on fresh draws."
         + "".join(f" While reading, rfbounds {note}." for note in table.notes)

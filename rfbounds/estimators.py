@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rfbounds.empirics.sgd import averaged_sgd
+from rfbounds.errors import InputError
 from rfbounds.kernels.families import FAMILIES
 from rfbounds.kernels.kernel import Kernel, feature_map
 from rfbounds.kernels.sampling import SUPPORT
@@ -62,7 +63,7 @@ class RandomFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             return self
         sigma = resolve_activation(self.activation)
         if one_of("sampler", self.sampler, SUPPORT) not in SAMPLERS:
-            raise ValueError(
+            raise InputError(
                 f"sampler {self.sampler!r} needs a kernel, and activation {sigma.name} has none here; "
                 f"choose from {', '.join(SAMPLERS)}"
             )

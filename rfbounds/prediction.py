@@ -9,6 +9,7 @@ import numpy as np
 from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.spectrum import Directions
 from rfbounds.empirics.targets import Target, resolve_target
+from rfbounds.errors import InputError
 from rfbounds.model.dataset import Dataset
 from rfbounds.model.estimate import Estimate, Exact
 from rfbounds.model.filters import Filter
@@ -75,18 +76,18 @@ def resolve_method(problem: Problem, method: str = "auto") -> str:
 def models(problem: Problem, trials: int, seed: int, method: str) -> Iterator["Isotropic | Measured"]:
     trials, seed = whole("trials", trials), whole("seed", seed, 0)
     if not is_plain(problem):
-        raise ValueError(
+        raise InputError(
             "predictions cover plain SGD, without batch, epochs, momentum or learner; use decompose"
         )
     if has_heavy_tails(problem):
-        raise ValueError(
+        raise InputError(
             f"activation {brief(problem.activation)} on {problem.data} data gives features too heavy-tailed to "
             "predict; use empirics.decompose"
         )
     if method == "matrix-free":
         return iter([Isotropic(problem)])
     if problem.p > MAX_COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"p = {problem.p} is too many columns to decompose (the limit is {MAX_COLUMNS}); "
             f"method='matrix-free' takes any size{f', but needs {need}' if (need := obstacle(problem)) else ''}"
         )
@@ -131,7 +132,7 @@ class Measured:
         """E (fit - f)^2 for ridge or the min-norm fit: its excess risk plus the approximation error."""
         rows = len(problem.data.X) if isinstance(problem.data, Dataset) else np.inf
         if rows < ROWS_PER_SAMPLE * problem.n:
-            raise ValueError(
+            raise InputError(
                 f"the min-norm fit cannot be predicted for n = {problem.n} draws from only {rows} rows; "
                 "use theory.fixed_data_risk, or another init"
             )

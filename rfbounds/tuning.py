@@ -7,6 +7,7 @@ import numpy as np
 
 from rfbounds.empirics import fourth_moments, trace
 from rfbounds.empirics.moments import search
+from rfbounds.errors import InputError
 from rfbounds.model.dataset import Dataset
 from rfbounds.model.estimate import Estimate, Exact
 from rfbounds.model.problem import Problem, draw_weights
@@ -70,12 +71,12 @@ def best_step(model: Isotropic | Measured, problem: Problem) -> float:
         return model.risk(replace(problem, gamma0=float(np.exp(log_step))))["excess"]
 
     if not np.isfinite(model.stable_step):
-        raise ValueError("every feature is zero, so no step size is best; choose another activation")
+        raise InputError("every feature is zero, so no step size is best; choose another activation")
     # On a table a few long rows set the limit, and the recursion misses how they raise the risk near it.
     grid = np.log(model.stable_step * GRID / (2 if isinstance(problem.data, Dataset) else 1))
     risks = [risk(point) for point in grid]
     if not np.isfinite(min(risks)):
-        raise ValueError(
+        raise InputError(
             "the predicted risk is infinite at every step size; move p away from n, or start at 0"
         )
     lowest = int(np.argmin(risks))
@@ -101,11 +102,11 @@ def variance_peak(
         if widths is None and m >= min(2 * problem.n, 512) and peak != m:
             break
     if peak is None:
-        raise ValueError(
+        raise InputError(
             f"the variance is 0 or infinite at every width in {[*variances]}; check tau and gamma0"
         )
     if peak == tried[-1] or peak == tried[0] > 1:
-        raise ValueError(
+        raise InputError(
             f"the variance is largest at m = {peak}, where the widths end, so its peak may lie beyond; "
             "give widths on both sides of it"
         )

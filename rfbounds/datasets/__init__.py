@@ -1,19 +1,6 @@
 """Real data: MNIST, and the readers for your own."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from rfbounds.datasets._mnist import mnist
-from rfbounds.model.dataset import Dataset
-
-if TYPE_CHECKING:
-    from rfbounds.datasets._load import load
-
-__all__ = ["Dataset", "load", "mnist"]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "load":  # it needs pandas, which is slow to import
-        from rfbounds.datasets._load import load
-
-        return load
-    raise AttributeError(f"module 'rfbounds.datasets' has no attribute {name!r}")
+# The names are listed in __init__.pyi. Each loads on first use, since the readers need pandas.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from rfbounds.datasets._files import MAX_BYTES, check_size, read_bytes
+from rfbounds.errors import InputError
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _PAIRS = (("x", "y"), ("x_train", "y_train"), ("data", "target"), ("images", "labels"), ("arr_0", "arr_1"))
@@ -33,14 +34,14 @@ def read_numpy(content: bytes, path: Path, target: object) -> tuple[np.ndarray, 
             return _npy(content, path), None
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB; use a part of it")
+                raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB; use a part of it")
             members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
             inputs, labels = _array_names(list(members), path, target)
             return _npy(archive.read(members[inputs]), path), _npy(
                 archive.read(members[labels]), path
             ) if labels else None
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise ValueError(f"{path} is damaged or cut short ({error}); save it again") from None
+        raise InputError(f"{path} is damaged or cut short ({error}); save it again") from None
 
 
 def _array_names(names: list[str], path: Path, target: object) -> tuple[str, str | None]:
@@ -55,7 +56,7 @@ def _array_names(names: list[str], path: Path, target: object) -> tuple[str, str
         for inputs, labels in _PAIRS:
             if inputs in names and labels in names:
                 return inputs, labels
-    raise ValueError(f"{path} holds the arrays {', '.join(names)}; name them X and y")
+    raise InputError(f"{path} holds the arrays {', '.join(names)}; name them X and y")
 
 
 def _npy(content: bytes, path: Path) -> np.ndarray:
@@ -65,14 +66,14 @@ def _npy(content: bytes, path: Path) -> np.ndarray:
             npy.read_array_header_1_0 if npy.read_magic(file)[0] == 1 else npy.read_array_header_2_0
         )(file)
     except ValueError as error:
-        raise ValueError(f"{path} is damaged or cut short ({error}); save it again") from None
+        raise InputError(f"{path} is damaged or cut short ({error}); save it again") from None
     if dtype.kind not in "biufU":
-        raise ValueError(
+        raise InputError(
             f"{path} holds {dtype} values, and pickles are never loaded; save an array of real numbers"
         )
     check_size(path, math.prod(shape[:1]), math.prod(shape[1:]))
     if len(content) - file.tell() < math.prod(shape) * dtype.itemsize:
-        raise ValueError(f"{path} is cut short for its shape {shape}; save it again")
+        raise InputError(f"{path} is cut short for its shape {shape}; save it again")
     return np.load(io.BytesIO(content), allow_pickle=False)
 
 
@@ -80,13 +81,13 @@ def read_idx(content: bytes, path: Path, labels: Path | None) -> tuple[np.ndarra
     """Return the images and their labels, by default from the file beside them with `labels` in its name."""
     images = _idx(content, path)
     if images.ndim == 1:
-        raise ValueError(f"{path} holds labels, not images; give the images file or the folder")
+        raise InputError(f"{path} holds labels, not images; give the images file or the folder")
     labels = labels or _files(path.parent, "labels").get(_part(path, "images") or "?")
     if labels is None:
         return images, None
     y = _idx(read_bytes(labels), labels)
     if y.shape != (len(images),):
-        raise ValueError(
+        raise InputError(
             f"{path} has {len(images)} images but {labels} has shape {y.shape}; give their own labels"
         )
     return images, y
@@ -96,14 +97,14 @@ def read_idx_folder(folder: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Return every set of images in the folder, the training set first, and the names of their files."""
     images, labels = _files(folder, "images"), _files(folder, "labels")
     if not images or images.keys() - labels.keys():
-        raise ValueError(
+        raise InputError(
             f"{folder} does not hold IDX images with their labels, such as train-images-idx3-ubyte.gz and "
             "train-labels-idx1-ubyte.gz; give a data file"
         )
     parts = sorted(images, key=lambda part: ("train" not in part, part))
     sets = [read_idx(read_bytes(images[part]), images[part], labels[part]) for part in parts]
     if len({X.shape[1:] for X, _ in sets}) > 1:
-        raise ValueError(f"{folder} holds images of different sizes; give one images file")
+        raise InputError(f"{folder} holds images of different sizes; give one images file")
     X, y = (np.concatenate(column) for column in zip(*sets, strict=True))
     return X, y, [images[part].name for part in parts]
 
@@ -121,12 +122,12 @@ def _files(folder: Path, kind: str) -> dict[str, Path]:
 
 def _idx(content: bytes, path: Path) -> np.ndarray:
     if not is_idx(content):
-        raise ValueError(f"{path} is not an IDX file; fetch it again")
+        raise InputError(f"{path} is not an IDX file; fetch it again")
     start, dtype = 4 + 4 * content[3], np.dtype(_IDX_TYPES[content[2]])
     shape = struct.unpack(f">{content[3]}I", content[4:start]) if len(content) >= start else (1,)
     if (size := start + math.prod(shape) * dtype.itemsize) != len(content):
         fault = "is cut short" if len(content) < size else "is too long"
-        raise ValueError(
+        raise InputError(
             f"{path} {fault}: its header promises {size} bytes but it has {len(content)}; fetch it again"
         )
     check_size(path, shape[0], math.prod(shape[1:]))

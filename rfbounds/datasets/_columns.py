@@ -6,6 +6,7 @@ import numpy as np
 
 from rfbounds.datasets._layout import name_key
 from rfbounds.datasets._table import Table
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
 
 ROW_NUMBER_NAMES = {"", "unnamed:0", "index", "id", "row", "no", "no.", "nr", "#"}
@@ -35,9 +36,9 @@ def inputs_and_labels(
         f"dropped {len(names)} column(s) {kind}: {listed(names)}" for kind, names in dropped.items() if names
     ]
     if not kept:
-        raise ValueError(f"{table.where} has no numeric input column; encode its categories as numbers")
+        raise InputError(f"{table.where} has no numeric input column; encode its categories as numbers")
     if aim is not None and not any(table.text(aim)):
-        raise ValueError(f"{table.where} has no values in {table.label(aim)}; choose another target")
+        raise InputError(f"{table.where} has no values in {table.label(aim)}; choose another target")
     labels = None if aim is None else table.numbers_or_none(aim)
     y = np.array(table.text(aim), dtype=object) if aim is not None and labels is None else labels
     return np.column_stack(list(kept.values())), y, [table.label(column) for column in kept]

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rfbounds.errors import InputError
+
 MAX_BYTES = 256 * 2**20  # after unpacking
 MAX_VALUES = 10**8  # rows times columns
 
@@ -23,44 +25,44 @@ _PACKED: dict[bytes, Callable[..., Any]] = {
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     """Return a file's content. Compression is known by content, not by name."""
-    too_large = ValueError(f"{path} is larger than the limit of {limit / 2**20:g} MB; use a part of it")
+    too_large = InputError(f"{path} is larger than the limit of {limit / 2**20:g} MB; use a part of it")
     try:
         if path.stat().st_size > limit:
             raise too_large
         with path.open("rb") as file:
             content = file.read(limit + 1)
     except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}; check the path") from None
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
     for magic, unpack in _PACKED.items():
         if re.match(magic, content):
             try:
                 content = unpack(io.BytesIO(content)).read(limit + 1)
             except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-                raise ValueError(f"{path} is damaged or cut short ({error}); fetch it again") from None
+                raise InputError(f"{path} is damaged or cut short ({error}); fetch it again") from None
     if len(content) > limit:
         raise too_large
     if re.match(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)", content[:200], re.IGNORECASE):
-        raise ValueError(f"{path} is a web page, not data; the download probably failed, so fetch it again")
+        raise InputError(f"{path} is a web page, not data; the download probably failed, so fetch it again")
     if not content.strip():
-        raise ValueError(f"{path} is empty; give a file with data in it")
+        raise InputError(f"{path} is empty; give a file with data in it")
     return content
 
 
 def decode(content: bytes, path: Path) -> str:
     """Return text with plain line ends. It is Unicode, or else Windows-1252, as older spreadsheets save it."""
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise ValueError(f"{path} is a spreadsheet or an archive; save the table as CSV")
+        raise InputError(f"{path} is a spreadsheet or an archive; save the table as CSV")
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         text = content.decode("cp1252", errors="replace")
     if "\0" in text:
-        raise ValueError(f"{path} is not text, or is cut short; save it as UTF-8")
+        raise InputError(f"{path} is not text, or is cut short; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
 
 
 def check_size(path: object, rows: int, columns: int) -> None:
     if rows * columns > MAX_VALUES:
-        raise ValueError(
+        raise InputError(
             f"{path} has {rows} × {columns} values, over the limit of {MAX_VALUES:,}; use a part of it"
         )

@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from rfbounds.datasets._numbers import is_missing, looks_numeric
+from rfbounds.errors import InputError
 
 DELIMITERS = ("\t", ";", "|", ",", " ")
 SAMPLE_ROWS = 200
@@ -63,7 +64,7 @@ def find_layout(
             stray.append(row)
         elif stray or len(row.cells) < width or any(map(str.strip, row.cells[width:])):
             bad = (stray or [row])[0]
-            raise ValueError(
+            raise InputError(
                 f"{where}, line {bad.line}: {bad.text.strip()[:40]!r} is not a row of {width} fields like the "
                 "others; complete it or remove it"
             )
@@ -78,7 +79,7 @@ def find_layout(
         listed = ", ".join(map(str, skipped[:5])) + ", ..." * (len(skipped) > 5)
         layout.notes.append(f"skipped {len(skipped)} line(s) that are not data: {listed}")
     if not layout.rows:
-        raise ValueError(f"{where} has no rows of data; check the file")
+        raise InputError(f"{where} has no rows of data; check the file")
     return layout
 
 
@@ -106,7 +107,7 @@ def _rows(lines: list[str], delimiter: str, where: str, *, strip: bool = True) -
                 )
             taken.clear()
     except csv.Error as error:
-        raise ValueError(
+        raise InputError(
             f"{where}, line {reader.line_num - len(taken) + 1}: {error}; check the quotes"
         ) from None
 
@@ -130,7 +131,7 @@ def _likeliest_delimiter(lines: list[str], where: str) -> str:
     for delimiter in DELIMITERS:
         try:
             sample = list(islice(_rows(lines, delimiter, where), SAMPLE_ROWS))
-        except ValueError:
+        except InputError:
             if any(delimiter in line for line in lines[:SAMPLE_ROWS]) and delimiter != " ":
                 raise
             continue
@@ -144,7 +145,7 @@ def _likeliest_delimiter(lines: list[str], where: str) -> str:
     if " " in shares and any(re.search(r"\d,\d+ +-?\d", line) for line in lines[:SAMPLE_ROWS]):
         shares.pop(",", None)  # "1,5 200,5" is two numbers with decimal commas
     if not shares:
-        raise ValueError(
+        raise InputError(
             f"{where} has no table of numbers with two or more columns; check its content or delimiter"
         )
     best = max(share for share, _ in shares.values())
@@ -169,7 +170,7 @@ def _start(
 
     first = next((i for i, row in enumerate(sample) if is_data(row)), None)
     if first is None:
-        raise ValueError(f"{where} has no rows of numbers; check its content or delimiter")
+        raise InputError(f"{where} has no rows of numbers; check its content or delimiter")
     while (
         first
         and numbers(sample[first - 1])
@@ -194,12 +195,12 @@ def _start(
     if counts:  # pandas numbers the columns that have no names
         fractions = any(not cell.isdecimal() for row in sample[first + 1 :] for cell in numbers(row))
         if not (words or fractions or len(numeric) > 5):
-            raise ValueError(
+            raise InputError(
                 f"{where}, line {top.line} could be a header or data; set header to true or false"
             )
         return first + 1, top
     if words:
-        raise ValueError(
+        raise InputError(
             f"{where}, line {top.line}: {words[0]!r} stands among numbers, so this could be a header or a typo; "
             "set header to true, or correct the value"
         )
@@ -209,7 +210,7 @@ def _start(
 def _aligned(header: Row, width: int, rows: list[Row], where: str) -> list[str]:
     """R leaves the row names' column out of the header, and a trailing delimiter adds an empty one."""
     if not rows:
-        raise ValueError(f"{where} has no rows of data; check the file")
+        raise InputError(f"{where} has no rows of data; check the file")
     first = rows[0]
     cells = [
         cell.removeprefix("#").strip() or cell if i == 0 else cell for i, cell in enumerate(header.cells)
@@ -224,7 +225,7 @@ def _aligned(header: Row, width: int, rows: list[Row], where: str) -> list[str]:
         ):
             return ["", *cells]
     if any(cells[width:]) or any(first.cells[len(cells) :]):
-        raise ValueError(
+        raise InputError(
             f"{where}, line {header.line}: the header has {len(header.filled)} names but line {first.line} has "
             f"{width} fields; name them all, or use semicolons if the numbers have decimal commas"
         )

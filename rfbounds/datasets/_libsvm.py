@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from rfbounds.datasets._files import check_size
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
 
 
@@ -33,7 +34,7 @@ def read_libsvm(text: str, path: Path) -> tuple[Array, Array]:
                 low = middle
             except (ValueError, OverflowError):
                 high = middle
-        raise ValueError(
+        raise InputError(
             f"{path}, line {low + 1}: {lines[low][:40]!r} is not a label followed by index:value pairs in "
             "ascending order; correct it or start it with #"
         ) from None

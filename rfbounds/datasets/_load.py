@@ -14,6 +14,7 @@ from rfbounds.datasets._columns import inputs_and_labels, listed
 from rfbounds.datasets._files import check_size, decode, read_bytes
 from rfbounds.datasets._libsvm import is_libsvm, read_libsvm
 from rfbounds.datasets._table import Table, read_table
+from rfbounds.errors import InputError
 from rfbounds.model.dataset import Dataset
 from rfbounds.model.validation import Array, brief, one_of
 
@@ -47,7 +48,7 @@ def load(
     """
     one_of("missing", missing, ("drop", "mean"))
     if not isinstance(source, str | os.PathLike):
-        raise ValueError(
+        raise InputError(
             f"source must be a path or '{OPENML}NAME', got {brief(source)}; for arrays use Dataset(X, y)"
         )
     unwanted: list[Column] = [drop] if isinstance(drop, str | int) else list(drop)
@@ -83,7 +84,7 @@ def _read(
         X, y = _binary.read_numpy(content, path, target)
         target = target if y is None else None
     elif content.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
-        raise ValueError(f"{path} is a pickle, and pickles are never loaded; save it as CSV or NPZ")
+        raise InputError(f"{path} is a pickle, and pickles are never loaded; save it as CSV or NPZ")
     elif is_libsvm(text := decode(content, path)):
         X, y = read_libsvm(text, path)
     else:
@@ -101,7 +102,7 @@ def _from_arrays(
     notes: list[str],
 ) -> Raw:
     if X.ndim < 2 or not X.size or X.dtype.kind == "U":
-        raise ValueError(
+        raise InputError(
             f"{path} holds {X.dtype} values of shape {X.shape}; give one row of numbers a sample"
         )
     X = X.reshape(len(X), -1)
@@ -111,7 +112,7 @@ def _from_arrays(
             if y.size == len(X)
             else f"has {len(X)} rows but {y.size} labels"
         )
-        raise ValueError(f"{path} {fault}")
+        raise InputError(f"{path} {fault}")
     positions = Table(str(path), pd.DataFrame(), [""] * X.shape[1])
     removed = [positions.find(column) for column in (*drop, *([] if target is None else [target]))]
     y = y if target is None else X[:, removed[-1]]
@@ -124,7 +125,7 @@ def _openml(name: str, target: Column | None, drop: list[Column]) -> Raw:
     try:
         found = fetch_openml(**{"data_id": int(name)} if name.isdecimal() else {"name": name}, as_frame=True)
     except (OSError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"cannot fetch {name!r} from OpenML ({error}); check the name and the network"
         ) from None
     check_size(name, *found.frame.shape)
@@ -139,7 +140,7 @@ def _two_classes(
     X: np.ndarray, y: np.ndarray | None, classes: Sequence[Any] | None, where: str, notes: list[str]
 ) -> tuple[np.ndarray, Array]:
     if y is None:
-        raise ValueError(f"{where} has no labels to choose classes from; give target")
+        raise InputError(f"{where} has no labels to choose classes from; give target")
     present = sorted(pd.unique(y[~pd.isna(y)]).tolist())
     known = {_spelling(label): label for label in present}
     chosen = [
@@ -147,7 +148,7 @@ def _two_classes(
     ]
     if len(chosen) != 2 or None in chosen or chosen[0] == chosen[1]:
         got = "" if classes is None else f", got {brief(classes)}"
-        raise ValueError(f"{where} has the labels {listed(present, 12)}; set classes to two of them{got}")
+        raise InputError(f"{where} has the labels {listed(present, 12)}; set classes to two of them{got}")
     positive, kept = y == chosen[0], (y == chosen[0]) | (y == chosen[1])
     dropped = f"; dropped {np.sum(~kept)} row(s) with another label or none" * (not kept.all())
     notes.append(f"labelled {listed(chosen[:1])} as +1 and {listed(chosen[1:])} as −1{dropped}")
@@ -170,7 +171,7 @@ def _complete(
         notes.append(f"filled {gaps.sum()} missing input(s) with their column's mean")
     incomplete = np.isnan(X).any(axis=1) | (False if y is None else np.isnan(y))
     if incomplete.all():
-        raise ValueError(
+        raise InputError(
             f"every row of {where} has a missing value; drop the emptiest column, or set missing to 'mean'"
         )
     if not incomplete.any():

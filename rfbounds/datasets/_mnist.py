@@ -6,6 +6,7 @@ from importlib.metadata import distribution
 import numpy as np
 from numpy.typing import NDArray
 
+from rfbounds.errors import InputError
 from rfbounds.model.dataset import Dataset
 from rfbounds.model.validation import brief
 
@@ -23,7 +24,7 @@ def mnist(digits: tuple[int, int] = (3, 7)) -> Dataset:
     The source is sorted by digit. Here the two alternate, so that any leading rows hold both.
     """
     if np.shape(digits) != (2,) or digits[0] == digits[1] or not set(digits) <= set(range(10)):
-        raise ValueError(
+        raise InputError(
             f"digits must be two different digits from 0 to 9, such as (3, 7), got {brief(digits)}"
         )
     table = _table()

@@ -13,6 +13,7 @@ import pandas as pd
 from rfbounds.datasets._files import check_size, decode, read_bytes
 from rfbounds.datasets._layout import Layout, find_layout, name_key
 from rfbounds.datasets._numbers import is_missing, looks_numeric, parse
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, brief, suggestion
 
 
@@ -38,7 +39,7 @@ class Table:
                 i for i, name in enumerate(self.names) if name and name_key(name) == name_key(wanted)
             ]
             if len(found) > 1:
-                raise ValueError(
+                raise InputError(
                     f"{self.where} has {len(found)} columns named {wanted!r}; rename all but one"
                 )
             if found:
@@ -53,7 +54,7 @@ class Table:
             if named
             else f"it has no header, so give a position from 0 to {count - 1}"
         )
-        raise ValueError(
+        raise InputError(
             f"{self.where} has no {role} {brief(wanted)}{suggestion(str(wanted), named)}; {choices}"
         )
 
@@ -82,10 +83,10 @@ class Table:
             raise self._fault(column, np.isinf(values), "is infinite; correct it or remove the row")
         return values
 
-    def _fault(self, column: int, bad: np.ndarray, problem: str) -> ValueError:
+    def _fault(self, column: int, bad: np.ndarray, problem: str) -> InputError:
         row = int(bad.argmax())
         cell = brief(str(self.frame.iloc[row, column]))
-        return ValueError(
+        return InputError(
             f"{self.where}, line {self.frame.index[row]}: {cell} in {self.label(column)} {problem}"
         )
 
@@ -100,11 +101,11 @@ def read_table(
     header: bool | None = None,
 ) -> Table:
     if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', got {brief(decimal)}")
+        raise InputError(f"decimal must be '.' or ',', got {brief(decimal)}")
     if delimiter is not None and (
         not isinstance(delimiter, str) or len(delimiter) != 1 or delimiter in '"\r\n'
     ):
-        raise ValueError(f"delimiter must be one character, such as ';', got {brief(delimiter)}")
+        raise InputError(f"delimiter must be one character, such as ';', got {brief(delimiter)}")
     layout = find_layout(decode(content or read_bytes(path), path), str(path), wanted, delimiter, header)
     check_size(path, len(layout.rows), layout.width)
     frame = _frame(layout, as_text=decimal == ",")
@@ -175,4 +176,4 @@ def _decimal_mark(frame: pd.DataFrame, where: str) -> str:
     else:
         line, cell = unsure or (1, "")
         problem = f"{cell!r} could have a decimal mark or a thousands separator; set decimal to ',' or '.'"
-    raise ValueError(f"{where}, line {line}: {problem}")
+    raise InputError(f"{where}, line {line}: {problem}")

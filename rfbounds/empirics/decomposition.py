@@ -9,6 +9,7 @@ import numpy as np
 
 from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.paths import Paths
+from rfbounds.errors import InputError
 from rfbounds.model.covariance import mean_covariance
 from rfbounds.model.estimate import Estimate
 from rfbounds.model.problem import Problem, is_plain
@@ -108,15 +109,15 @@ def decompose(
         parts = [name for name in QUANTITIES if name != "min_norm" and not unavailable(problem, name)]
     names = [one_of("part", name, QUANTITIES) for name in ([parts] if isinstance(parts, str) else parts)]
     if not names:
-        raise ValueError(f"parts is empty; choose from {', '.join(QUANTITIES)}")
+        raise InputError(f"parts is empty; choose from {', '.join(QUANTITIES)}")
     mean = cache(lambda: mean_covariance(problem))
     for reason in filter(None, (unavailable(problem, name) for name in names)):
-        raise ValueError(f"{reason}; leave it out of parts=")
+        raise InputError(f"{reason}; leave it out of parts=")
     if {"B2", "B3", "V2", "V3"} & set(names):
         try:
             mean()
-        except ValueError as error:
-            raise ValueError(f"{error}, or leave B2, B3, V2 and V3 out of parts=") from None
+        except InputError as error:
+            raise InputError(f"{error}, or leave B2, B3, V2 and V3 out of parts=") from None
     samples = np.empty((len(names), trials))
     for trial in range(trials):
         paths = Paths(problem, Draw(problem, seed, trial, covariance_samples), noise_draws, mean)

@@ -9,6 +9,7 @@ import numpy as np
 from rfbounds.empirics.least_squares import min_norm_theta
 from rfbounds.empirics.sgd import SGD, block_grams
 from rfbounds.empirics.training import train
+from rfbounds.errors import InputError
 from rfbounds.model.dataset import Dataset, standardize
 from rfbounds.model.problem import Problem, draw_weights, features, is_plain, schedule
 from rfbounds.model.streams import stream
@@ -27,9 +28,9 @@ def split_rows(
     """
     data, n = problem.data, problem.n
     if not isinstance(data, Dataset) or data.y is None:
-        raise ValueError(f"held-out error needs a Dataset with labels, got data={data!r}")
+        raise InputError(f"held-out error needs a Dataset with labels, got data={data!r}")
     if n >= len(data.X):
-        raise ValueError(f"n = {n} leaves no test rows out of {len(data.X)}; choose a smaller n")
+        raise InputError(f"n = {n} leaves no test rows out of {len(data.X)}; choose a smaller n")
     order = stream(seed, "split", trial).permutation(len(data.X))[: n + MAX_TEST_ROWS]
     X, y = data.X[order], data.y[order]
     y = y - center_labels * y[:n].mean()

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rfbounds.errors import InputError
 from rfbounds.model.covariance import chunks
 from rfbounds.model.estimate import Estimate
 from rfbounds.model.problem import Problem, activation_of, checked_weights, draw_weights, features, law_of
@@ -116,7 +117,7 @@ def _candidates(pairs: Array, rng: np.random.Generator, m: int) -> Array:
     values, vectors = np.linalg.eigh(Phi.T @ Phi / len(Phi))
     kept = values > 1e-10 * values.max()
     if not kept.any():
-        raise ValueError("every feature is zero, so there are no fourth moments; choose another activation")
+        raise InputError("every feature is zero, so there are no fourth moments; choose another activation")
     whiten = vectors[:, kept] / np.sqrt(values[kept])
     white, lengths = Phi @ whiten, np.sum(Phi**2, axis=1)
     columns = np.concatenate([np.arange(min(STARTS, m)) + block for block in range(0, Phi.shape[1], m)])

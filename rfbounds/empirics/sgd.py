@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg.lapack import dtrtri
 
+from rfbounds.errors import InputError
 from rfbounds.model.steps import checked_output, checked_schedule, output_weights, step_sizes
 from rfbounds.model.validation import Array, design_and_labels, finite_array
 
@@ -126,7 +127,7 @@ def averaged_sgd(
     if init is not None:
         given = finite_array("init", init, 1, 2)
         if given.shape not in ((p,), start.shape):
-            raise ValueError(f"init must have shape {(p,)} or {start.shape}, got {given.shape}")
+            raise InputError(f"init must have shape {(p,)} or {start.shape}, got {given.shape}")
         start += given.reshape(p, -1)
     weights = output_weights(n, *checked_output(n, output, tail))
     run = SGD(start, step_sizes(n, gamma0=gamma0, zeta=zeta), weights)

@@ -11,6 +11,7 @@ import numpy as np
 from rfbounds.empirics.least_squares import ridge_theta
 from rfbounds.empirics.targets import given_values
 from rfbounds.empirics.training import train
+from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from rfbounds.model.estimate import Estimate
 from rfbounds.model.problem import SPAN_TARGETS, Problem, draw_weights, features, law_of
@@ -44,7 +45,7 @@ def fit_for(problem: Problem, lam: float | None) -> Fit:
     if lam is not None:
         return lambda Phi, Y: ridge_theta(Phi, Y, lam)
     if isinstance(problem.init, str) and problem.init != "zero":
-        raise ValueError(f"init={problem.init!r} adds a fourth source of randomness; use 'zero' or a vector")
+        raise InputError(f"init={problem.init!r} adds a fourth source of randomness; use 'zero' or a vector")
     init = np.zeros(problem.p) if isinstance(problem.init, str) else problem.init
     # Any shuffling is the same in every fit, so that it is no fourth source.
     return lambda Phi, Y: train(problem, Phi, Y, init[:, None], stream(0, "shuffle", 0))
@@ -55,7 +56,7 @@ def source_terms(
 ) -> dict[object, dict[str, float]]:
     """Draw two copies of each source, fit all eight combinations, and return each fit's terms."""
     if problem.target in SPAN_TARGETS:
-        raise ValueError(f"target {problem.target!r} changes with W; use 'linear', 'labels' or a function")
+        raise InputError(f"target {problem.target!r} changes with W; use 'linear', 'labels' or a function")
     weights, inputs = stream(seed, "W", trial), stream(seed, "X", trial)
     Ws = [draw_weights(problem, weights) for _ in range(2)]
     samples = [_labelled(problem, inputs, problem.n) for _ in range(2)]

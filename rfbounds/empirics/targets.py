@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rfbounds.empirics.draw import Batch, Draw, second_moment
+from rfbounds.errors import InputError
 from rfbounds.model.filters import Filter
 from rfbounds.model.laws import Gaussian
 from rfbounds.model.problem import SPAN_TARGETS, Problem, activation_of, law_of, schedule
@@ -78,7 +79,7 @@ def given_values(problem: Problem, X: Array, labels: Array | None) -> Array:
     if callable(problem.target):
         values = finite_array("target(X)", problem.target(X), 0, 1, 2)
         if values.shape != (len(X),):
-            raise ValueError(
+            raise InputError(
                 f"target must return one value a row, shape {(len(X),)}, got shape {values.shape}"
             )
         return values

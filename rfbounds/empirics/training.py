@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rfbounds.empirics.sgd import GROWTH_LIMIT, SGD, DivergenceError
+from rfbounds.errors import InputError
 from rfbounds.model.problem import Problem, schedule
 from rfbounds.model.validation import Array, brief
 
@@ -42,11 +43,11 @@ def _checked(result: object, shape: tuple[int, ...]) -> Array:
     theta = np.asarray(result)
     if theta.dtype.kind not in "fiu" or theta.shape != shape:
         got = f"shape {theta.shape}" if theta.ndim else brief(result)
-        raise ValueError(
+        raise InputError(
             f"learner must return one column of theta for each column of Y, shape {shape}, got {got}"
         )
     if not np.all(np.abs(theta) < 1e100):
-        raise ValueError(
+        raise InputError(
             f"learner returned {theta.flat[np.argmax(~(np.abs(theta) < 1e100))]}; it must stay finite"
         )
     return theta.astype(float)

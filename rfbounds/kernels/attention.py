@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from rfbounds.model.samplers import SAMPLERS
 from rfbounds.model.streams import stream
@@ -129,19 +130,19 @@ def _each_head(head: Callable[[Array, Array, Array], Iterator[Array]], Q: Array,
         for index in np.ndindex(Q.shape[:-2]):
             np.concatenate(list(head(Q[index], K[index], V[index])), out=out[index])
     if not np.isfinite(out).all():
-        raise ValueError("Q, K or V is so large that their products overflow; scale them down")
+        raise InputError("Q, K or V is so large that their products overflow; scale them down")
     return out
 
 
 def _checked(Q: ArrayLike, K: ArrayLike, V: ArrayLike, causal: bool) -> tuple[Array, Array, Array]:
     if not isinstance(causal, bool | np.bool_):
-        raise ValueError(f"causal must be True or False, got {check.brief(causal)}")
+        raise InputError(f"causal must be True or False, got {check.brief(causal)}")
     Q, K, V = (check.finite_array(name, value, 2, 3, 4) for name, value in zip("QKV", (Q, K, V), strict=True))
     shapes = f"got shapes {Q.shape}, {K.shape} and {V.shape}"
     if Q.shape[:-2] != K.shape[:-2] or Q.shape[-1] != K.shape[-1] or K.shape[:-1] != V.shape[:-1]:
-        raise ValueError(
+        raise InputError(
             f"Q, K and V must have shapes (..., queries, d), (..., keys, d) and (..., keys, values), {shapes}"
         )
     if causal and Q.shape != K.shape:
-        raise ValueError(f"causal attention needs one query for each key, {shapes}")
+        raise InputError(f"causal attention needs one query for each key, {shapes}")
     return Q, K, V

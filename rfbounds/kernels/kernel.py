@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import hyp1f1
 
+from rfbounds.errors import InputError
 from rfbounds.kernels.families import FAMILIES, Pairs
 from rfbounds.kernels.sampling import Frequencies, check_support, choose, supported
 from rfbounds.model import validation as check
@@ -34,7 +35,7 @@ class Kernel:
         check.one_of("kernel", self.name, FAMILIES)
         check.positive("bandwidth", self.bandwidth)
         if not NU_RANGE[0] <= check.real("nu", self.nu) <= NU_RANGE[1]:
-            raise ValueError(
+            raise InputError(
                 f"nu must lie in {list(NU_RANGE)}, got {self.nu}; for a larger one use 'gaussian'"
             )
 
@@ -54,7 +55,7 @@ class Kernel:
         family, pairs, count = FAMILIES[self.name], self._pairs(X, Y), self._frequencies(columns)
         check_support(family, sampler)
         if sampler != "iid" and (self.name, sampler) != ("gaussian", "orthogonal"):
-            raise ValueError(
+            raise InputError(
                 f"the variance of {self.name} with sampler {sampler!r} has no known formula; measure it"
             )
         variance = self._finite(lambda: family.variance(pairs)) / count
@@ -74,7 +75,7 @@ class Kernel:
     def _frequencies(self, columns: int) -> int:
         count, odd = divmod(check.whole("columns", columns), FAMILIES[self.name].blocks)
         if odd:
-            raise ValueError(
+            raise InputError(
                 f"{self.name} has two columns a frequency, so columns must be even, got {columns}"
             )
         return count
@@ -88,7 +89,7 @@ class Kernel:
         with np.errstate(over="ignore", invalid="ignore"):
             result = compute()
             if not np.isfinite(result.sum()):
-                raise ValueError(
+                raise InputError(
                     f"{self.name} overflows at bandwidth = {self.bandwidth}; raise it, or scale the data down"
                 )
         return result
@@ -141,7 +142,7 @@ def _nystrom(kernel: Kernel, X: Array, columns: int, rng: np.random.Generator) -
 def _with_columns(name: str, value: ArrayLike, d: int) -> Array:
     array = check.finite_array(name, value, 2)
     if array.shape[1] != d:
-        raise ValueError(
+        raise InputError(
             f"{name} has {array.shape[1]} columns where {d} are expected; give points of one dimension"
         )
     return array

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from rfbounds.errors import InputError
 from rfbounds.kernels.families import Family
 from rfbounds.model.samplers import SAMPLERS, orthogonal
 from rfbounds.model.validation import Array, one_of
@@ -37,7 +38,7 @@ def supported(family: Family) -> list[str]:
 
 def check_support(family: Family, sampler: str) -> None:
     if one_of("sampler", sampler, SUPPORT) not in supported(family):
-        raise ValueError(
+        raise InputError(
             f"sampler {sampler!r} does not fit the {family.name} kernel's frequencies; "
             f"choose from {', '.join(supported(family))}"
         )

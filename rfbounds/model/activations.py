@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import erf
 
+from rfbounds.errors import InputError
 from rfbounds.model.laws import Gaussian, Law, Sphere, pair_squares
 from rfbounds.model.quadrature import normal_mean
 from rfbounds.model.validation import Array, brief, one_of
@@ -42,7 +43,7 @@ class Activation:
             for start, (i, f) in product(range(0, len(Z), height), enumerate(self.blocks)):
                 values = f(strip := Z[start : start + height])
                 if not np.isfinite(np.sum(values)):
-                    raise ValueError(
+                    raise InputError(
                         f"activation {self.name} is not finite on inputs from {strip.min():.3g} to "
                         f"{strip.max():.3g}; scale the data down or choose another activation"
                     )
@@ -179,12 +180,12 @@ def resolve_activation(activation: str | Elementwise) -> Activation:
         with np.errstate(all="ignore"):
             together, apart = apply(probe.copy()), [apply(np.array([z])) for z in probe.flat]
     except (TypeError, ValueError, IndexError) as error:
-        raise ValueError(f"{advice}; it raised {brief(error)}") from error
+        raise InputError(f"{advice}; it raised {brief(error)}") from error
     if together.shape != probe.shape:
-        raise ValueError(f"{advice}; it turned shape {probe.shape} into {together.shape}")
+        raise InputError(f"{advice}; it turned shape {probe.shape} into {together.shape}")
     if not np.isfinite(together).all():
         at = probe[~np.isfinite(together)][0]
-        raise ValueError(f"activation {name} is not finite at {at}; it must be defined on the whole line")
+        raise InputError(f"activation {name} is not finite at {at}; it must be defined on the whole line")
     if not np.allclose(together.ravel(), np.ravel(apart)):
-        raise ValueError(f"{advice}; its value at one element depends on the others")
+        raise InputError(f"{advice}; its value at one element depends on the others")
     return Activation(name, (apply,))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rfbounds.errors import InputError
 from rfbounds.model.dataset import Finite
 from rfbounds.model.laws import Sampled
 from rfbounds.model.problem import Problem, activation_of, features, law_of
@@ -65,14 +66,14 @@ class MeanCovariance:
 def mean_covariance(problem: Problem) -> MeanCovariance:
     """Return E_W Sigma_m for any activation and data, in closed form or by quadrature."""
     if problem.sampler != "iid":
-        raise ValueError(
+        raise InputError(
             f"the mean covariance is known for sampler='iid' only, got {brief(problem.sampler)}; "
             "measure it with empirics.expected_covariance"
         )
     sigma = activation_of(problem)
     mean_square, second = np.array(sigma.block_moments(law_of(problem))).T
     if not np.isfinite(second).all():
-        raise ValueError(
+        raise InputError(
             f"the mean covariance is infinite for activation {sigma.name} on {problem.data} data with "
             f"d = {problem.d}; use sphere data or a Lipschitz activation"
         )

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rfbounds.errors import InputError
 from rfbounds.model.laws import Law
 from rfbounds.model.quadrature import Rule, compress
 from rfbounds.model.validation import Array, frozen_array, one_of
@@ -38,7 +39,7 @@ class Dataset:
     ) -> None:
         inputs, labels = frozen_array("X", X, 2), None if y is None else frozen_array("y", y, 1)
         if labels is not None and len(labels) != len(inputs):
-            raise ValueError(f"X has {len(inputs)} rows but y has {len(labels)}; give one label a row")
+            raise InputError(f"X has {len(inputs)} rows but y has {len(labels)}; give one label a row")
         self.__dict__.update(X=inputs, y=labels, name=name, columns=tuple(columns), notes=tuple(notes))
 
     def standardized(self, scaling: str = "global", *, center_labels: bool = False) -> "Dataset":
@@ -63,7 +64,7 @@ def standardize(X: Array, reference: Array, scaling: str = "global") -> Array:
         return X
     varies = reference.max(axis=0) > reference.min(axis=0)
     if not varies.any():
-        raise ValueError(
+        raise InputError(
             "every row of X is the same, so it cannot be scaled; give at least two distinct rows"
         )
     centred = X - reference.mean(axis=0)

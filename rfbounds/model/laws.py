@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import hyp0f1
 
+from rfbounds.errors import InputError
 from rfbounds.model.quadrature import Rule, from_density, vector_length
 from rfbounds.model.validation import Array, finite_array
 
@@ -156,16 +157,16 @@ class Sampled(Law):
     def sample(self, rng: np.random.Generator, n: int) -> Array:
         X = finite_array("data(rng, n, d)", self.draw(rng, n, self.d), 2)
         if X.shape != (n, self.d):
-            raise ValueError(f"data(rng, n, d) must return shape {(n, self.d)}, got {X.shape}")
+            raise InputError(f"data(rng, n, d) must return shape {(n, self.d)}, got {X.shape}")
         return X
 
     @property
     def radius(self) -> Rule:
-        raise ValueError(UNKNOWN_LAW)
+        raise InputError(UNKNOWN_LAW)
 
     @property
     def variances(self) -> Array:
-        raise ValueError(UNKNOWN_LAW)
+        raise InputError(UNKNOWN_LAW)
 
 
 def pair_squares(U: Array) -> tuple[Array, Array]:

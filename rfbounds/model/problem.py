@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from rfbounds.model.activations import Activation, Elementwise, resolve_activation
 from rfbounds.model.dataset import Dataset, Finite
@@ -89,26 +90,26 @@ class Problem:
         """Return Phi, shape (rows, p), for X of shape (rows, d) and W of shape (m, d)."""
         X, W = check.finite_array("X", X, 2), checked_weights(self, W)
         if X.shape[1] != self.d:
-            raise ValueError(f"X has {X.shape[1]} columns but the problem has d = {self.d}; make them equal")
+            raise InputError(f"X has {X.shape[1]} columns but the problem has d = {self.d}; make them equal")
         return features(self, X, W)
 
     def _check_algorithm(self) -> None:
         batch, epochs = check.whole("batch", self.batch), check.whole("epochs", self.epochs)
         if not 0 <= (momentum := check.real("momentum", self.momentum)) < 1:
-            raise ValueError(f"momentum must lie in [0, 1), got {momentum}; 0 is plain SGD")
+            raise InputError(f"momentum must lie in [0, 1), got {momentum}; 0 is plain SGD")
         if self.learner is not None and not callable(self.learner):
-            raise ValueError(
+            raise InputError(
                 f"learner must be a function (Phi, Y, theta0) -> theta, got {check.brief(self.learner)}"
             )
         self.__dict__.update(batch=batch, epochs=epochs, momentum=momentum)
 
     def _checked_law(self) -> Law:
         if self.spectrum is not None and not (isinstance(self.data, str) and self.data == "gaussian"):
-            raise ValueError(f"spectrum needs data='gaussian', got data={check.brief(self.data)}")
+            raise InputError(f"spectrum needs data='gaussian', got data={check.brief(self.data)}")
         if isinstance(self.data, Dataset):
             d = self.data.X.shape[1]
             if self.d not in (None, d):
-                raise ValueError(f"d = {self.d} but the data set has {d} columns; leave d out")
+                raise InputError(f"d = {self.d} but the data set has {d} columns; leave d out")
             return Finite(d, self.data)
         if callable(self.data):
             return Sampled(check.whole("d", self.d), self.data)
@@ -117,9 +118,9 @@ class Problem:
             return law(check.whole("d", self.d))
         spectrum = check.frozen_array("spectrum", self.spectrum, 1)
         if self.d not in (None, len(spectrum)):
-            raise ValueError(f"spectrum has {len(spectrum)} values but d = {self.d}; give one a coordinate")
+            raise InputError(f"spectrum has {len(spectrum)} values but d = {self.d}; give one a coordinate")
         if spectrum.min() < 0 or spectrum.max() == 0:
-            raise ValueError(f"spectrum must be 0 or more and not all 0, got a minimum of {spectrum.min()}")
+            raise InputError(f"spectrum must be 0 or more and not all 0, got a minimum of {spectrum.min()}")
         return Gaussian(len(spectrum), spectrum)
 
     def _checked_target(self) -> str | Callable[[Array], Array]:
@@ -129,7 +130,7 @@ class Problem:
         if callable(self.target):
             return self.target
         if check.one_of("target", self.target, TARGETS, "a function") == "labels" and not labelled:
-            raise ValueError(f"target 'labels' needs a Dataset with y, got data={check.brief(self.data)}")
+            raise InputError(f"target 'labels' needs a Dataset with y, got data={check.brief(self.data)}")
         return self.target
 
     def _checked_init(self) -> str | Array:
@@ -139,7 +140,7 @@ class Problem:
             return check.one_of("init", self.init, STARTS, "a vector")
         init = check.frozen_array("init", self.init, 1)
         if len(init) != self.p:
-            raise ValueError(
+            raise InputError(
                 f"init has {len(init)} entries but there are p = {self.p} features; give one each"
             )
         return init
@@ -179,7 +180,7 @@ def schedule(problem: Problem) -> tuple[Array, Array]:
 def checked_weights(problem: Problem, W: Array) -> Array:
     W = check.finite_array("W", W, 2)
     if W.shape != (problem.m, problem.d):
-        raise ValueError(f"W must have shape (m, d) = {(problem.m, problem.d)}, got {W.shape}")
+        raise InputError(f"W must have shape (m, d) = {(problem.m, problem.d)}, got {W.shape}")
     return W
 
 

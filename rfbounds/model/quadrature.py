@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
 
 NODES = 48
@@ -31,7 +32,7 @@ def normal_mean(f: Callable[[float], Array]) -> Array:
             integrand, -NORMAL_RANGE, NORMAL_RANGE, points=[0.0], epsrel=1e-10, full_output=True
         )
     if info.status in (1, 3) or not np.isfinite(value).all():
-        raise ValueError("the activation has no finite Gaussian moments; use one that grows more slowly")
+        raise InputError("the activation has no finite Gaussian moments; use one that grows more slowly")
     return value
 
 

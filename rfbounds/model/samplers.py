@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import hadamard as hadamard_matrix
 from scipy.special import ndtri
 
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
 
 Sampler = Callable[[np.random.Generator, int, int], Array]
@@ -61,7 +62,7 @@ def sobol(rng: np.random.Generator, m: int, d: int) -> Array:
     from scipy.stats import qmc
 
     if d > SOBOL_DIMENSIONS:
-        raise ValueError(
+        raise InputError(
             f"sampler 'sobol' takes at most {SOBOL_DIMENSIONS} dimensions, got {d}; use 'orthogonal'"
         )
     points = qmc.Sobol(d, bits=30, rng=rng).random_base2((m - 1).bit_length())[:m]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, frozen_array, one_of, positive, real
 
 OUTPUTS = ("average", "last", "tail")
@@ -19,7 +20,7 @@ def checked_schedule(gamma0: object, zeta: object) -> tuple[float, float]:
     """Return gamma0 and zeta as floats, or say what is wrong with them."""
     decay = real("zeta", zeta)
     if not 0 <= decay < 1:
-        raise ValueError(f"zeta must lie in [0, 1), got {decay}; 0 is a constant step")
+        raise InputError(f"zeta must lie in [0, 1), got {decay}; 0 is a constant step")
     return positive("gamma0", gamma0), decay
 
 
@@ -27,17 +28,17 @@ def checked_output(n: int, output: str | ArrayLike, tail: object) -> tuple[str |
     """Return the output rule (a name, or weights) and the tail fraction, or say what is wrong."""
     fraction = real("tail", tail)
     if not 0 < fraction <= 1:
-        raise ValueError(f"tail must lie in (0, 1], got {fraction}; 0.5 averages the last half")
+        raise InputError(f"tail must lie in (0, 1], got {fraction}; 0.5 averages the last half")
     if isinstance(output, str):
         return one_of("output", output, OUTPUTS, "an array of weights"), fraction
     weights = frozen_array("output", output, 1)
     if len(weights) not in (n, n + 1):
-        raise ValueError(
+        raise InputError(
             f"output has {len(weights)} weights; give {n} for theta_0..theta_{n - 1}, "
             f"or {n + 1} to include theta_{n}"
         )
     if weights.min() < 0 or weights.sum() == 0:
-        raise ValueError(f"output weights must be 0 or more and not all 0, got a minimum of {weights.min()}")
+        raise InputError(f"output weights must be 0 or more and not all 0, got a minimum of {weights.min()}")
     return weights, fraction
 
 

@@ -1,4 +1,4 @@
-"""Checks on arguments. Each failure is a one-line ValueError with the value and the way out."""
+"""Checks on arguments. Each failure is a one-line InputError with the value and the way out."""
 
 import difflib
 import math
@@ -7,6 +7,8 @@ from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from rfbounds.errors import InputError
 
 Array = NDArray[np.float64]
 
@@ -20,14 +22,14 @@ def brief(value: object) -> str:
 def whole(name: str, value: object, minimum: int = 1) -> int:
     """Return value as an int of at least minimum."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be a whole number of at least {minimum}, got {brief(value)}")
+        raise InputError(f"{name} must be a whole number of at least {minimum}, got {brief(value)}")
     return int(value)
 
 
 def real(name: str, value: object) -> float:
     """Return value as a finite float."""
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, got {brief(value)}")
+        raise InputError(f"{name} must be a finite number, got {brief(value)}")
     return float(value)
 
 
@@ -35,7 +37,7 @@ def positive(name: str, value: object) -> float:
     """Return value as a finite float above zero."""
     number = real(name, value)
     if number <= 0:
-        raise ValueError(f"{name} must be above 0, got {number}")
+        raise InputError(f"{name} must be above 0, got {number}")
     return number
 
 
@@ -43,7 +45,7 @@ def non_negative(name: str, value: object) -> float:
     """Return value as a finite float of at least zero."""
     number = real(name, value)
     if number < 0:
-        raise ValueError(f"{name} must be 0 or more, got {number}")
+        raise InputError(f"{name} must be 0 or more, got {number}")
     return number
 
 
@@ -57,16 +59,16 @@ def finite_array(name: str, value: ArrayLike, *ndims: int, scan: bool = True) ->
             raise TypeError
         array = np.asarray(value, dtype=np.float64)
     except (TypeError, ValueError):
-        raise ValueError(
+        raise InputError(
             f"{name} must be a dense, rectangular array of real numbers, got {brief(value)}"
         ) from None
     if array.ndim not in ndims or array.size == 0:
         axes = " or ".join(f"{ndim}-D" for ndim in ndims)
-        raise ValueError(f"{name} must be a non-empty {axes} array, got shape {array.shape}")
+        raise InputError(f"{name} must be a non-empty {axes} array, got shape {array.shape}")
     if scan and not np.isfinite(array).all():
         at = np.argwhere(~np.isfinite(array))[0].tolist()
         found = "NaN" if np.isnan(array[tuple(at)]) else array[tuple(at)]
-        raise ValueError(f"{name}{at or ''} is {found}; drop or fill the values that are not finite")
+        raise InputError(f"{name}{at or ''} is {found}; drop or fill the values that are not finite")
     return array
 
 
@@ -81,7 +83,7 @@ def design_and_labels(Phi: ArrayLike, y: ArrayLike, *, scan: bool = True) -> tup
     """Return Phi, shape (n, p), and y, shape (n,) or (n, k), checked against each other."""
     features, labels = finite_array("Phi", Phi, 2, scan=scan), finite_array("y", y, 1, 2)
     if len(features) != len(labels):
-        raise ValueError(f"Phi has {len(features)} rows but y has {len(labels)}; give one label a row")
+        raise InputError(f"Phi has {len(features)} rows but y has {len(labels)}; give one label a row")
     return features, labels
 
 
@@ -98,4 +100,4 @@ def one_of(kind: str, name: object, known: Collection[str], otherwise: str = "")
         return name
     hint = suggestion(name, known) if isinstance(name, str) else ""
     choices = ", ".join(known) + (f", or {otherwise}" if otherwise else "")
-    raise ValueError(f"unknown {kind} {brief(name)}{hint}; choose from {choices}")
+    raise InputError(f"unknown {kind} {brief(name)}{hint}; choose from {choices}")

@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 
+from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from rfbounds.model.steps import checked_schedule
 from rfbounds.theory import symbols as s
@@ -51,10 +52,10 @@ class Bound:
         given = {name: _checked(name, value) for name, value in values.items()}
         names, evaluate = self._compiled
         if missing := [name for name in names if name not in given]:
-            raise ValueError(f"the bound needs {', '.join(missing)}; pass each as a keyword")
+            raise InputError(f"the bound needs {', '.join(missing)}; pass each as a keyword")
         value, allowed = evaluate(*(given[name] for name in names))
         if not np.all(allowed):
-            raise ValueError(
+            raise InputError(
                 f"the bound needs {self.condition}, which fails at gamma0 = {values.get('gamma0')}; "
                 "theory.max_step_size gives the limit"
             )
@@ -70,7 +71,7 @@ class Bound:
         path = {_KNOWN[name]: _tie(name, tie) for name, tie in ties.items()}
         rate = self.rate.expression.subs(path)
         if rate.has(sympy.Piecewise):
-            raise ValueError(f"the regime is open along {along}; tie m to n, as in m=2 * symbols.n")
+            raise InputError(f"the regime is open along {along}; tie m to n, as in m=2 * symbols.n")
         power = sympy.powsimp(sympy.expand(variable * rate.diff(variable) / rate))
         if power.has(variable):
             power = sympy.limit(power, variable, 0 if to_zero else sympy.oo)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from rfbounds.model.activations import ACTIVATIONS
 from rfbounds.model.laws import Gaussian
@@ -54,7 +55,7 @@ class FixedData:
         self._y, self._y_test = check.finite_array("y", y, 1), check.finite_array("y_test", y_test, 1)
         if X.shape[1] != X_test.shape[1] or (len(X), len(X_test)) != (len(self._y), len(self._y_test)):
             shapes = ", ".join(str(array.shape) for array in (X, self._y, X_test, self._y_test))
-            raise ValueError(f"X, y, X_test and y_test have shapes {shapes}; give one label a row, and one d")
+            raise InputError(f"X, y, X_test and y_test have shapes {shapes}; give one label a row, and one d")
         self._sigma = ACTIVATIONS[check.one_of("activation", activation, COVERED)]
         n, linear = len(X), activation == "identity"
         self._rank = int(np.linalg.matrix_rank(X)) if linear else len(np.unique(X, axis=0))

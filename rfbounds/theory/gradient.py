@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, design_and_labels, non_negative, positive, whole
 
 
@@ -20,7 +21,7 @@ def gradient_descent(Phi: ArrayLike, y: ArrayLike, step: float, steps: int) -> A
 
     def fitted(curvature: Array) -> Array:
         if step * curvature.max(initial=0) > 2:
-            raise ValueError(
+            raise InputError(
                 f"gradient descent diverges at step = {step}; keep it under {2 / curvature.max():.3g}"
             )
         move = step * curvature

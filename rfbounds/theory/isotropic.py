@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rfbounds.errors import InputError
 from rfbounds.model.activations import Elementwise, resolve_activation
 from rfbounds.model.covariance import chunks
 from rfbounds.model.filters import Filter
@@ -84,7 +85,7 @@ class Isotropic:
 
     def __init__(self, problem: Problem) -> None:
         if need := obstacle(problem):
-            raise ValueError(f"the matrix-free prediction needs {need}; use method='spectrum'")
+            raise InputError(f"the matrix-free prediction needs {need}; use method='spectrum'")
         m = problem.m
         rows: list[Any] = []
         for constant, linear, rest in powers(problem.activation):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from rfbounds.model.activations import Elementwise
 from rfbounds.model.validation import Array
@@ -73,7 +74,7 @@ def random_features_risk(
     )
     (_, a, b), *others = powers(activation)
     if others or not a + b:
-        raise ValueError(
+        raise InputError(
             f"this formula needs a scalar activation that is not constant, got {check.brief(activation)}; "
             "use fixed_features_risk"
         )
@@ -118,11 +119,11 @@ def _modes(eigenvalues: ArrayLike, target_power: ArrayLike) -> tuple[Array, Arra
         check.finite_array("target_power", target_power, 1),
     )
     if len(eta) != len(c):
-        raise ValueError(
+        raise InputError(
             f"there are {len(eta)} eigenvalues but {len(c)} target powers; give one of each a mode"
         )
     if eta.min() < -1e-12 * eta.max() or c.min() < 0:
-        raise ValueError(f"eigenvalues and target_power must be 0 or more, got {min(eta.min(), c.min())}")
+        raise InputError(f"eigenvalues and target_power must be 0 or more, got {min(eta.min(), c.min())}")
     return np.where(eta > np.finfo(float).eps * len(eta) * eta.max(), eta, 0.0), c
 
 

@@ -2,6 +2,7 @@
 
 import math
 
+from rfbounds.errors import InputError
 from rfbounds.model.covariance import exact_covariance, mean_covariance
 from rfbounds.model.problem import Problem, activation_of, checked_weights
 from rfbounds.model.validation import Array
@@ -32,10 +33,10 @@ def expected_covariance(problem: Problem) -> Array:
 
 
 def covariance(problem: Problem, W: Array) -> Array:
-    """Return Sigma_m, shape (p, p), for W of shape (m, d). Raises ValueError without a closed form."""
+    """Return Sigma_m, shape (p, p), for W of shape (m, d). Raises InputError without a closed form."""
     Sigma = exact_covariance(problem, checked_weights(problem, W))
     if Sigma is None:
-        raise ValueError(
+        raise InputError(
             f"Sigma_m has no closed form for activation {activation_of(problem).name} on {problem.data} data; "
             "measure it with empirics.covariance"
         )

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.processes import run_python
-from verify.verdicts.verdict import contradicts
+from verify.results.verdict import contradicts
 
 BUDGETS = {"quick": (30, 2000), "standard": (180, 2000), "full": (1800, 8000)}  # seconds and megabytes
 

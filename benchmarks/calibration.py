@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.verdicts.intervals import Array
+from verify.verdicts.judgement import Judgement
 from verify.verdicts.limits import judge_equality, judge_inequality
 from verify.verdicts.rate import judge_rate
 from verify.verdicts.shape import judge_lower, judge_monotone, judge_peak, judge_unimodal
-from verify.verdicts.verdict import Judgement
 
 N: Array = 32 * np.exp2(np.arange(7))
 TRIALS = 32

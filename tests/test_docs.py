@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from verify.custom.reading import read_study
+from verify.study.reading import Reader
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,8 +24,11 @@ def test_the_python_in_the_docs_runs(page):
 def test_the_guide_shows_the_examples_as_they_are():
     examples = {path.read_text(encoding="utf-8") for path in (ROOT / "examples").glob("*.toml")}
     assert examples <= set(blocks("guide.md", "toml"))
+    assert (ROOT / "examples" / "least_squares.py").read_text(encoding="utf-8") in blocks(
+        "guide.md", "python"
+    )
 
 
 def test_the_mnist_study_in_the_docs_is_valid(tmp_path):
     (tmp_path / "study.toml").write_text(blocks("claims.md", "toml")[0], encoding="utf-8")
-    assert len(read_study(tmp_path / "study.toml").claims) == 1
+    assert len(Reader().read(tmp_path / "study.toml").claims) == 1

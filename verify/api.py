@@ -2,70 +2,36 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfbounds.model.streams import stream
+from rfbounds.errors import InputError
+from rfbounds.model.problem import Problem
 from rfbounds.model.validation import Array, brief, finite_array, real, whole
-from verify.checks.judging import confirmed
-from verify.checks.series import Series, Sweep
-from verify.custom.records import Sample, results_of
-from verify.formula import Formula, symbol_name
-from verify.outcome import Results
-from verify.running.cells import Cost, Experiment, Job, Setting, Values
+from verify.checks import path as paths
+from verify.checks.rate import BigO
+from verify.checks.series import needs_of
+from verify.formulas.formula import Formula
+from verify.formulas.names import symbol_name
+from verify.models.builtin import built_in
+from verify.models.builtin._problems import setting_of
+from verify.models.function import function_model
+from verify.referee.loop import run_study
+from verify.report.outcome import RateResult, Results
+from verify.results.verdict import Status, Verdict
 from verify.running.measurements import Measurements
 from verify.running.runner import Runner
-from verify.study import run_study
-from verify.verdicts.rate import Rate, check_span, tends_to_zero
-from verify.verdicts.verdict import Judgement, Verdict
-
-if TYPE_CHECKING:
-    import pandas
-    from matplotlib.figure import Figure
+from verify.study.points import Entry, work_out
+from verify.study.quantities import assumptions_of
+from verify.study.reading import Reader
+from verify.study.single import Bounded, Group
+from verify.verdicts.rate import check_span
 
 Function = Callable[[Any, np.random.Generator], float]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class RateResult(Rate):
-    """A `Rate` that can be shown, tabulated, drawn and written as a report."""
-
-    _results: Results = field(kw_only=True)
-
-    def to_frame(self) -> "pandas.DataFrame":
-        """Return one row a size."""
-        import pandas
-
-        columns = {"size": self.sizes, "mean": self.mean, "stderr": self.stderr, "bound": self.bound}
-        return pandas.DataFrame(columns | {"ratio": self.mean / self.bound})
-
-    def figure(self) -> "Figure":
-        return self._results.figure()
-
-    def write(self, out: str | os.PathLike[str]) -> Path:
-        """Write the report into a folder, and return its path."""
-        return self._results.write(out)
-
-    def _repr_html_(self) -> str:
-        return self._results._repr_html_()
-
-    def __repr__(self) -> str:
-        verdict = self.verdict + (f" ({self.tightness})" if self.tightness in ("tight", "loose") else "")
-        lines = [f"{self._results.record['study']['title']}: {verdict}. {self.reason}"]
-        if self.interval:
-            lines.append(
-                f"exponent {self.exponent:.2f} (95% interval {self.interval[0]:.2f} to {self.interval[1]:.2f}), "
-                f"the bound's {self.bound_exponent:.2f}; constant {self.constant:.3g} ± {self.constant_stderr:.1g}"
-            )
-        lines.append("".join(f"{name:>12}" for name in ("size", "mean", "stderr", "mean/bound")))
-        for size, *row in zip(self.sizes, self.mean, self.stderr, self.mean / self.bound, strict=True):
-            lines.append(f"{size:>12g}" + "".join(f"{number:>12.3g}" for number in row))
-        return "\n".join(lines)
 
 
 def check_rate(
@@ -89,29 +55,24 @@ def check_rate(
     constants: the bound's other symbols, as numbers or as formulas in the size: {"m": "2*n", "zeta": 0.5}.
     to_zero: by default, sizes of at most 1 shrink and sizes of at least 1 grow.
     """
-    points, formula = finite_array("sizes", sizes, 1), Formula(bound)
+    points = finite_array("sizes", sizes, 1)
+    claim = Bounded(value="measurement", along=along, bound=Formula(bound), to_zero=to_zero)
     check_span(points)
-    to_zero = tends_to_zero(points, to_zero)
     order = np.argsort(points)
-    limit = _bound_values(formula, along, points[order], constants or {})
-
-    def sample(rows: Iterable[Array]) -> Sample:
-        return Sample("measurement", along, points[order], list(rows), limit)
-
+    ascending = [size if np.any(points % 1) else int(size) for size in points[order].tolist()]
+    symbols = [_symbols(along, size, constants or {}) for size in ascending]
+    group = Group(sizes=ascending, symbols=symbols)
     if callable(samples):
-        runner = Runner(whole("seed", seed, 0), whole("jobs", jobs))
-        series = _function_series(samples, points[order], whole("trials", trials))
-        found = sample(_measure(series, runner))
+        study = claim.on_model(function_model(_as_model(samples)), group, whole("trials", trials))
     else:
         rows = _rows(samples, len(points))
-        found = sample(rows[i] for i in order)
-    rate = found.rate(to_zero)
-    record = found.rate_record(rate)
-    if callable(samples) and rate.verdict == Verdict.VIOLATED:
-        again = sample(_measure(series.on_fresh_draws(), runner)).rate(to_zero)
-        record = confirmed(record, Judgement(again.verdict, again.reason))
-    outcome = {name: record[name] for name in ("verdict", "reason")}
-    return RateResult(**vars(rate) | outcome, _results=results_of([found], [record], formula))
+        study = claim.on_table([replace(group, rows=[rows[i] for i in order])])
+    record, data = run_study(study, _runner(seed, jobs))
+    (check,) = study.claims[0].checks
+    assert isinstance(check.statement, BigO)
+    numbers = vars(check.statement.rate(check.drawing.measured, data))
+    judged: dict[str, Any] = {"verdict": record.checks[0].verdict, "reason": record.checks[0].reason}
+    return RateResult(**numbers | judged, _results=Results(record, data.rows))
 
 
 def assert_rate(
@@ -133,66 +94,86 @@ def assert_rate(
 
 
 def check_study(
-    study: Mapping[str, Any] | str | os.PathLike[str], *, seed: int | None = None, jobs: int = 1
+    study: Mapping[str, Any] | str | os.PathLike[str],
+    *,
+    seed: int | None = None,
+    jobs: int = 1,
+    model: Callable[..., Any] | None = None,
+    preset: str | None = None,
 ) -> Results:
     """Run a study file, or a dict with the same keys.
 
-    In a dict, the problem's activation, data, target, sampler and learner may be functions.
+    In a dict, the model may be a function (rng, settings...), and so may the problem's activation, data,
+    target, sampler and learner. `model` gives such a function to a file.
     """
-    from verify.custom.building import build_study
-    from verify.custom.reading import read_study
-
-    built = build_study(study, Path(), "", None) if isinstance(study, Mapping) else read_study(Path(study))
-    runner = Runner(built.seed if seed is None else whole("seed", seed, 0), whole("jobs", jobs))
-    record, data = run_study(built, runner)
+    reader = Reader(preset, {"model": model} if model else None)
+    built = reader.build(study, Path()) if isinstance(study, Mapping) else reader.read(Path(study))
+    record, data = run_study(built, _runner(built.seed if seed is None else seed, jobs))
     return Results(record, data.rows)
+
+
+@dataclass(frozen=True, repr=False)
+class Assumptions:
+    """One row an assumption: its name, its status ("met", "not met" or "unknown") and its measured value."""
+
+    rows: list[tuple[str, str, str]]
+
+    @property
+    def met(self) -> bool:
+        return all(status == Status.MET for _, status, _ in self.rows)
+
+    def __repr__(self) -> str:
+        width = max(len(name) for name, _, _ in self.rows)
+        return "\n".join(f"{name:<{width}}  {status:<8} {value}" for name, status, value in self.rows)
+
+
+def check_assumptions(problems: Problem | Sequence[Problem], trials: int = 8, seed: int = 0) -> Assumptions:
+    """Measure the theorem's assumptions on one problem, or along several whose n grows.
+
+    Growth can be judged only along at least four problems whose n spans a factor of 8.
+    """
+    chosen = [problems] if isinstance(problems, Problem) else problems
+    if not isinstance(chosen, Sequence) or not chosen or not all(isinstance(p, Problem) for p in chosen):
+        raise InputError(f"give a Problem or a list of them, got {brief(problems)}")
+    points = tuple(paths.Point(p.n, setting_of(p), {}) for p in sorted(chosen, key=lambda p: p.n))
+    trials = whole("trials", trials, 2)
+    path = paths.Path(variable="n", along="n", points=points, trials=trials, side_trials=trials)
+    assumptions = assumptions_of(built_in("random-features"), path, True)
+    data = Measurements()
+    _runner(seed, 1).measure(needs_of(assumptions), data)
+    assessed = ((each.name, each.assess(data)) for each in assumptions)
+    return Assumptions([(name, str(status), value) for name, (status, value) in assessed])
+
+
+def _runner(seed: int, jobs: int) -> Runner:
+    return Runner(whole("seed", seed, 0), whole("jobs", jobs))
+
+
+def _symbols(along: str, size: float, constants: Mapping[str, float | str]) -> dict[str, float]:
+    entries = {symbol_name(name): Entry(value, ("constants", name)) for name, value in constants.items()}
+    if symbol_name(along) in entries:
+        raise InputError(f"{along} is the size, so it cannot also be among the constants; leave it out")
+    return work_out(entries, {}, {symbol_name(along): size})
+
+
+def _as_model(function: Function) -> Callable[..., float]:
+    def measurement(rng: np.random.Generator, size: float) -> float:
+        value = function(size, rng)
+        number = np.asarray(value).item() if np.size(value) == 1 else value
+        return real(
+            f"the function's value at size {size}", int(number) if isinstance(number, bool) else number
+        )
+
+    return measurement
 
 
 def _rows(samples: Any, count: int) -> list[Array]:
     table = np.asarray(samples) if hasattr(samples, "to_numpy") else samples  # a DataFrame iterates columns
     if not np.iterable(table) or isinstance(table, str | Mapping):
-        raise ValueError(
+        raise InputError(
             f"samples must be a function or hold one row of trials for each size, got {brief(samples)}"
         )
     rows = [np.atleast_1d(finite_array(f"samples[{i}]", row, 0, 1)) for i, row in enumerate(table)]
     if len(rows) != count:
-        raise ValueError(f"there are {count} sizes but samples has {len(rows)} rows; give one row a size")
+        raise InputError(f"there are {count} sizes but samples has {len(rows)} rows; give one row a size")
     return rows
-
-
-def _bound_values(bound: Formula, along: str, points: Array, constants: Mapping[str, float | str]) -> Array:
-    ties, values = {symbol_name(name): Formula(tie) for name, tie in constants.items()}, []
-    if symbol_name(along) in ties:
-        raise ValueError(f"{along} is the size, so it cannot also be among the constants; leave it out")
-    for point in points.tolist():
-        known = {symbol_name(along): point}
-        for name, tie in ties.items():
-            known[name] = tie.value(**known)
-        values.append(bound.positive_value(**known))
-    return np.array(values)
-
-
-def _function_series(function: Function, sizes: Array, trials: int) -> Series:
-    experiment = Experiment("function", partial(_call, function), lambda jobs: Cost(0.1))
-    whole_sizes = not np.any(sizes % 1)
-    settings = tuple(Setting(size=int(size) if whole_sizes else size) for size in sizes.tolist())
-    return Sweep(experiment, settings, "size", trials).series("value")
-
-
-def _call(function: Function, jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    size = jobs[0].setting["size"]
-    value = function(size, stream(seed, "function", trial))
-    number = np.asarray(value).item() if np.size(value) == 1 else value
-    return [
-        {
-            "value": real(
-                f"the function's value at size {size}", int(number) if isinstance(number, bool) else number
-            )
-        }
-    ]
-
-
-def _measure(series: Series, runner: Runner) -> Array:
-    data = Measurements()
-    runner.measure(series.needs(), data)
-    return series.samples(data)

@@ -129,6 +129,12 @@ class Isotropic:
             risk |= {"B1": risk["bias"] - bX, "B3": B3, "V1": risk["variance"] - vX, "V3": V3}
         return {name: max(0.0, float(value)) for name, value in risk.items()}
 
+    def untrained(self, problem: Problem) -> float:
+        """Return the excess risk of the start. Like `risk`, it is infinite for an unstable step."""
+        if not np.isfinite(self.risk(problem)["bias"]):
+            return np.inf
+        return float(self.spectrum.values @ self._start(problem))
+
     def _start(self, problem: Problem) -> Array:
         """The share of |theta*|^2 on each eigenvalue."""
         s, counts, _ = self.spectrum

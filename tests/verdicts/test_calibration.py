@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from benchmarks.calibration import other_rows, rate_rows, shares
+from verify.results.verdict import contradicts
 from verify.verdicts.intervals import mean_limits, median_limits
-from verify.verdicts.verdict import contradicts
 
 RUNS = 100
 

@@ -26,7 +26,7 @@ def cli(tmp_path, capsys):
     def run(*arguments, out=tmp_path / "out"):
         status = rates.main(["--jobs", "1", "--out", str(out), *map(str, arguments)])
         printed, stored = capsys.readouterr(), out / "results.json"
-        checks = json.loads(stored.read_bytes()).get("checks") if status != 2 and stored.exists() else None
+        checks = json.loads(stored.read_bytes()).get("checks") if status < 2 and stored.exists() else None
         return SimpleNamespace(status=status, stdout=printed.out, stderr=printed.err, out=out, checks=checks)
 
     return run

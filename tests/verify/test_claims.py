@@ -5,19 +5,19 @@ from functools import partial
 
 import numpy as np
 import pytest
-
-from rfbounds import Problem, theory
-from rfbounds.model import samplers
-from rfbounds.model.activations import Activation
-from rfbounds.theory.symbols import n
 from verify.checks.bounds import Limit
 from verify.claims import talk_study
 from verify.claims.presets import PRESETS
 from verify.experiments import problems
 from verify.formula import Formula
+from verify.verdicts.verdict import contradicts
+
+from rfbounds import Problem, theory
+from rfbounds.model import samplers
+from rfbounds.model.activations import Activation
+from rfbounds.theory.symbols import n
 from verify.running.runner import Runner
 from verify.study import run_study, select
-from verify.verdicts.verdict import contradicts
 
 STUDY = talk_study("quick")
 JUDGED = [claim.id for claim in STUDY.claims if claim.checks]

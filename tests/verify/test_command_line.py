@@ -1,13 +1,16 @@
 import csv
 import json
-from dataclasses import replace
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from verify.claims import talk_study
 from verify.report.__main__ import main as redraw
+from verify.study.reading import LIBRARY
 
-SMALL = ("--preset", "quick", "--claims", "spectrum.lambda2")
+SPECTRUM = LIBRARY / "talk" / "spectrum.toml"
+SMALL = (SPECTRUM, "--preset", "quick", "--claims", "spectrum.lambda2")
 
 
 def test_the_quick_preset_succeeds_and_says_where_the_report_is(quick):
@@ -46,10 +49,12 @@ def test_another_seed_gives_other_numbers(cli):
     assert cli(*SMALL).checks != cli(*SMALL, "--seed", 1).checks
 
 
-def test_list_runs_nothing(cli):
+def test_list_runs_nothing(cli, quick):
     result = cli("--list")
     assert result.status == 0
-    assert [line.split()[0] for line in result.stdout.splitlines()] == [c.id for c in talk_study().claims]
+    assert [line.split()[0] for line in result.stdout.splitlines()] == [
+        c["id"] for c in quick.results["claims"]
+    ]
     assert not result.out.exists()
 
 
@@ -59,6 +64,7 @@ def test_list_runs_nothing(cli):
         (("--claims", "bias.rat3"), "did you mean 'bias.rate'"),
         (("--claims", " ,"), "names no claim"),
         (("--preset", "huge"), "'huge'"),
+        (("--model", "sim.py:simulate"), "--model needs a study file"),
         (("--seed", "-1"), "at least 0, got '-1'"),
         (("--jobs", "0"), "at least 1, got '0'"),
     ],
@@ -69,7 +75,7 @@ def test_bad_arguments_get_one_line(refused, arguments, message):
 
 def test_an_unwritable_folder_is_refused_before_any_work(refused, tmp_path):
     (tmp_path / "file").touch()
-    assert "choose another --out" in refused(out=tmp_path / "file" / "out")
+    assert "choose another --out" in refused(*SMALL, out=tmp_path / "file" / "out")
 
 
 @pytest.mark.parametrize("name", ["index.html", "results.json", "measurements.csv"])
@@ -82,20 +88,23 @@ def test_a_file_of_the_users_is_never_replaced(refused, tmp_path, name):
 def test_a_rerun_removes_its_stale_figures_and_keeps_other_files(cli):
     figures = cli(*SMALL).out / "figures"
     (figures / "mine.svg").write_text("<svg/>")
-    cli("--preset", "quick", "--claims", "spectrum.lambda1")
+    cli(SPECTRUM, "--preset", "quick", "--claims", "spectrum.lambda1")
     assert {path.name.split("_")[0] for path in figures.glob("[!.]*")} == {"mine.svg", "spectrum-lambda1"}
 
 
-def test_a_contradiction_exits_1(cli, monkeypatch):
-    def expecting_a_violation(preset):
-        study = talk_study(preset)
-        claims = [
-            replace(c, checks=tuple(replace(k, expected="violated") for k in c.checks)) for c in study.claims
-        ]
-        return replace(study, claims=tuple(claims))
+def test_the_console_script_is_not_hidden_by_a_users_own_verify_py(tmp_path):
+    (tmp_path / "verify.py").write_text("raise SystemExit('the wrong verify')")
+    command = [Path(sys.executable).with_name("rfbounds"), *SMALL, "--jobs", "2"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, encoding="utf-8", check=False)
+    assert run.returncode == 0, run.stderr
+    assert json.loads((tmp_path / "reports/results.json").read_bytes())["study"]["command"].startswith(
+        "rfbounds "
+    )
 
-    monkeypatch.setattr("verify.claims.talk_study", expecting_a_violation)
-    result = cli(*SMALL)
+
+def test_a_contradiction_exits_1(cli, tmp_path):
+    (tmp_path / "study.toml").write_text('expect = "violated"\n' + SPECTRUM.read_text("utf-8"), "utf-8")
+    result = cli(tmp_path / "study.toml", *SMALL[1:])
     assert result.status == 1
     assert "Expected violated, got holds" in result.stdout
 

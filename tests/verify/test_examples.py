@@ -11,12 +11,14 @@ VERDICTS = {
     "tail_averaging": ["holds"] * 2,
     "bach_moulines": ["holds"] * 3,
     "own_data": ["holds"],
+    "least_squares": ["holds", "holds"],
 }
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
 def test_study(cli, path):
-    result = cli(path)
+    model = path.with_suffix(".py")
+    result = cli(path, *(["--model", f"{model}:simulate"] if model.exists() else []))
     assert [check["verdict"] for check in result.checks] == VERDICTS[path.stem]
     assert result.status == ("violated" in VERDICTS[path.stem])
 

@@ -1,8 +1,10 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from verify import assert_rate, check_rate
+from verify import assert_rate, check_rate, check_study
 
 SIZES = [16, 32, 64, 128, 256]
 
@@ -106,6 +108,20 @@ def squared_mean(n, rng):
 def test_a_function_gives_the_same_numbers_on_any_number_of_workers():
     one, two = (check_rate(SIZES, lambda n, rng: rng.random() / n, "1/n", jobs=jobs) for jobs in (1, 2))
     assert one.mean.tolist() == two.mean.tolist()
+
+
+def test_every_way_in_writes_the_same_record(cli, arguments, runs, tmp_path):
+    def stored(result):
+        return json.loads(result.write(tmp_path / "python").with_name("results.json").read_bytes())
+
+    spec = {"model": lambda rng, n: squared_mean(n, rng), "sweep": {"n": SIZES}, "claims": [{"rate": "1/n"}]}
+    function = stored(check_rate(SIZES, squared_mean, "1/n", seed=7, trials=24))
+    study = stored(check_study(spec, seed=7))
+    table = json.loads((cli(*arguments(runs, "n")).out / "results.json").read_bytes())
+    assert [results["seed"] for results in (function, study, table)] == [7, 7, None]
+    assert function["checks"][0]["details"] == study["checks"][0]["details"]
+    for key in ("claims", "checks"):
+        assert function[key][0].keys() == study[key][0].keys() == table[key][0].keys()
 
 
 def test_assert_rate_explains_its_failure():

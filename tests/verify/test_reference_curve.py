@@ -1,37 +1,43 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from verify import check_rate
-from verify.checks.base import Claim, Study
-from verify.checks.bounds import Limit
-from verify.checks.rate import RateCheck
-from verify.checks.series import Sweep
-from verify.experiments.risk import RISK
-from verify.formula import Formula
-from verify.predicted import further_sizes, limit_series
-from verify.running.cells import Setting
-from verify.study import run_study
+from verify import check_rate, check_study
 from verify.verdicts.rate import in_light_of
 
 N = 16.0 * 2 ** np.arange(11)
+TRAP = {"problem": {"m": 32, "d": 32, "gamma0": 0.2}, "sweep": {"n": [32, 64, 128, 256, 512]}, "trials": 64}
 
 
 def test_a_true_bound_that_looks_violated_at_small_sizes_is_not_called_violated():
-    def at(n):
-        return Setting(n=n, m=32, d=32, gamma0=0.2, target="mean")
+    claims = [{"quantity": "variance", "rate": "m/n", "predict_to": size} for size in (0, 10**4)]
+    assert [check["verdict"] for check in check_study(TRAP | {"claims": claims}).checks] == [
+        "violated",
+        "inconclusive",
+    ]
 
-    sweep = Sweep(RISK, tuple(at(n) for n in (32, 64, 128, 256, 512)), "n", 64)
-    bare = RateCheck(case={}, measured=sweep.series("variance"), bound=Limit(Formula("m/n")))
-    guided = replace(
-        bare,
-        prediction=limit_series(
-            sweep, "variance", replace(sweep, settings=tuple(map(at, further_sizes(512, 10**4))))
-        ),
-    )
-    results, _ = run_study(Study(title="", claims=(Claim(id="trap", title="", checks=(bare, guided)),)))
-    assert [check["verdict"] for check in results["checks"]] == ["violated", "inconclusive"]
+
+def test_the_verdict_and_the_curves_do_not_depend_on_spelling():
+    spellings = [
+        "variance",
+        "1*variance",
+        "variance / tau^2",
+        "variance / f_norm",
+        "(n * variance + variance) / (n + 1)",
+    ]
+    results = check_study(TRAP | {"claims": [{"quantity": text, "rate": "m/n"} for text in spellings]})
+    plain, times_one, *others = results.checks
+    assert times_one == plain | {"claim": "claim-2"}
+    assert len({claim["title"] for claim in results.record["claims"][:2]}) == 1
+    for check in others:
+        assert (check["verdict"], check["details"]["vacuous"]) == ("inconclusive", False)
+        for ours, theirs in zip(check["plot"]["curves"], plain["plot"]["curves"], strict=True):
+            assert (ours["label"], ours["y"]) == (theirs["label"], pytest.approx(theirs["y"]))
+
+
+def test_the_reference_curve_of_a_formula_in_several_quantities():
+    claim = {"quantity": "excess + approximation + untrained / trace", "at_most": "1"}
+    measured, _, predicted = check_study(TRAP | {"claims": [claim]}).checks[0]["plot"]["curves"]
+    assert predicted["y"] == pytest.approx(measured["y"], rel=0.1)  # the allowance of prediction.matrix-free
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,13 @@ import re
 import shutil
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from verify.report import findings
-from verify.report.ticks import tick_label
+from verify.report.scales import set_scale
+from verify.results.records import StudyRecord
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
@@ -29,16 +32,25 @@ def test_every_statement_is_typeset(quick):
 
 def test_the_findings_follow_the_results(quick):
     def violated(results):
-        return {id_ for f in findings.findings(results) if f.verdict == "violated" for id_ in f.claims}
+        return {
+            id_
+            for f in findings.findings(StudyRecord(**results))
+            if f.verdict == "violated"
+            for id_ in f.claims
+        }
 
     assert violated(quick.results) == {c["claim"] for c in quick.checks if c["verdict"] == "violated"}
     flipped = [c | {"verdict": "violated" if c["claim"] == "bias.rate" else "holds"} for c in quick.checks]
     assert violated(quick.results | {"checks": flipped}) == {"bias.rate"}
 
 
-@pytest.mark.parametrize(("value", "label"), [(0.003, "0.003"), (3e-5, "3·10⁻⁵"), (1e4, "10⁴"), (-2, "−2")])
-def test_tick_labels(value, label):
-    assert tick_label(value) == label
+@pytest.mark.parametrize("low", [1e-7, 0.0031, 0.72, 16])
+@pytest.mark.parametrize("span", [1, 3, 8, 30, 200, 1e3, 1e9])
+def test_a_log_axis_has_a_readable_number_of_ticks(low, span):
+    axes = Figure().add_subplot()
+    set_scale(axes, "x", True, np.array([low, low * span]))
+    shown = [tick for tick in axes.get_xticks() if axes.get_xlim()[0] <= tick <= axes.get_xlim()[1]]
+    assert 2 <= len(shown) <= 7
 
 
 @pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH")

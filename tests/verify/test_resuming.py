@@ -2,18 +2,20 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from rfbounds import Problem, empirics
 from rfbounds.empirics import draw
-from verify.experiments import risk
+from verify.models.builtin import _risk as risk
 from verify.running import execute, store
 from verify.running.cells import Cell, Cost, Experiment, Failed, Job, Setting
 
@@ -115,6 +117,26 @@ def test_a_change_never_reuses_a_stale_cell(cli, study, draws, tmp_path, monkeyp
     assert len({pair for pair in draws if pair[1] < 6}) == 24
 
 
+def test_the_key_covers_the_code_that_measures_and_not_the_reports(tmp_path):
+    def digest_after_editing(file):
+        with (tmp_path / file).open("a") as source:
+            source.write("# edited\n")
+        code = "from verify.running.fingerprint import source_digest; print(source_digest())"
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
+
+    for package in ("rfbounds", "verify"):
+        shutil.copytree(Path(__file__).parents[2] / package, tmp_path / package)
+    files = (
+        "verify/report/figures.py",
+        "verify/verdicts/rate.py",
+        "verify/models/builtin/_risk.py",
+        "rfbounds/empirics/sgd.py",
+    )
+    colours, rules, model, numerics = map(digest_after_editing, files)
+    assert colours == rules
+    assert len({rules, model, numerics}) == 3
+
+
 def test_a_damaged_cell_is_recomputed_with_a_warning(cli, study):
     out = cli(study()).out
     before, victim = outputs(out), cells(out)[0]
@@ -160,6 +182,7 @@ def test_one_failing_cell_does_not_lose_the_others(cli, study, monkeypatch):
         broken = cli(study())
     assert (broken.status, len(cells(broken.out)) >= 3) == (1, True)
     assert "n=512" in broken.stderr
+    assert "Traceback" in broken.stderr
     assert "ZeroDivisionError" in broken.checks[-1]["reason"]
     assert "holds" not in {check["verdict"] for check in broken.checks}
     assert cli(study()).status == 0
@@ -172,7 +195,7 @@ def test_a_cell_that_kills_its_worker_fails_alone():
     experiment = Experiment("fatal", run, lambda jobs: Cost(0))
     work = [Cell(experiment, (Job(Setting(), ("y",)),), (trial,)) for trial in range(6)]
     results = {
-        cell.trials[0]: values[0][0]["y"] for cell, values in execute.execute(work, 0, 2, keep_going=True)
+        done.cell.trials[0]: done.outcome[0][0]["y"] for done in execute.execute(work, 0, 2, keep_going=True)
     }
     assert isinstance(results.pop(1), Failed)
     assert results == dict.fromkeys((0, 2, 3, 4, 5), 1.0)

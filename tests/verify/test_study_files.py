@@ -7,7 +7,8 @@ import pytest
 
 from rfbounds.datasets import Dataset
 from verify import check_study
-from verify.custom.reading import read_study
+from verify.checks.series import needs_of
+from verify.study.reading import Reader
 
 STUDY = """\
 [problem]
@@ -62,8 +63,8 @@ def verdicts(claim, sweep=None, **problem):
     ],
 )
 def test_a_study_as_people_save_it(study, swaps, encoding):
-    clean = set(read_study(study()).needs())
-    assert set(read_study(study(*swaps, encoding=encoding)).needs()) == clean
+    clean = set(needs_of(Reader().read(study())))
+    assert set(needs_of(Reader().read(study(*swaps, encoding=encoding)))) == clean
 
 
 @pytest.mark.parametrize(
@@ -102,6 +103,25 @@ def test_a_study_as_people_save_it(study, swaps, encoding):
         (("[sweep]", "[cases]\ntail = [0.1, 0.9]\n[sweep]"), 'no effect without output = "tail"'),
         (('"bias"', '"test_mse"'), "needs a data set"),
         (('"n/2"', '"10^6"'), "GB of memory"),
+        (("[problem]", 'model = "sim.py:simulate"\n[problem]'), "on the command line: --model"),
+        (("[problem]", 'model = "random-feature"\n[problem]'), "did you mean 'random-features'"),
+        (
+            ('rate = "1"', 'rate = "1"\nexpect = "false"'),
+            "line 10: claims number 1 expect: should be 'holds'",
+        ),
+        (('rate = "1"', 'rate = "1"\nassumptions = ["lipshitz"]'), "did you mean 'lipschitz'"),
+        (('rate = "1"', 'rate = "1"\nlabel = "{zetta}"'), "did you mean 'zeta'"),
+        (('rate = "1"', 'rate = "1"\naxis = "1/n"'), "must rise with n"),
+        (('rate = "1"', 'rate = "1"\naxis = "trace"'), "for figures alone"),
+        (
+            ('rate = "1"', '[[claims.checks]]\nrate = "1"\n[[claims.checks]]\nrate = "q"'),
+            "line 12: claims number 1 checks number 2 rate",
+        ),
+        (('rate = "1"', "[[claims.figures]]\nrate = 1"), "figures number 1 rate: unknown key"),
+        (("[8, 16, 32, 64]", "{ from = 8, to = 1e30 }"), "may span 30 doublings"),
+        (("[8, 16, 32, 64]", '"$size"\n[presets.a]\nsizes = [8]'), "did you mean 'sizes'"),
+        (("[problem]", "[presets]\na.sizes = 1\nb.size = 2\n[problem]"), "presets b size: unknown value"),
+        (("[problem]", 'include = ["study.toml"]\n[problem]'), "cannot include others"),
         (("[problem]", "#" * 300_000 + "\n[problem]"), "larger than the limit"),
     ],
     ids=lambda value: str(value)[:40],

@@ -1,43 +1,81 @@
-"""Curves as they are stored in the results, ready to be drawn."""
+"""Series as they are drawn: curves, and the plots that hold them."""
 
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import stdtrit
 
-from verify.checks.series import Series
+from verify.checks.series import Labelled, Series
+from verify.formulas.names import display_name
+from verify.results.records import Curve, Plot, Role
 from verify.running.measurements import Measurements
 from verify.verdicts.intervals import Array, Rows, standard_errors
 
-Record = dict[str, Any]
+
+@dataclass(frozen=True, kw_only=True)
+class Drawing:
+    """A measured series and what is drawn beside it. Those with the same `panel` share a figure."""
+
+    measured: Series
+    y_label: str
+    panel: str = ""
+    label: str = ""
+    statistic: str = "mean"
+    log_x: bool = True
+    log_y: bool = True
+    marks: tuple[tuple[float, str], ...] = ()
+    predicted: Labelled = field(default_factory=dict)
+    references: Labelled = field(default_factory=dict)
+    parts: Labelled = field(default_factory=dict)  # stacked under the measured total
+    axis: tuple[str, Series] | None = None  # a measured quantity whose mean replaces x
+
+    def plot(self, data: Measurements, more: Iterable[Curve] = ()) -> Plot:
+        data = data.with_gaps()
+        x_label, x = self.measured.path.along, self.measured.path.x
+        if self.axis:
+            x_label, x = self.axis[0], self.axis[1].samples(data).mean(axis=1)
+        curves = [
+            *curves_of("part", self.parts, data),
+            *_measured_curves(x, self.measured.rows(data), self.statistic),
+            *more,
+            *curves_of("predicted", self.predicted, data),
+            *curves_of("reference", self.references, data),
+        ]
+        return Plot(
+            x_label=display_name(x_label),
+            y_label=self.y_label,
+            log_x=self.log_x,
+            log_y=self.log_y,
+            marks=list(self.marks),
+            curves=curves,
+        )
 
 
-def curve(role: str, label: str, x: Array, y: Array, **band: Array) -> Record:
-    """`role` sets the line style: measured, rival, mean, bound, predicted, reference or part."""
-    return {"role": role, "label": label, "x": x, "y": y, **band}
+def curves_of(role: Role, labelled: Labelled, data: Measurements) -> list[Curve]:
+    gaps = data.with_gaps()
+    return [_mean_curve(role, label, series.path.x, series.rows(gaps)) for label, series in labelled.items()]
 
 
-def mean_curve(role: str, label: str, x: Array, rows: Rows) -> Record:
+def _mean_curve(role: Role, label: str, x: Array, rows: Rows) -> Curve:
     """The mean, in its 95% Student interval."""
-    mean, counts = np.array([np.mean(row) for row in rows]), np.array([len(row) for row in rows])
+    mean = np.array([np.mean(row) for row in rows])
+    counts = np.array([len(row) for row in rows])
     if counts.min() < 2:
-        return curve(role, label, x, mean)
+        return Curve(role=role, label=label, x=x, y=mean)
     with np.errstate(invalid="ignore"):  # an infinite mean has no band
         half = stdtrit(counts - 1, 0.975) * standard_errors(rows)
-        return curve(role, label, x, mean, low=mean - half, high=mean + half)
+        return Curve(role=role, label=label, x=x, y=mean, low=mean - half, high=mean + half)
 
 
-def series_curve(role: str, series: Series, data: Measurements) -> Record:
-    return mean_curve(role, series.label, series.sweep.x, series.samples(data))
-
-
-def measured_curves(label: str, x: Array, samples: Array, statistic: str) -> list[Record]:
+def _measured_curves(x: Array, rows: Rows, statistic: str) -> list[Curve]:
     """The mean with its interval; or the median within the 10% and 90% quantiles, beside mean ± std."""
     if statistic == "mean":
-        return [mean_curve("measured", label, x, samples)]
-    low, median, high = np.quantile(samples, [0.1, 0.5, 0.9], axis=1)
-    mean, spread = samples.mean(axis=1), samples.std(axis=1, ddof=1)
+        return [_mean_curve("measured", "measured", x, rows)]
+    low, median, high = np.quantile(rows, [0.1, 0.5, 0.9], axis=1)
+    mean = np.mean(rows, axis=1)
+    spread = np.std(rows, axis=1, ddof=min(1, len(rows[0]) - 1))
     return [
-        curve("measured", "median, 10–90%", x, median, low=low, high=high),
-        curve("mean", "mean ± std", x, mean, low=mean - spread, high=mean + spread),
+        Curve(role="measured", label="median, 10–90%", x=x, y=median, low=low, high=high),
+        Curve(role="mean", label="mean ± std", x=x, y=mean, low=mean - spread, high=mean + spread),
     ]

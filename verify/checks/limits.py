@@ -1,99 +1,84 @@
-"""Checks of claims with no hidden constant: inequalities, equalities and counts."""
+"""Statements with no hidden constant: inequalities, equalities and counts."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from verify.checks.base import Check, Finding
-from verify.checks.bounds import Limit
-from verify.checks.curves import curve, series_curve
-from verify.checks.series import Series, relative_gap
+from verify.checks.check import Evidence
+from verify.checks.curves import curves_of
+from verify.checks.series import Series
+from verify.results.records import Curve, Details
+from verify.results.verdict import Verdict
 from verify.running.measurements import Measurements
 from verify.verdicts.count import judge_count
-from verify.verdicts.intervals import standard_errors
+from verify.verdicts.intervals import Array, standard_errors
+from verify.verdicts.judgement import Judgement
 from verify.verdicts.limits import judge_equality, judge_inequality
-from verify.verdicts.verdict import Judgement, Verdict
 
 
-@dataclass(frozen=True, kw_only=True)
-class InequalityCheck(Check):
+@dataclass(frozen=True)
+class AtMost:
     """measured <= bound at every point."""
 
-    kind = "inequality"
-    bound: Limit
+    kind: ClassVar[str] = "inequality"
+    bound: Series
 
-    def series(self) -> Iterator[Series]:
-        yield from super().series()
-        yield from self.bound.constants.values()
-
-    def on_fresh_draws(self) -> Self:
-        return replace(super().on_fresh_draws(), bound=self.bound.on_fresh_draws())
-
-    def find(self, data: Measurements) -> Finding:
-        sweep, trials = self.measured.sweep, self.bound.by_trial(self.measured.sweep, data)
+    def examine(self, measured: Series, data: Measurements) -> Evidence:
+        trials = self.bound.samples(data)
         bound = trials.mean(axis=1)
+        if not np.isfinite(bound).all():
+            return _unusable(measured.path.places[np.isfinite(bound).argmin()])
         # A bound with measured parts is noisy too. Its noise moves to the samples, where the rule can see it.
-        judgement = judge_inequality(
-            self.measured.samples(data) - trials + bound[:, None], bound, sweep.points
-        )
-        return Finding(judgement, curves=[curve("bound", "bound", sweep.x, bound)])
+        noise = trials - bound[:, None]
+        rows = [row - moved for row, moved in zip(measured.rows(data), noise, strict=True)]
+        curve = Curve(role="bound", label="bound", x=measured.path.x, y=bound)
+        return Evidence(judge_inequality(rows, bound, measured.path.places), curves=[curve])
 
 
-@dataclass(frozen=True, kw_only=True)
-class EqualityCheck(Check):
-    """measured = other, within a relative allowance. Without `other`, measured = 0 within an absolute one."""
+@dataclass(frozen=True)
+class Equals:
+    """measured = other, within a relative allowance; an absolute one if the other side is 0 throughout."""
 
-    kind = "equality"
+    kind: ClassVar[str] = "equality"
+    other: Series
+    legend: str
     allowance: float
-    other: Series | None = None
 
-    def series(self) -> Iterator[Series]:
-        yield from super().series()
-        if self.other is not None:
-            yield self.other
-
-    def on_fresh_draws(self) -> Self:
-        return replace(super().on_fresh_draws(), other=self.other and self.other.on_fresh_draws())
-
-    def find(self, data: Measurements) -> Finding:
-        sweep, gaps = self.measured.sweep, self.measured.samples(data)
-        if self.other is None:
-            curves = [curve("bound", "allowance", sweep.x, np.full(len(gaps), self.allowance))]
+    def examine(self, measured: Series, data: Measurements) -> Evidence:
+        path, gaps, other = measured.path, measured.samples(data), self.other.samples(data)
+        if other.any():
+            curves = curves_of("predicted", {self.legend: self.other}, data)
+            usable = np.isfinite(other).all(axis=1) & (other.mean(axis=1) != 0)
+            if not usable.all():
+                return Evidence(_unusable(path.places[usable.argmin()]).judgement, curves=curves)
+            gaps = _relative_gaps(gaps, other)
         else:
-            other, curves = self.other.samples(data), [series_curve("predicted", self.other, data)]
-            if not (
-                usable := np.isfinite(other).all(axis=1) & ((other.mean(axis=1) != 0) | ~other.any())
-            ).all():
-                reason = f"The other side is 0 or infinite at {sweep.points[usable.argmin()]}. Leave that point out."
-                return Finding(Judgement(Verdict.INCONCLUSIVE, reason), curves=curves)
-            gaps = relative_gap(gaps, other) if other.any() else gaps
-        details = {
-            "allowance": self.allowance,
-            "gaps": gaps.mean(axis=1),
-            "gap_stderrs": standard_errors(gaps),
-        }
-        return Finding(judge_equality(gaps, self.allowance, sweep.points), details, curves)
+            curves = [Curve(role="bound", label="allowance", x=path.x, y=np.full(len(gaps), self.allowance))]
+        details = Details(allowance=self.allowance, gaps=gaps.mean(axis=1), gap_stderrs=standard_errors(gaps))
+        return Evidence(judge_equality(gaps, self.allowance, path.places), details, curves)
 
 
-@dataclass(frozen=True, kw_only=True)
-class CountCheck(Check):
-    """The measured levels have exactly `claimed` distinct values, given that `premise` holds."""
+@dataclass(frozen=True)
+class Distinct:
+    """The points have exactly `claimed` distinct means."""
 
-    kind = "count"
+    kind: ClassVar[str] = "count"
     claimed: int
     allowance: float
-    premise: Check
 
-    def series(self) -> Iterator[Series]:
-        yield from super().series()
-        yield from self.premise.series()
+    def examine(self, measured: Series, data: Measurements) -> Evidence:
+        judgement, count = judge_count(measured.samples(data), self.claimed, self.allowance)
+        return Evidence(judgement, Details(count=count, allowance=self.allowance))
 
-    def find(self, data: Measurements) -> Finding:
-        premise = self.premise.find(data).judgement
-        if premise.verdict != Verdict.HOLDS:
-            reason = f"The count rests on a structure that was not confirmed. {premise.reason}"
-            return Finding(Judgement(Verdict.INCONCLUSIVE, reason))
-        judgement, count = judge_count(self.measured.samples(data), self.claimed, self.allowance)
-        return Finding(judgement, {"count": count, "allowance": self.allowance})
+
+def _relative_gaps(ours: Array, other: Array) -> Array:
+    """Samples with the mean and, to first order, the standard error of mean(ours) / mean(other) - 1."""
+    scale = other.mean(axis=1, keepdims=True)
+    ratio = ours.mean(axis=1, keepdims=True) / scale
+    return ratio - 1 + (ours - ratio * other) / scale
+
+
+def _unusable(place: str) -> Evidence:
+    reason = f"The other side is 0 or infinite at {place}. Leave that point out."
+    return Evidence(Judgement(Verdict.INCONCLUSIVE, reason))

@@ -1,78 +1,69 @@
-"""The check of a bound with a hidden constant."""
+"""The statement of a bound with a hidden constant."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from verify.checks.base import Check, Finding
-from verify.checks.bounds import Limit
-from verify.checks.curves import Record, curve, series_curve
+from verify.checks.check import Evidence
+from verify.checks.curves import curves_of
+from verify.checks.evaluated import Evaluated
 from verify.checks.series import Series
-from verify.formula import Formula
+from verify.results.records import Curve, Details
+from verify.results.verdict import Verdict
 from verify.running.measurements import Measurements
-from verify.verdicts.intervals import Array, standard_errors
-from verify.verdicts.rate import Rate, check_span, drawn_scale, in_light_of, judge_rate
-from verify.verdicts.verdict import Judgement, Verdict
+from verify.verdicts.intervals import Rows, standard_errors
+from verify.verdicts.judgement import Judgement
+from verify.verdicts.rate import Rate, in_light_of, judge_rate
 
 
-@dataclass(frozen=True, kw_only=True)
-class RateCheck(Check):
-    """measured = O(bound). If the `untrained` risk meets the bound too, it is flagged as vacuous.
+@dataclass(frozen=True)
+class BigO:
+    """measured = O(bound). It is flagged as vacuous if the `untrained` model meets the bound too.
 
-    A `prediction` is drawn beside it. Its sweep starts with the measured one, and may go further.
+    The path of the `reference` curve starts with the measured one, and may go further.
     """
 
-    kind = "rate"
-    bound: Limit = field(default_factory=lambda: Limit(Formula("1")))
+    kind: ClassVar[str] = "rate"
+    bound: Evaluated
     untrained: Series | None = None
-    prediction: Series | None = None
+    reference: Series | None = None
 
-    def __post_init__(self) -> None:
-        check_span(self.measured.sweep.x)
+    def rate(self, series: Series, data: Measurements) -> Rate:
+        path = series.path
+        bound = self.bound.as_rate(data, path)
+        return judge_rate(path.x, series.rows(data), bound, to_zero=bool(path.to_zero), paired=path.paired)
 
-    def series(self) -> Iterator[Series]:
-        yield from super().series()
-        yield from self.bound.constants.values()
-        yield from filter(None, (self.untrained, self.prediction))
+    def examine(self, measured: Series, data: Measurements) -> Evidence:
+        rate = self.rate(measured, data)
+        judgement = Judgement(rate.verdict, rate.reason)
+        details = {name: value for name, value in vars(rate).items() if name in Details.model_fields}
+        details |= self._constant(measured.rows(data), data) | {"to_zero": bool(measured.path.to_zero)}
+        reach = measured.path
+        curves = []
+        if self.reference and np.isfinite(predicted := self.reference.samples(data.with_gaps())).all():
+            reach = self.reference.path
+            curves += curves_of("predicted", {"predicted": self.reference}, data)
+            judgement = in_light_of(rate, reach.x, predicted.mean(axis=1), self.bound.as_rate(data, reach))
+        if self.untrained:
+            is_met_untrained = self.rate(self.untrained, data).verdict == Verdict.HOLDS
+            details["vacuous"] = rate.verdict == Verdict.HOLDS and is_met_untrained
+            curves += curves_of("reference", {"untrained risk": self.untrained}, data)
+        scaled = self.bound.as_rate(data, reach) * _drawn_scale(rate)
+        bound = Curve(role="bound", label="bound, scaled to touch", x=reach.x, y=scaled)
+        return Evidence(judgement, Details(**details), [bound, *curves])
 
-    def find(self, data: Measurements) -> Finding:
-        sweep, samples = self.measured.sweep, self.measured.samples(data)
-        shape = self.bound.shape(sweep, data)
-        rate = judge_rate(sweep.x, samples, shape, to_zero=sweep.to_zero)
-        details = rate_details(rate) | self._constant(samples, data)
-        judgement, reach, curves = Judgement(rate.verdict, rate.reason), sweep, []
-        if self.prediction is not None and np.isfinite(predicted := self.prediction.samples(data)).all():
-            reach = self.prediction.sweep
-            curves.append(series_curve("predicted", self.prediction, data))
-            judgement = in_light_of(rate, reach.x, predicted.mean(axis=1), self.bound.shape(reach, data))
-        scaled = self.bound.shape(reach, data) * drawn_scale(rate)
-        curves.insert(0, curve("bound", "bound, scaled to touch", reach.x, scaled))
-        if self.untrained is not None:
-            idle = judge_rate(sweep.x, self.untrained.samples(data), shape, to_zero=sweep.to_zero)
-            details["vacuous"] = rate.verdict == idle.verdict == Verdict.HOLDS
-            curves.append(series_curve("reference", self.untrained, data))
-        return Finding(judgement, details, curves)
-
-    def _constant(self, samples: Array, data: Measurements) -> Record:
+    def _constant(self, rows: Rows, data: Measurements) -> dict[str, float | None]:
         """The hidden constant: what is left once the bound's own measured constants are put in."""
-        bound = self.bound.values(self.measured.sweep, data)
-        valid = bound > 0  # outside its step-size condition a bound has no value
-        if not valid.any():
+        ratios = [
+            row / bound for row, bound in zip(rows, self.bound.at_means(data), strict=True) if bound > 0
+        ]
+        if not ratios:
             return {"constant": None, "constant_stderr": None}
-        ratios = samples[valid] / bound[valid, None]
-        worst = np.argmax(ratios.mean(axis=1))
-        return {"constant": ratios[worst].mean(), "constant_stderr": standard_errors(ratios)[worst]}
+        worst = max(ratios, key=np.mean)
+        return {"constant": worst.mean(), "constant_stderr": standard_errors([worst])[0]}
 
 
-def rate_details(rate: Rate) -> Record:
-    names = (
-        "tightness",
-        "exponent",
-        "interval",
-        "bound_exponent",
-        "constant",
-        "constant_stderr",
-        "local_slopes",
-    )
-    return {name: getattr(rate, name) for name in names}
+def _drawn_scale(rate: Rate) -> float:
+    """The bound is drawn over the measurements, or if it is violated through the first one."""
+    return (rate.mean[0] / rate.bound[0] if rate.verdict == Verdict.VIOLATED else rate.constant) or 1

@@ -4,14 +4,14 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from verify import terminal
-from verify.arguments import Parser, at_least
+from verify.cli import terminal
+from verify.cli.options import Parser, at_least
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     def command() -> int:
         parser = Parser(prog="python -m verify.report", description=__doc__)
-        parser.add_argument("folder", type=Path, metavar="DIR", help="a folder that verify.rates wrote")
+        parser.add_argument("folder", type=Path, metavar="DIR", help="a folder that rfbounds wrote")
         parser.add_argument("--jobs", type=at_least(1), metavar="N", help="worker processes (one a core)")
         options = parser.parse_args(argv)
         from verify.report.writing import redraw

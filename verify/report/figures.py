@@ -16,10 +16,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 
-from verify.report.ticks import set_scale
-from verify.results import GENERATOR, Record
+from verify.report.scales import set_scale
+from verify.results.records import GENERATOR, Curve, Plot
 
-Plots = Sequence[tuple[str, Record]]
+Plots = Sequence[tuple[str, Plot]]
 
 # Okabe and Ito's palette. Cases differ by marker too, and roles by line style, so colour is never needed.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C7A00")
@@ -74,13 +74,13 @@ def draw(title: str, plots: Plots) -> Figure:
     with matplotlib.style.context(STYLE, after_reset=True):
         figure = Figure()
         axes, first = figure.add_axes((0, 0, 1, 1)), plots[0][1]
-        curves = [curve for _, plot in plots for curve in plot["curves"]]
-        set_scale(axes, "x", first["log_x"], _numbers([curve["x"] for curve in curves]))
-        set_scale(axes, "y", first["log_y"], _numbers([curve["y"] for curve in curves]), _bands(curves))
+        curves = [curve for _, plot in plots for curve in plot.curves]
+        set_scale(axes, "x", first.log_x, _numbers([curve.x for curve in curves]))
+        set_scale(axes, "y", first.log_y, _numbers([curve.y for curve in curves]), _bands(curves))
         legend: dict[str, Any] = {}
         for index, (label, plot) in enumerate(plots):
             legend |= _draw_case(axes, plot, label, index, alone=len(plots) == 1)
-        for x, text in first["marks"]:
+        for x, text in first.marks:
             axes.axvline(x, color=GREY, linewidth=0.7)
             axes.annotate(
                 text,
@@ -91,8 +91,8 @@ def draw(title: str, plots: Plots) -> Figure:
                 ha="center",
                 color=GREY,
             )
-        axes.set_xlabel(_fit(first["x_label"], 45))
-        axes.set_ylabel(_fit(first["y_label"], 36))
+        axes.set_xlabel(_fit(first.x_label, 45))
+        axes.set_ylabel(_fit(first.y_label, 36))
         axes.xaxis.set_label_coords(0.5, -0.11)
         axes.yaxis.set_label_coords(-0.155, 0.5)
         axes.set_title("", y=1)  # with these three placed, matplotlib does not measure every tick label
@@ -100,18 +100,18 @@ def draw(title: str, plots: Plots) -> Figure:
     return figure
 
 
-def _draw_case(axes: Axes, plot: Record, label: str, index: int, alone: bool) -> dict[str, tuple[bool, Any]]:
+def _draw_case(axes: Axes, plot: Plot, label: str, index: int, alone: bool) -> dict[str, tuple[bool, Any]]:
     """Draw one case. Return its legend entries, each with whether it names a role rather than a case."""
     legend: dict[str, tuple[bool, Any]] = {}
     floor, seen = np.zeros(1), dict.fromkeys(LINES, 0)
-    for curve in plot["curves"]:
-        role, x, y = curve["role"], _numbers([curve["x"]]), _numbers([curve["y"]])
+    for curve in plot.curves:
+        role, x, y = curve.role, _numbers([curve.x]), _numbers([curve.y])
         count, colour = seen[role], COLOURS[index % len(COLOURS)]
         seen[role] += 1
         if role == "part":
             shade: Any = {"facecolor": COLOURS[count % len(COLOURS)], "hatch": HATCHES[count % len(HATCHES)]}
             area = axes.fill_between(x, floor, floor + y, edgecolor="white", linewidth=0.3, **shade)
-            legend[curve["label"]], floor = (True, area), floor + y
+            legend[curve.label], floor = (True, area), floor + y
             continue
         if role == "reference":
             colour = REFERENCE_COLOURS[count % len(REFERENCE_COLOURS)]
@@ -119,17 +119,17 @@ def _draw_case(axes: Axes, plot: Record, label: str, index: int, alone: bool) ->
             colour = "black" if seen["part"] else LONE_COLOURS.get(role, colour)
         style: Any = LINES[role] | ({"marker": MARKERS[index % len(MARKERS)]} if role == "measured" else {})
         (line,) = axes.plot(x, y, color=colour, **style)
-        if "low" in curve and role != "reference":
-            low, high = np.clip([_numbers([curve[end]]) for end in ("low", "high")], *axes.get_ylim())
+        if curve.low and role != "reference":
+            low, high = np.clip([_numbers([curve.low]), _numbers([curve.high])], *axes.get_ylim())
             if role == "mean":
                 axes.vlines(x, low, high, color=colour, linewidth=0.6, alpha=0.7)
             else:
                 axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
         if role == "measured":
-            legend[label if label and not alone else curve["label"]] = (False, line)
+            legend[label if label and not alone else curve.label] = (False, line)
         else:
             key = line if alone or role == "reference" else Line2D([], [], color="black", **style)
-            legend[curve["label"]] = (True, key)
+            legend[curve.label] = (True, key)
     return legend
 
 
@@ -167,16 +167,8 @@ def _numbers(lists: Sequence[Sequence[float | None]]) -> np.ndarray:
     return np.array([value for values in lists for value in values], dtype=float)
 
 
-def _bands(curves: Sequence[Record]) -> np.ndarray:
-    return _numbers(
-        [
-            curve[end]
-            for curve in curves
-            if curve["role"] == "measured"
-            for end in ("low", "high")
-            if end in curve
-        ]
-    )
+def _bands(curves: Sequence[Curve]) -> np.ndarray:
+    return _numbers([curve.low + curve.high for curve in curves if curve.role == "measured" and curve.low])
 
 
 def _fit(text: str, length: int) -> str:

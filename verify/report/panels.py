@@ -6,9 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from verify.formulas.names import display_name
 from verify.report.findings import signed
-from verify.results import Record
-from verify.typesetting import display_name
+from verify.results.records import (
+    AssumptionRecord,
+    CheckRecord,
+    ClaimRecord,
+    Details,
+    FigureRecord,
+    Plot,
+    StudyRecord,
+)
 
 
 @dataclass(frozen=True)
@@ -17,51 +25,46 @@ class Panel:
 
     name: str
     title: str
-    items: list[Record]
+    items: list[FigureRecord]
 
     @property
-    def checks(self) -> list[Record]:
-        return [item for item in self.items if "verdict" in item]
+    def checks(self) -> list[CheckRecord]:
+        return [item for item in self.items if isinstance(item, CheckRecord)]
 
     @property
-    def plots(self) -> list[tuple[str, Record]]:
-        return [(item["label"], item["plot"]) for item in self.items if item["plot"]]
+    def plots(self) -> list[tuple[str, Plot]]:
+        return [(item.label, item.plot) for item in self.items]
 
     @property
     def has_rates(self) -> bool:
-        return any(check["details"].get("exponent") is not None for check in self.checks)
+        return any(check.details.exponent is not None for check in self.checks)
 
     @property
-    def assumptions(self) -> list[Record]:
+    def assumptions(self) -> list[tuple[AssumptionRecord, list[str]]]:
         """The distinct rows of all its cases. A row names its cases unless it goes for them all."""
         cases = defaultdict(list)
-        for item in self.items:
-            for row in item.get("assumptions", ()):
-                cases[row["name"], row["status"], row["value"]].append(item["label"])
-        order = list(dict.fromkeys(name for name, _, _ in cases))
-        return [
-            {
-                "name": name,
-                "status": status,
-                "value": value,
-                "cases": labels if len(labels) < len(self.items) else [],
-            }
-            for (name, status, value), labels in sorted(cases.items(), key=lambda row: order.index(row[0][0]))
-        ]
+        for check in self.checks:
+            for row in check.assumptions:
+                cases[row].append(check.label)
+        order = list(dict.fromkeys(row.name for row in cases))
+        rows = sorted(cases, key=lambda row: order.index(row.name))
+        return [(row, cases[row] if len(cases[row]) < len(self.items) else []) for row in rows]
 
 
-def panels(claim: Record, checks: list[Record], taken: set[str]) -> Iterator[Panel]:
-    """Yield the claim's panels, under names that are not yet `taken`."""
-    groups = defaultdict(list)
-    for item in (*claim["figures"], *checks):
-        groups[item["panel"]].append(item)
-    for title, items in groups.items():
-        name = stem = "_".join(filter(None, (_slug(claim["id"]), _slug(title)))) or "figure"
-        for number in range(2, len(taken) + 2):
-            if name in taken:
-                name = f"{stem}-{number}"
-        taken.add(name)
-        yield Panel(name, title, items)
+def sections(results: StudyRecord) -> Iterator[tuple[ClaimRecord, list[CheckRecord], list[Panel]]]:
+    """Yield each claim with its checks and its panels, whose names all differ."""
+    taken: set[str] = set()
+    for claim, checks in results.by_claim():
+        groups = defaultdict(list)
+        for item in (*claim.figures, *checks):
+            groups[item.panel].append(item)
+        panels = []
+        for title, items in groups.items():
+            stem = "_".join(filter(None, (_slug(claim.id), _slug(title)))) or "figure"
+            names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
+            panels.append(Panel(next(name for name in names if name not in taken), title, items))
+            taken.add(panels[-1].name)
+        yield claim, checks, panels
 
 
 def _slug(text: str) -> str:
@@ -69,30 +72,30 @@ def _slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", plain)[:60].strip("-")
 
 
-def exponent(details: Record) -> str:
-    if details.get("exponent") is None:
+def exponent(details: Details) -> str:
+    if details.exponent is None or details.interval is None:
         return "–"
-    low, high = details["interval"]
-    return f"{signed(details['exponent'])} ± {(high - low) / 2:.2f}"
+    low, high = details.interval
+    return f"{signed(details.exponent)} ± {(high - low) / 2:.2f}"
 
 
-def constant(check: Record) -> tuple[str, str]:
+def constant(check: CheckRecord) -> tuple[str, str]:
     """Return the hidden constant and its standard error. A violated bound has none."""
-    value, error = check["details"].get("constant"), check["details"].get("constant_stderr")
-    if not value or check["verdict"] == "violated":
+    value, error = check.details.constant, check.details.constant_stderr
+    if not value or check.verdict == "violated":
         return "–", ""
     return f"{value:.3g}", f"± {error:.1g}" if error else ""
 
 
-def sweep_summary(check: Record) -> str:
+def sweep_summary(check: CheckRecord) -> str:
     """Say which settings a check ran on: what stayed fixed, and the ends of what moved."""
-    first, last = check["settings"][0], check["settings"][-1]
+    first, last = check.settings[0], check.settings[-1]
     parts = [
         f"{display_name(name)} = {_short(value)}"
-        + (f" … {_short(last[name])}" if last[name] != value else "")
+        + (f" … {_short(last.get(name))}" if last.get(name) != value else "")
         for name, value in first.items()
     ]
-    return f"{', '.join(parts)}; {len(check['settings'])} points of {check['trials']} trials"
+    return f"{', '.join(parts)}; {len(check.settings)} points of {check.trials} trials"
 
 
 def _short(value: object) -> str:

@@ -5,44 +5,37 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from joblib import delayed
 from markupsafe import Markup, escape
 
-from verify import folder
 from verify.report import findings, panels
-from verify.results import Record, read_results
-from verify.workers import pool
+from verify.results import folder
+from verify.results.formats import read_results
+from verify.results.records import Plot, StudyRecord
+from verify.running.workers import pool
 
 Say = Callable[[str], None]
+FEW_FIGURES = 8  # so many are drawn sooner than workers would start
 
 
-def write_report(results: Record, out: Path, jobs: int = 1, say: Say = lambda text: None) -> Path:
+def write_report(results: StudyRecord, out: Path, jobs: int = 1, say: Say = lambda text: None) -> Path:
     """Draw the results into a prepared folder, and return the page's path."""
-    taken: set[str] = set()
-    sections = [
-        (claim, checks, list(panels.panels(claim, checks, taken)))
-        for claim, checks in findings.by_claim(results)
-    ]
-    drawn = [panel for _, _, group in sections for panel in group if panel.plots]
-    statements = list(dict.fromkeys(claim["statement"] for claim in results["claims"] if claim["statement"]))
+    sections = list(panels.sections(results))
+    drawn = [panel for _, _, group in sections for panel in group]
+    statements = list(dict.fromkeys(claim.statement for claim in results.claims if claim.statement))
     tasks = [delayed(_render)(panel.title, panel.plots) for panel in drawn]
-    outputs = pool(jobs if len(tasks) > 8 else 1, "list")([delayed(_typeset)(statements), *tasks])
+    typeset, *rendered = pool(jobs if len(tasks) > FEW_FIGURES else 1, "list")(
+        [delayed(_typeset)(statements), *tasks]
+    )
     files = {
         f"{panel.name}.{suffix}": content
-        for panel, contents in zip(drawn, outputs[1:], strict=True)
+        for panel, contents in zip(drawn, rendered, strict=True)
         for suffix, content in zip(("svg", "pdf"), contents, strict=True)
     }
-    page = (
-        _environment()
-        .get_template("report.html")
-        .render(
-            results=results,
-            sections=sections,
-            files=files,
-            formulas=dict(zip(statements, outputs[0], strict=True)),
-        )
-    )
+    formulas = dict(zip(statements, typeset, strict=True))
+    template = _environment().get_template("report.html")
+    page = template.render(results=results, sections=sections, files=files, formulas=formulas)
     for path in folder.replace_figures(out, files):
         say(f"warning: {path} was not written by rfbounds, so it is left as it is")
     folder.write_atomically(out / folder.INDEX, page)
@@ -53,17 +46,13 @@ def redraw(out: Path, jobs: int, say: Say) -> Path:
     path = out if out.is_file() else out / folder.RESULTS
     read_results(path)  # before anything is created there
     folder.prepare(path.parent, [folder.INDEX])
-    try:
-        with folder.locked(path.parent):
-            return write_report(read_results(path), path.parent, jobs, say)
-    except (LookupError, TypeError, AttributeError, UndefinedError) as error:
-        raise ValueError(f"{path} is damaged ({error!r}); run verify.rates again") from error
+    with folder.locked(path.parent):
+        return write_report(read_results(path), path.parent, jobs, say)
 
 
-def _render(title: str, plots: list[tuple[str, Record]]) -> tuple[bytes, bytes]:
-    from verify.report.figures import (
-        render,
-    )  # imported where it runs: it is slow, and a parent may not need it
+# These two import where they run: it is slow, and the parent of the workers may not need it.
+def _render(title: str, plots: list[tuple[str, Plot]]) -> tuple[bytes, bytes]:
+    from verify.report.figures import render
 
     return render(title, plots)
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from rfbounds.errors import InputError
+
 
 class Setting(Mapping[str, Any]):
     """The arguments of one measurement: an immutable, hashable mapping."""
@@ -52,9 +54,10 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Diverged:
-    """Stands in for a measurement where SGD blew up."""
+    """Stands in for a measurement that blew up. It may name a setting, and a value of it that is safe."""
 
-    safe_gamma0: float
+    setting: str = ""
+    safe: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,11 @@ class Failed:
     """Stands in for a measurement whose cell raised an error or killed its worker."""
 
     message: str
+    traceback: str = ""
+
+
+class ModelError(InputError):
+    """A user's model is at fault. Mending it changes every cell's key, so the run stops at once."""
 
 
 Value = float | Diverged | Failed
@@ -77,51 +85,60 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True)
 class Experiment:
-    """A way to measure. `run(jobs, seed, trial)` gives each job's values.
+    """A way to measure. `run(jobs, seed, trial)` gives each job's values, and may give more than were asked.
 
-    The jobs of one call differ only in the `free` arguments, so that they can share their costly work.
-    If the last bits of a job's values depend on which jobs run with it, the experiment is `joint`.
+    cost: without it, a pilot trial is timed.
+    free: the jobs of one call differ only in these arguments, so that they can share their costly work.
+    joint: the last bits of a job's values depend on which jobs run with it.
+    exact: it draws nothing, so one trial serves for all.
+    code: a digest of the user's code that it runs.
     """
 
     name: str
-    run: Callable[[Sequence[Job], int, int], list[Values]]
-    cost: Callable[[Sequence[Job]], Cost] = field(compare=False)
+    run: Callable[[Sequence[Job], int, int], Sequence[Mapping[str, Value]]]
+    cost: Callable[[Sequence[Job]], Cost] | None = field(default=None, compare=False)
     free: tuple[str, ...] = ()
     joint: bool = False
+    exact: bool = False
+    code: str = ""
+
+
+Outcome = list[Sequence[Mapping[str, Value]]]  # of a cell, by trial and then by job
 
 
 @dataclass(frozen=True)
 class Cell:
-    """Some trials of jobs that share their work."""
+    """Some trials of jobs that share their work. `cost` is None until a pilot trial has been timed."""
 
     experiment: Experiment
     jobs: tuple[Job, ...]
     trials: tuple[int, ...]
+    cost: Cost | None = None
 
     @property
     def seconds(self) -> float:
-        return self.experiment.cost(self.jobs).seconds * len(self.trials)
+        return self.cost.seconds * len(self.trials) if self.cost else 0.0
 
     @property
-    def memory(self) -> float:
-        return self.experiment.cost(self.jobs).memory
+    def memory(self) -> int:
+        return int(self.cost.memory) if self.cost else 0
 
     @property
     def shared(self) -> Setting:
         return self.jobs[0].setting.without(*self.experiment.free)
 
-    def failure(self, message: str) -> list[Values]:
+    def failure(self, failed: Failed) -> list[Values]:
         """The values of one trial that could not be run."""
-        return [dict.fromkeys(job.quantities, Failed(message)) for job in self.jobs]
+        return [dict.fromkeys(job.quantities, failed) for job in self.jobs]
 
     def __str__(self) -> str:
         return f"{self.experiment.name} at {self.shared}"
 
 
 class Need(NamedTuple):
-    """One quantity at one setting, over a range of trials."""
+    """One quantity at one setting, in so many trials."""
 
     experiment: Experiment
     setting: Setting
     quantity: str
-    trials: range
+    trials: int

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from verify.results import package_version
-from verify.running.cells import Cell
-from verify.running.execute import Finished, run_cell
+from rfbounds.errors import InputError
+from verify.results.formats import package_version
+from verify.running.cells import Cell, Failed
+from verify.running.execute import Done, Finished, run_cell
 from verify.running.fingerprint import source_digest
 
 CONNECT_SECONDS = 10
@@ -20,7 +21,7 @@ class Cluster:
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address, self._release = client, address, _release_function()
 
-    def check_workers(self) -> list[float]:
+    def check_workers(self) -> list[int]:
         """Refuse workers that would compute other numbers. Return each one's memory limit, or 0 for none."""
         for address, theirs in self._client.run(self._release).items():
             self._compare(theirs, f"the worker at {address}")
@@ -47,21 +48,24 @@ class Cluster:
         for future in as_completed(list(waiting), loop=self._client.loop):
             cell = waiting.pop(future)
             try:
-                results = future.result()
+                answer = future.result()
             except KilledWorker:
-                results = [cell.failure("it killed every worker that tried it")] * len(cell.trials)
+                answer = (
+                    [cell.failure(Failed("it killed every worker that tried it"))] * len(cell.trials),
+                    0.0,
+                )
             except (CancelledError, OSError):
                 raise OSError(
                     f"lost the Dask scheduler at {self._address}; finished cells are kept, "
                     "so run the same command again"
                 ) from None
-            if isinstance(results, str):
-                self._compare(results, "a worker")
-            yield cell, results
+            if isinstance(answer, str):
+                self._compare(answer, "a worker")
+            yield Done(cell, *answer)
 
     def _compare(self, theirs: str, who: str) -> None:
         if theirs != (ours := self._release()):
-            raise ValueError(
+            raise InputError(
                 f"{who} has {theirs}, but this is {ours}; install the same release on every worker"
             )
 
@@ -71,7 +75,7 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError(
+        raise InputError(
             "--scheduler needs Dask; install rfbounds with the extra: pip install '.[cluster]'"
         ) from None
     for name in ("distributed", "distributed.client"):
@@ -79,7 +83,7 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"cannot reach a Dask scheduler at {address} ({error}); give an address such as tcp://HOST:8786"
         ) from None
     with client:

@@ -1,18 +1,28 @@
 """Run cells on this machine's cores."""
 
+import time
+import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from functools import cache
+from typing import NamedTuple
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the thread limit reaches it too)
 from joblib import delayed
 from threadpoolctl import ThreadpoolController
 
-from verify.running.cells import Cell, Values
-from verify.workers import pool
+from rfbounds.errors import InputError
+from verify.running.cells import Cell, Failed, ModelError, Outcome
+from verify.running.workers import pool
 
-Results = list[list[Values]]
-Finished = Iterator[tuple[Cell, Results]]
+
+class Done(NamedTuple):
+    cell: Cell
+    outcome: Outcome
+    seconds: float
+
+
+Finished = Iterator[Done]
 
 
 @cache
@@ -20,33 +30,36 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> Results:
-    """Run one cell on one thread. BLAS sums in another order on more, which would change the last bits.
+def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> tuple[Outcome, float]:
+    """Run and time one cell, on one thread. BLAS sums in another order on more, which changes the last bits.
 
-    With `keep_going`, a trial that raises gives Failed values.
+    With `keep_going`, a trial that raises gives Failed values. Those of a bug carry its traceback.
     """
-    results = []
+    outcome: Outcome = []
     with _thread_pools().limit(limits=1):
+        started = time.perf_counter()
         for trial in cell.trials:
             try:
-                results.append(cell.experiment.run(cell.jobs, seed, trial))
+                outcome.append(cell.experiment.run(cell.jobs, seed, trial))
             except Exception as error:
-                if not keep_going:
+                if not keep_going or isinstance(error, ModelError):
                     raise
-                results.append(cell.failure(f"{type(error).__name__}: {error}"))
-    return results
+                trace = "" if isinstance(error, InputError) else traceback.format_exc()
+                outcome.append(cell.failure(Failed(f"{type(error).__name__}: {error}", trace)))
+        return outcome, time.perf_counter() - started
 
 
 def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = False) -> Finished:
-    """Yield each cell with its results as it finishes."""
-    waiting, suspects = dict(enumerate(cells)), 0
+    """Yield each cell as it finishes."""
+    waiting = dict(enumerate(cells))
+    suspects = 0
     while waiting:
         # A dead worker takes the whole pool with it. The cells that were under way then run one at a time.
         batch = list(waiting.items())[: 1 if suspects else None]
         suspects = max(0, suspects - 1)
         try:
-            for index, results in pool(jobs)(delayed(_numbered)(*item, seed, keep_going) for item in batch):
-                yield waiting.pop(index), results
+            for index, answer in pool(jobs)(delayed(_numbered)(*item, seed, keep_going) for item in batch):
+                yield Done(waiting.pop(index), *answer)
         except BrokenExecutor:
             if not keep_going:
                 raise
@@ -54,8 +67,9 @@ def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = Fals
                 suspects = 2 * jobs
             else:
                 cell = waiting.pop(batch[0][0])
-                yield cell, [cell.failure("its worker died, perhaps out of memory")] * len(cell.trials)
+                failure = cell.failure(Failed("its worker died, perhaps out of memory"))
+                yield Done(cell, [failure] * len(cell.trials), 0.0)
 
 
-def _numbered(index: int, cell: Cell, seed: int, keep_going: bool) -> tuple[int, Results]:
+def _numbered(index: int, cell: Cell, seed: int, keep_going: bool) -> tuple[int, tuple[Outcome, float]]:
     return index, run_cell(cell, seed, keep_going)

@@ -6,31 +6,33 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
+from rich.filesize import decimal as size
 
+from rfbounds.errors import InputError
 from verify.running.cells import Cell
 
-PROCESS_BYTES = 200e6  # Python with its libraries loaded
+PROCESS_BYTES = 200_000_000  # Python with its libraries loaded
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def machine_memory() -> float:
+def machine_memory() -> int:
     """The machine's memory in bytes, or the container's limit if that is lower."""
-    limits = [float(psutil.virtual_memory().total)]
+    limits = [psutil.virtual_memory().total]
     for path in CGROUP_LIMITS:
         with contextlib.suppress(OSError, ValueError):
-            limits.append(float(Path(path).read_text()))
+            limits.append(int(Path(path).read_text()))
     return min(limits)
 
 
-def peak_memory(cells: Sequence[Cell], jobs: int) -> float:
+def peak_memory(cells: Sequence[Cell], jobs: int) -> int:
     largest = sorted((cell.memory for cell in cells), reverse=True)[:jobs]
     return sum(largest) + PROCESS_BYTES * (jobs + (jobs > 1))
 
 
-def workers_that_fit(cells: Sequence[Cell], jobs: int, memory: float) -> int:
+def workers_that_fit(cells: Sequence[Cell], jobs: int, memory: int) -> int:
     """Return how many of the workers can run at once. Refuse cells that even one could not hold."""
     if (needed := peak_memory(cells, 1)) > memory:
-        raise ValueError(
+        raise InputError(
             f"{max(cells, key=lambda cell: cell.memory)} needs about {size(needed)} of memory, but there is "
             f"{size(memory)}; choose smaller sizes"
         )
@@ -58,9 +60,5 @@ def describe(cells: Sequence[Cell], stored: int, jobs: int) -> Iterator[str]:
 
 def duration(seconds: float) -> str:
     if seconds < 100:
-        return f"{max(seconds, 0.1):.{int(seconds < 3)}f} s"
+        return f"{max(seconds, 0.1):.2g} s" if seconds < 3 else f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.3g} h"
-
-
-def size(count: float) -> str:
-    return f"{max(count / 1e6, 1):.0f} MB" if count < 1e9 else f"{count / 1e9:,.1f} GB"

@@ -1,17 +1,19 @@
 """Every value measured in a run."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.running.cells import Cell, Diverged, Experiment, Failed, Need, Setting, Values
+from verify.running.cells import Cell, Diverged, Experiment, Failed, Need, Outcome, Setting, Value, Values
+
+FRESH = 1_000_000  # trial numbers from here on are kept for confirming a violation
 
 
 class MissingError(Exception):
-    """A needed value is not a number, because SGD diverged at `setting` or its cell failed."""
+    """A needed value is not a number, because the run at `setting` diverged or failed."""
 
     def __init__(self, setting: Setting, cause: Diverged | Failed) -> None:
         super().__init__(setting, cause)
@@ -24,6 +26,13 @@ class Measurements:
     def __init__(self) -> None:
         self._values: dict[tuple[Experiment, Setting], dict[int, Values]] = defaultdict(dict)
         self.has_gaps = False
+        self.first_trial = 0
+
+    def on_fresh_draws(self) -> "Measurements":
+        """Return a view of trials that played no part in the first verdict."""
+        view = copy(self)
+        view.first_trial = FRESH
+        return view
 
     def with_gaps(self) -> "Measurements":
         """Return a view for drawing, in which a value that is not a number is NaN."""
@@ -37,33 +46,35 @@ class Measurements:
         for name, setting, _, values in self.rows():
             for value in values.values():
                 if isinstance(value, Failed):
-                    found.setdefault(value.message, f"{name} at {setting} failed: {value.message}")
+                    found.setdefault(
+                        value.message, f"{name} at {setting} failed: {value.traceback or value.message}"
+                    )
         return list(found.values())
 
-    def add(self, cell: Cell, results: list[list[Values]]) -> None:
-        """Record a cell's results, which are indexed by trial and then by job."""
-        for trial, row in zip(cell.trials, results, strict=True):
+    def add(self, cell: Cell, outcome: Outcome) -> None:
+        """Record the values that a cell was asked for."""
+        for trial, row in zip(cell.trials, outcome, strict=True):
             for job, values in zip(cell.jobs, row, strict=True):
-                self.put(cell.experiment, job.setting, trial, values)
+                self.put(cell.experiment, job.setting, trial, {name: values[name] for name in job.quantities})
 
-    def put(self, experiment: Experiment, setting: Setting, trial: int, values: Values) -> None:
+    def put(self, experiment: Experiment, setting: Setting, trial: int, values: Mapping[str, Value]) -> None:
         self._values[experiment, setting].setdefault(trial, {}).update(values)
 
     def missing(self, need: Need) -> list[int]:
         """Return the trials that still have to be run."""
         have = self._values.get((need.experiment, need.setting), {})
-        return [trial for trial in need.trials if need.quantity not in have.get(trial, ())]
+        return [trial for trial in self._trials(need) if need.quantity not in have.get(trial, ())]
 
     def get(self, need: Need) -> NDArray[np.float64]:
         have = self._values[need.experiment, need.setting]
-        values = [have[trial][need.quantity] for trial in need.trials]
+        values = [have[trial][need.quantity] for trial in self._trials(need)]
         if self.has_gaps:
             return np.array([value if isinstance(value, float) else np.nan for value in values])
         for value in values:
             if isinstance(value, Failed):
                 raise MissingError(need.setting, value)
         if blown := [value for value in values if isinstance(value, Diverged)]:
-            raise MissingError(need.setting, min(blown, key=lambda value: value.safe_gamma0))
+            raise MissingError(need.setting, min(blown, key=lambda value: value.safe))
         return np.array(values)
 
     def rows(self) -> Iterator[tuple[str, Setting, int, Values]]:
@@ -71,6 +82,9 @@ class Measurements:
         for experiment, setting in sorted(self._values, key=lambda key: (key[0].name, _order(key[1]))):
             for trial, values in sorted(self._values[experiment, setting].items()):
                 yield experiment.name, setting, trial, values
+
+    def _trials(self, need: Need) -> range:
+        return range(1) if need.experiment.exact else range(self.first_trial, self.first_trial + need.trials)
 
 
 def _order(setting: Setting) -> list[tuple[str, float, str]]:

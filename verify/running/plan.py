@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from verify.running.cells import Cell, Experiment, Job, Need, Setting
 from verify.running.measurements import Measurements
@@ -11,7 +12,7 @@ CELL_SECONDS = 1.0  # long enough to hide the cost of dispatch, short enough to 
 
 
 def plan(needs: Iterable[Need], have: Measurements) -> list[Cell]:
-    """Return the cells that supply whatever is missing, the longest first."""
+    """Return the cells that supply whatever is missing."""
     wanted: dict[tuple[Experiment, Setting, int], dict[Setting, set[str]]] = defaultdict(
         lambda: defaultdict(set)
     )
@@ -25,8 +26,16 @@ def plan(needs: Iterable[Need], have: Measurements) -> list[Cell]:
         jobs = tuple(Job(setting, tuple(sorted(names))) for setting, names in quantities.items())
         alike[experiment, jobs].append(trial)
 
-    cells = []
-    for (experiment, jobs), trials in alike.items():
-        count = min(len(trials), math.ceil(experiment.cost(jobs).seconds * len(trials) / CELL_SECONDS) or 1)
-        cells += [Cell(experiment, jobs, tuple(trials[start::count])) for start in range(count)]
-    return sorted(cells, key=lambda cell: -cell.seconds)
+    return split(
+        Cell(experiment, jobs, tuple(trials), experiment.cost(jobs) if experiment.cost else None)
+        for (experiment, jobs), trials in alike.items()
+    )
+
+
+def split(cells: Iterable[Cell]) -> list[Cell]:
+    """Cut long cells into pieces of about CELL_SECONDS, and put the longest first."""
+    pieces = []
+    for cell in cells:
+        count = min(len(cell.trials), math.ceil(cell.seconds / CELL_SECONDS) or 1)
+        pieces += [replace(cell, trials=cell.trials[start::count]) for start in range(count)]
+    return sorted(pieces, key=lambda cell: -cell.seconds)

@@ -1,14 +1,14 @@
 """Supply what the checks need: from the store where it can, and otherwise by running cells."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from verify.running.cells import Cell, Need
+from verify.running.cells import Cell, Cost, Need
 from verify.running.cluster import Cluster
 from verify.running.execute import Finished, execute
 from verify.running.forecast import machine_memory, workers_that_fit
 from verify.running.measurements import Measurements
-from verify.running.plan import plan
+from verify.running.plan import plan, split
 from verify.running.store import Store
 
 Watcher = Callable[[str, Sequence[Cell], Finished], Finished]
@@ -26,24 +26,34 @@ class Runner:
     watch: Watcher = lambda stage, cells, finished: finished
     say: Callable[[str], None] = lambda text: None
 
-    def pending(self, needs: Iterable[Need], data: Measurements) -> tuple[list[Cell], int]:
-        """Return the cells that have to run, and the number that were restored into `data`."""
-        planned = plan(needs, data)
-        cells = self.store.restore(planned, data) if self.store else planned
-        return cells, len(planned) - len(cells)
-
     def measure(self, needs: Iterable[Need], data: Measurements, stage: str = "Measuring") -> None:
-        cells, restored = self.pending(needs, data)
+        cells, restored = self._pending(needs, data)
         if restored:
             self.say(f"{stage}: reusing {restored} stored cells")
-        if not cells:
-            return
-        for cell, results in self.watch(stage, cells, self._start(cells)):
-            data.add(cell, results)
+        pilots = self._kept(self._start(_pilots(cells)), data)
+        if rest := _after_pilots(cells, pilots):
+            list(self._kept(self.watch(stage, rest, self._start(rest)), data))
+
+    def forecast(self, needs: Iterable[Need]) -> tuple[list[Cell], int]:
+        """Return the cells that a run would have left after its pilots, and the number already stored."""
+        cells, restored = self._pending(needs, Measurements())
+        return _after_pilots(cells, self._start(_pilots(cells))), restored
+
+    def _pending(self, needs: Iterable[Need], data: Measurements) -> tuple[list[Cell], int]:
+        planned = plan(needs, data)
+        cells = self.store.restore(planned, data) if self.store else planned
+        return cells, len(set(planned) - set(cells))
+
+    def _kept(self, finished: Finished, data: Measurements) -> Finished:
+        for done in finished:
+            data.add(done.cell, done.outcome)
             if self.store:
-                self.store.save(cell, results)
+                self.store.save(done.cell, done.outcome)
+            yield done
 
     def _start(self, cells: list[Cell]) -> Finished:
+        if not cells:
+            return iter(())
         if self.cluster is None:
             jobs = workers_that_fit(cells, self.jobs, machine_memory())
             if jobs < self.jobs:
@@ -55,3 +65,16 @@ class Runner:
         elif all(limits):
             workers_that_fit(cells, 1, max(limits))
         return self.cluster.execute(cells, self.seed)
+
+
+def _pilots(cells: list[Cell]) -> list[Cell]:
+    """The first trial of each cell whose cost is unknown. It is timed, and counts like any other trial."""
+    return [replace(cell, trials=cell.trials[:1]) for cell in cells if cell.cost is None]
+
+
+def _after_pilots(cells: list[Cell], pilots: Finished) -> list[Cell]:
+    costs = {(done.cell.experiment, done.cell.jobs): Cost(done.seconds) for done in pilots}
+    return split(
+        cell if cell.cost else replace(cell, trials=cell.trials[1:], cost=costs[cell.experiment, cell.jobs])
+        for cell in cells
+    )

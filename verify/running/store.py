@@ -8,9 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from verify.folder import write_atomically
-from verify.running.cells import Cell, Diverged, Failed, Value
-from verify.running.execute import Results
+from verify.results.folder import write_atomically
+from verify.running.cells import Cell, Diverged, Failed, Outcome, Value
 from verify.running.fingerprint import digest, source_digest
 from verify.running.measurements import Measurements
 
@@ -26,14 +25,14 @@ class Store:
     """
 
     def __init__(self, folder: Path, seed: int, warn: Callable[[str], None]) -> None:
-        self._folder = folder / digest([source_digest(), str(seed), *map(version, LIBRARIES)])
+        self._folder = folder / digest((source_digest(), str(seed), *map(version, LIBRARIES)))
         self._warn = warn
 
-    def save(self, cell: Cell, results: Results) -> None:
+    def save(self, cell: Cell, outcome: Outcome) -> None:
         settings = [digest(job.setting) for job in cell.jobs]
         rows = [
             [setting, trial, {name: vars(v) if isinstance(v, Diverged) else v for name, v in values.items()}]
-            for trial, row in zip(cell.trials, results, strict=True)
+            for trial, row in zip(cell.trials, outcome, strict=True)
             for setting, values in zip(settings, row, strict=True)
             if not any(isinstance(value, Failed) for value in values.values())
         ]
@@ -76,28 +75,24 @@ class Store:
 
 
 def _restore(cell: Cell, stored: dict[Key, Value], data: Measurements) -> tuple[int, ...]:
-    missing, jobs = [], [(job, digest(job.setting)) for job in cell.jobs] if stored else []
+    if not stored:
+        return cell.trials
+    jobs = [(job, digest(job.setting)) for job in cell.jobs]
+    missing = []
     for trial in cell.trials:
-        if not stored or any(
-            (key, trial, name) not in stored for job, key in jobs for name in job.quantities
-        ):
+        if any((key, trial, name) not in stored for job, key in jobs for name in job.quantities):
             missing.append(trial)
             continue
         for job, key in jobs:
-            data.put(
-                cell.experiment,
-                job.setting,
-                trial,
-                {name: stored[key, trial, name] for name in job.quantities},
-            )
+            values = {name: stored[key, trial, name] for name in job.quantities}
+            data.put(cell.experiment, job.setting, trial, values)
     return tuple(missing)
 
 
 def _group(cell: Cell) -> str:
-    company = (
-        sorted(digest([job.setting, job.quantities]) for job in cell.jobs) if cell.experiment.joint else []
-    )
-    return digest([cell.experiment.name, cell.shared, company])
+    experiment = cell.experiment
+    company = sorted(map(digest, cell.jobs)) if experiment.joint else []
+    return digest((experiment.name, experiment.code, digest(cell.shared), *company))
 
 
 def _value(stored: Any) -> Value:

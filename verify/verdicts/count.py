@@ -4,8 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from verify.verdicts.intervals import RISK, Array, mean_limits
-from verify.verdicts.verdict import Judgement, Verdict
+from verify.results.verdict import Verdict
+from verify.verdicts.intervals import MISS_CHANCE, Array, mean_limits
+from verify.verdicts.judgement import Judgement
 
 
 def judge_count(levels: Array, claimed: int, allowance: float) -> tuple[Judgement, int | None]:
@@ -16,7 +17,7 @@ def judge_count(levels: Array, claimed: int, allowance: float) -> tuple[Judgemen
     pairs = list(combinations(range(len(levels)), 2))
     means = levels.mean(axis=1)
     gaps = [(levels[i] - levels[j]) / max(means[i], means[j]) for i, j in pairs]
-    _, low, high = mean_limits(gaps, RISK / len(pairs))
+    _, low, high = mean_limits(gaps, MISS_CHANCE / len(pairs))
     equal, apart = np.maximum(high, -low) <= allowance, np.maximum(low, -high) > allowance
     if not (equal | apart).all():
         reason = f"Noise hides whether two of the values agree to within {allowance:.0%}. Add trials."

@@ -11,7 +11,7 @@ Array = NDArray[np.float64]
 Rows = Array | list[Array]  # the trials at each point; a list where their number varies
 
 # The chance that a rule's limits miss. It is a fifth of the 1% promised, to leave room for skewed noise.
-RISK = 0.002
+MISS_CHANCE = 0.002
 MIN_TRIALS = 4
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verify.verdicts.intervals import RISK, Array, Rows, mean_limits
+from verify.results.verdict import Verdict
+from verify.verdicts.intervals import MISS_CHANCE, Array, Rows, mean_limits
+from verify.verdicts.judgement import Judgement
 from verify.verdicts.rate import HEAVY_TAIL
 from verify.verdicts.slopes import tail_index
-from verify.verdicts.verdict import Judgement, Verdict
 
 ROUNDING = 1e-9
 
@@ -15,8 +16,8 @@ ROUNDING = 1e-9
 def judge_inequality(rows: Rows, bound: Array, points: Sequence[str]) -> Judgement:
     """Judge `mean(rows[i]) <= bound[i]` at every point. `points` names them, as in "n = 64"."""
     ceiling = bound + ROUNDING * np.abs(bound)
-    mean, _, high = mean_limits(rows, RISK)
-    low = mean_limits(rows, RISK / len(bound)).low
+    mean, _, high = mean_limits(rows, MISS_CHANCE)
+    low = mean_limits(rows, MISS_CHANCE / len(bound)).low
     scale = np.where(bound == 0, 1, np.abs(bound))
 
     def at(excess: Array) -> str:
@@ -37,8 +38,8 @@ def judge_inequality(rows: Rows, bound: Array, points: Sequence[str]) -> Judgeme
 
 def judge_equality(gaps: Rows, allowance: float, points: Sequence[str]) -> Judgement:
     """Judge `|mean(gaps[i])| <= allowance` at every point."""
-    mean, low, high = mean_limits(gaps, RISK)
-    _, wide_low, wide_high = mean_limits(gaps, RISK / len(mean))
+    mean, low, high = mean_limits(gaps, MISS_CHANCE)
+    _, wide_low, wide_high = mean_limits(gaps, MISS_CHANCE / len(mean))
     nearest, furthest = np.maximum(wide_low, -wide_high), np.maximum(high, -low)
 
     def at(distance: Array) -> str:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rfbounds.errors import InputError
+from verify.results.verdict import Verdict
 from verify.verdicts.intervals import MIN_TRIALS, Array, Rows, leave_one_out, standard_errors
+from verify.verdicts.judgement import Judgement
 from verify.verdicts.slopes import Trend, fit_trend, line_weights, tail_index
-from verify.verdicts.verdict import Judgement, Verdict
 
 TOLERANCE = 0.1  # on the exponent
 HEAVY_TAIL = 0.7
@@ -40,20 +42,19 @@ class Rate:
     local_slopes: tuple[float, ...] = ()
 
 
-def drawn_scale(rate: Rate) -> float:
-    """The factor with which to draw the bound: over the measurements, or if violated through the first one."""
-    return (rate.mean[0] / rate.bound[0] if rate.verdict == Verdict.VIOLATED else rate.constant) or 1
+def spans_enough(sizes: Array) -> bool:
+    return len(sizes) >= MIN_SIZES and 0 < MIN_SPAN * sizes.min() * (1 - 1e-9) <= sizes.max()
 
 
 def check_span(sizes: Array) -> None:
     """Refuse sizes that cannot show a rate."""
     listed = ", ".join(f"{size:g}" for size in sizes[:8]) + (", ..." if len(sizes) > 8 else "")
     if len(sizes) and sizes.min() <= 0:
-        raise ValueError(f"sizes must be above 0, got {listed}")
+        raise InputError(f"sizes must be above 0, got {listed}")
     if len(set(sizes.tolist())) < len(sizes):
-        raise ValueError(f"sizes must be distinct, got {listed}; put repeats among the trials")
-    if len(sizes) < MIN_SIZES or sizes.max() < MIN_SPAN * sizes.min() * (1 - 1e-9):
-        raise ValueError(
+        raise InputError(f"sizes must be distinct, got {listed}; put repeats among the trials")
+    if not spans_enough(sizes):
+        raise InputError(
             f"a rate needs at least {MIN_SIZES} sizes spanning a factor of {MIN_SPAN}, got {listed or 'none'}; "
             "add sizes"
         )
@@ -62,7 +63,7 @@ def check_span(sizes: Array) -> None:
 def tends_to_zero(sizes: Array, stated: bool | None) -> bool:
     """Unless it is stated, sizes up to 1 shrink and sizes from 1 on grow."""
     if stated is None and sizes.min() < 1 < sizes.max():
-        raise ValueError(
+        raise InputError(
             f"the sizes run from {sizes.min():g} to {sizes.max():g}, so they could grow or tend to 0; "
             "say which with to_zero, or with --to-zero or --no-to-zero"
         )

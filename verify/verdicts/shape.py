@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verify.verdicts.intervals import RISK, Array, mean_limits, median_limits
-from verify.verdicts.verdict import Judgement, Verdict
+from verify.results.verdict import Verdict
+from verify.verdicts.intervals import MISS_CHANCE, Array, mean_limits, median_limits
+from verify.verdicts.judgement import Judgement
 
 
 def signs(differences: Array, statistic: str = "mean") -> Array:
     """Return +1 or -1 for each row whose sign is established, and 0 for the others."""
     limits = median_limits if statistic == "median" else mean_limits
-    _, low, high = limits(differences, RISK / len(differences))
+    _, low, high = limits(differences, MISS_CHANCE / len(differences))
     return (low > 0).astype(float) - (high < 0)
 
 

@@ -1,0 +1,4 @@
+from .api import assert_rate as assert_rate
+from .api import check_assumptions as check_assumptions
+from .api import check_rate as check_rate
+from .api import check_study as check_study

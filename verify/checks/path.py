@@ -1,0 +1,71 @@
+"""Paths: the settings along which a claim is measured."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from verify.formulas.names import display_name
+from verify.running.cells import Setting
+from verify.verdicts.intervals import Array
+
+
+@dataclass(frozen=True)
+class Point:
+    """`x` is its place on the axis. `values` has every setting and constant by name, for formulas."""
+
+    x: float
+    setting: Setting
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Path:
+    """Points that differ in one variable, each measured in the same trials.
+
+    along: the axis, which is `variable` or a formula in it.
+    side_trials: for what is measured on the side, such as a constant in an assumption.
+    to_zero: whether x tends to 0 or grows; None if the study leaves that open.
+    paired: a trial shares its draws across the points.
+    rule: gives the point for any value of the variable. A table has none.
+    """
+
+    variable: str
+    along: str
+    points: tuple[Point, ...]
+    trials: int
+    side_trials: int = 8
+    to_zero: bool | None = False
+    paired: bool = True
+    rule: Callable[[float], Point] | None = None
+
+    @cached_property
+    def x(self) -> Array:
+        return np.array([point.x for point in self.points], dtype=float)
+
+    @property
+    def settings(self) -> list[Setting]:
+        return [point.setting for point in self.points]
+
+    @property
+    def places(self) -> list[str]:
+        """Each point in words, as in "n = 64"."""
+        return [f"{display_name(self.along)} = {x:.6g}" for x in self.x]
+
+    @cached_property
+    def numbers(self) -> dict[str, Array]:
+        """Every value that is a number, as a column of shape (points, 1)."""
+        names = [name for name, value in self.points[0].values.items() if isinstance(value, int | float)]
+        return {name: np.array([[point.values[name]] for point in self.points], float) for name in names}
+
+    def first(self, count: int) -> "Path":
+        return replace(self, points=self.points[:count])
+
+    def on_the_side(self) -> "Path":
+        return replace(self, trials=self.side_trials)
+
+    def extended(self, values: Iterable[float]) -> "Path":
+        """Go on through further values of the variable, if there is a rule."""
+        return replace(self, points=(*self.points, *map(self.rule, values))) if self.rule else self

@@ -1,0 +1,105 @@
+"""The command's options. Bad ones are refused in one line."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from rfbounds.errors import InputError
+
+DESCRIPTION = "Check learning-theory bounds against experiment, and write a report."
+EPILOG = (
+    "Exit status: 0 if no check contradicts its expected verdict, 1 if one does, 2 for bad input, 3 for a bug, "
+    "130 on Ctrl-C."
+)
+
+# The ways in exclude each other, and a table of measurements has options of its own.
+SOURCES = {"study": "a study file", "data": "--data", "measurements": "--measurements"}
+TABLE_OPTIONS = ("value", "along", "bound", "group", "decimal", "to_zero", "inequality")
+RUN_OPTIONS = ("preset", "model", "claims", "list", "seed", "dry_run", "scheduler")
+
+
+class Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see --help")
+
+
+def at_least(minimum: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < minimum:
+            raise ArgumentTypeError(f"must be a whole number of at least {minimum}, got {text!r}")
+        return int(text)
+
+    return parse
+
+
+def program() -> str:
+    """The command as the user started it, which is the form known to work for them."""
+    return "rfbounds" if Path(sys.argv[0]).stem == "rfbounds" else "python -m verify.rates"
+
+
+def parser() -> Parser:
+    result = Parser(prog=program(), description=DESCRIPTION, epilog=EPILOG, allow_abbrev=False)
+    add = result.add_argument
+    add(
+        "study",
+        nargs="?",
+        type=Path,
+        metavar="STUDY.toml",
+        help="your own study, in place of the built-in one",
+    )
+    add("--model", metavar="FILE:FUNCTION", help="the study's model, such as sim.py:simulate")
+    add(
+        "--preset",
+        metavar="NAME",
+        help="how far the study goes; the built-in one has quick, standard and full",
+    )
+    add("--claims", metavar="ID,PREFIX,...", help="run only these claims, such as bias.rate,mnist")
+    add("--list", action="store_true", help="list the claims and stop")
+    add("--out", type=Path, default=Path("reports"), metavar="DIR", help="where the report goes (reports)")
+    add("--seed", type=at_least(0), metavar="N", help="seed of every random stream (0)")
+    add("--strict", action="store_true", help="also fail on a check that is left undecided")
+    add = result.add_argument_group("running").add_argument
+    add("--jobs", type=at_least(1), metavar="N", help="worker processes (one a core)")
+    add("--dry-run", action="store_true", help="print the cells with their time and memory, and stop")
+    add("--scheduler", metavar="ADDRESS", help="run the cells on this Dask scheduler")
+    add = result.add_argument_group("a data set").add_argument
+    add("--data", metavar="FILE", help="report on this data file, IDX folder or openml:NAME")
+    add("--target", metavar="COLUMN", help="its column of labels, by name or by position from 0")
+    add("--samplers", action="store_true", help="time and compare the kernel samplers, on --data or MNIST")
+    add = result.add_argument_group("measurements from anywhere").add_argument
+    add("--measurements", type=Path, metavar="FILE", help="a table with one row a trial")
+    add("--value", metavar="COLUMN", help="the column that was measured")
+    add("--along", metavar="COLUMN", help="the column that was swept")
+    add("--bound", metavar="FORMULA", help='a formula in the columns, such as "m * n^(zeta-1)"')
+    add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
+    add("--to-zero", action=BooleanOptionalAction, help="the swept variable tends to 0 (if it is at most 1)")
+    add("--inequality", action="store_true", help="the bound includes its constant")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, if the file leaves it open")
+    return result
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    """Refuse an option that would be ignored."""
+    command = parser()
+    options = command.parse_args(argv)
+    given = {name for name, value in vars(options).items() if value is not None and value is not False}
+    if len(sources := [words for name, words in SOURCES.items() if name in given]) > 1:
+        command.error(f"{sources[0]} and {sources[1]} exclude each other")
+    is_table = "measurements" in given
+    for name in given.intersection(RUN_OPTIONS if is_table else TABLE_OPTIONS):
+        command.error(
+            f"--{name.replace('_', '-')} {'does not go with' if is_table else 'needs'} --measurements"
+        )
+    if is_table and (missing := [f"--{name}" for name in TABLE_OPTIONS[:3] if name not in given]):
+        command.error(f"--measurements needs {' and '.join(missing)}")
+    if "samplers" in given and given & {"study", "preset", "measurements"}:
+        command.error("--samplers goes alone or with --data")
+    if "preset" in given and "data" in given:
+        command.error("--preset and --data exclude each other")
+    if "model" in given and "study" not in given:
+        command.error("--model needs a study file, which says what to check")
+    if "target" in given and "data" not in given:
+        command.error("--target needs --data")
+    return options

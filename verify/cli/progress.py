@@ -1,0 +1,38 @@
+"""Progress with the time left, on stderr."""
+
+import time
+from collections.abc import Sequence
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from verify.cli.terminal import console, say
+from verify.running.cells import Cell
+from verify.running.execute import Finished
+from verify.running.forecast import duration
+
+LOG_SECONDS = 10  # between lines of progress, where there is no terminal to redraw
+
+
+def with_progress(stage: str, cells: Sequence[Cell], finished: Finished) -> Finished:
+    """Pass finished cells through, and show how much of the forecast work is left."""
+    errors = console(stderr=True)
+    total = sum(cell.seconds for cell in cells)
+    columns = (
+        TextColumn(stage),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    if not errors.is_terminal:
+        say(f"{stage}: {len(cells)} cells, about {duration(total)} of work for one core")
+    with Progress(*columns, console=errors, disable=not errors.is_terminal) as bar:
+        bar.add_task(stage, total=total)
+        (task,) = bar.tasks
+        logged = time.monotonic()
+        for done in finished:
+            yield done
+            bar.advance(task.id, done.cell.seconds)
+            if not errors.is_terminal and task.time_remaining and time.monotonic() - logged >= LOG_SECONDS:
+                logged = time.monotonic()
+                say(f"{stage}: {task.percentage:.0f}%, about {duration(task.time_remaining)} left")
+        bar.update(task.id, completed=total)

@@ -1,1 +1,0 @@
-"""The experiments: each turns settings into measured numbers, and forecasts what that costs."""

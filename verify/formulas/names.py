@@ -1,0 +1,41 @@
+"""The one spelling of a symbol, and how it is shown."""
+
+import re
+import unicodedata
+
+GREEK = dict(
+    zip(
+        "αβγδεζηθκλμνξπρστφψω",
+        "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi psi omega".split(),  # noqa: SIM905
+        strict=True,
+    )
+)
+_LETTERS = {name: letter for letter, name in GREEK.items()}
+_TYPESET = {"r_prime": "r'", "trace": r"\mathrm{Tr}\,\Sigma_m", "f_norm": r"\Vert{f^*}\Vert"}
+
+
+def symbol_name(text: str) -> str:
+    """Return the one spelling of a name: ζ is zeta, `γ_0` is gamma0, and `Batch size` is Batch_size."""
+    text = unicodedata.normalize("NFKC", text).strip()
+    text = re.sub(r"\W+", "_", "".join(GREEK.get(letter, letter) for letter in text))
+    return re.sub(r"(?<=[a-zA-Z])_(?=\d+$)", "", text.strip("_"))
+
+
+def display_name(name: str) -> str:
+    """Return a symbol for plain text: gamma0 is γ₀."""
+    stem = name.removesuffix("0")
+    if stem not in _LETTERS:
+        return name
+    return _LETTERS[stem] if stem == name else f"{_LETTERS[stem]}₀"
+
+
+def symbol_latex(name: str) -> str:
+    if name in _TYPESET:
+        return _TYPESET[name]
+    stem = name.rstrip("0123456789")
+    index = f"_{{{name[len(stem) :]}}}" if stem != name else ""
+    if stem in _LETTERS:
+        return rf"\{stem}{index}"
+    if len(stem) == 1 and stem.isalpha():
+        return stem + index
+    return r"\text{" + re.sub(r"[\W_]+", " ", name) + "}"

@@ -1,0 +1,106 @@
+"""An expression as NumPy code, as plain text and as LaTeX. Equal expressions print alike."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.numpy import NumPyPrinter
+from sympy.printing.printer import Printer
+from sympy.printing.str import StrPrinter
+
+from verify.formulas.names import symbol_latex
+
+_NUMPY = {
+    "log2": np.log2,
+    "log10": np.log10,
+    "abs": np.abs,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "round": lambda x: np.floor(x + 0.5),
+    "min": lambda *values: functools.reduce(np.minimum, values),
+    "max": lambda *values: functools.reduce(np.maximum, values),
+    "cases": np.where,
+}
+_FENCES = {
+    "abs": (r"\left|", r"\right|"),
+    "floor": (r"\lfloor ", r"\rfloor"),
+    "ceil": (r"\lceil ", r"\rceil"),
+    "mean": (r"\mathbb{E}\left[", r"\right]"),
+}
+
+
+@functools.lru_cache(maxsize=1024)
+def compiled(expression: sympy.Basic) -> tuple[list[str], Callable[..., Any]]:
+    """Return the names of the expression's symbols, and a NumPy function that takes them in that order."""
+    symbols = sorted(expression.free_symbols, key=str)
+    safe = {symbol: sympy.Symbol(f"x{i}") for i, symbol in enumerate(symbols)}  # no user's name becomes code
+    printer = _Code({"allow_unknown_functions": True})
+    function = sympy.lambdify(
+        list(safe.values()), expression.xreplace(safe), [_NUMPY | {"numpy": np}], printer
+    )
+    return [symbol.name for symbol in symbols], function
+
+
+def as_text(expression: sympy.Basic) -> str:
+    return _Text().doprint(_with_decimals(expression))
+
+
+def as_latex(expression: sympy.Basic) -> str:
+    return _Latex({"mul_symbol": r"\, ", "parenthesize_super": False}).doprint(_with_decimals(expression))
+
+
+def _with_decimals(expression: sympy.Basic) -> sympy.Basic:
+    """Write 21/20 as 1.05 again, but leave 3/4 and n/8 as they are."""
+    fractions = (number for number in expression.atoms(sympy.Rational) if number.q % 5 == 0)
+    return expression.xreplace({x: sympy.Float(x) for x in fractions if 10**18 % x.q == 0})
+
+
+class _Code(NumPyPrinter):
+    _print_Mul = StrPrinter._print_Mul  # n/49, since (1/49)*n falls short of a whole number
+
+    def _print_Float(self, number: sympy.Float) -> str:
+        return repr(float(number))
+
+
+class _PositiveFirst(Printer):
+    def _as_ordered_terms(self, expression: sympy.Expr, order: str | None = None) -> list[sympy.Expr]:
+        return sorted(expression.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+
+
+class _Text(_PositiveFirst, StrPrinter):
+    def _print_Float(self, number: sympy.Float) -> str:
+        return f"{float(number):.15g}"
+
+    def _print_Pow(self, power: sympy.Pow, rational: bool = False) -> str:
+        if power.exp in (-1, sympy.S.Half, -sympy.S.Half):
+            return super()._print_Pow(power)
+        exponent = self._print(power.exp).replace(" + ", "+").replace(" - ", "-")
+        is_bare = power.exp.is_Atom and "/" not in exponent
+        base = self.parenthesize(power.base, sympy.printing.precedence.PRECEDENCE["Pow"])
+        return f"{base}^{exponent}" if is_bare else f"{base}^({exponent})"
+
+    def _print_Function(self, call: sympy.Function) -> str:
+        if call.func.__name__ != "cases":
+            return super()._print_Function(call)
+        test, body, otherwise = map(self._print, call.args)
+        return f"({body} if {test} else {otherwise})"
+
+
+class _Latex(_PositiveFirst, LatexPrinter):
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
+        return symbol_latex(symbol.name)
+
+    def _print_Function(self, call: sympy.Function, exp: str | None = None) -> str:
+        name, arguments = call.func.__name__, list(map(self._print, call.args))
+        if name == "cases":
+            test, body, otherwise = arguments
+            rows = rf"{body} & \text{{if }}\, {test} \\ {otherwise} & \text{{otherwise}}"
+            text = rf"\begin{{cases}} {rows} \end{{cases}}"
+            text = text if exp is None else rf"\left({text}\right)"
+        else:
+            opening, closing = _FENCES.get(name, (rf"\mathrm{{{name}}}\left(", r"\right)"))
+            text = opening + ", ".join(arguments) + closing
+        return text if exp is None else f"{{{text}}}^{{{exp}}}"

@@ -1,0 +1,1 @@
+"""Models: settings and a random stream in, named quantities out."""

@@ -1,0 +1,14 @@
+"""The built-in models. Each is one file with a `MODEL`; those whose names begin with _ hold what they share."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+from rfbounds.model.validation import one_of
+from verify.models.model import Model
+
+
+def built_in(name: str) -> Model:
+    """`random-features` is the model in random_features.py."""
+    names = [module.name.replace("_", "-") for module in iter_modules(__path__) if module.name[0] != "_"]
+    one_of("model", name, names, "name your own on the command line: --model sim.py:simulate")
+    return import_module(f"{__name__}.{name.replace('-', '_')}").MODEL

@@ -1,0 +1,87 @@
+"""SGD's excess risk and its parts. Jobs that differ only in how they train share one draw."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from rfbounds.empirics.decomposition import QUANTITIES, unavailable
+from rfbounds.empirics.draw import KEPT_ENTRIES, Draw
+from rfbounds.empirics.paths import Paths
+from rfbounds.empirics.sgd import DivergenceError
+from rfbounds.errors import InputError
+from rfbounds.model.covariance import CHUNK, MeanCovariance, mean_covariance
+from verify.checks.path import Path
+from verify.checks.series import Series, measure
+from verify.models.builtin._costs import eigh_flops, forecast, population_rows
+from verify.models.builtin._problems import (
+    FEATURE_SETTINGS,
+    TRAINING_SETTINGS,
+    dimensions,
+    problem_of,
+)
+from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Value, Values
+
+NOISE_DRAWS = 8
+PARTS = ("B1", "B2", "B3", "V1", "V2", "V3")
+_NEED_EIGENVECTORS = {"B1", "B2", "V1", "V2"}
+
+
+def risk(name: str, path: Path) -> Series:
+    for setting in path.settings if name in PARTS else ():
+        if reason := unavailable(problem_of(setting), name):
+            raise InputError(reason)
+    return measure(path, RISK, name)
+
+
+@lru_cache(maxsize=64)
+def _mean_covariance(features: Setting) -> MeanCovariance:
+    return mean_covariance(problem_of(features))
+
+
+def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+    shared = jobs[0].setting
+    draw = Draw(problem_of(shared), seed, trial, shared.get("covariance_samples"))
+    mean = partial(_mean_covariance, shared.only(*FEATURE_SETTINGS))
+    results = []
+    for setting, quantities in jobs:
+        paths = Paths(problem_of(setting), draw, setting.get("noise_draws", NOISE_DRAWS), mean)
+        results.append({name: _measure(name, paths) for name in quantities})
+    return results
+
+
+def _measure(name: str, paths: Paths) -> Value:
+    try:
+        return float(QUANTITIES[name](paths))
+    except DivergenceError as error:
+        return Diverged("gamma0", float(error.safe_gamma0))
+
+
+def _cost(jobs: Sequence[Job]) -> Cost:
+    n, m, d, p = dimensions(jobs[0].setting)
+    rows, values = population_rows(jobs[0].setting), sum(len(job.quantities) for job in jobs)
+    decomposed = any(
+        _NEED_EIGENVECTORS & set(job.quantities) or job.setting.get("target") not in ("mean", "random")
+        for job in jobs
+    )
+    fitted = any("min_norm" in job.quantities or job.setting.get("init") == "min-norm" for job in jobs)
+    whole = fitted or any(job.setting.only("batch", "epochs", "momentum", "learner") for job in jobs)
+    epochs = max(job.setting.get("epochs", 1) for job in jobs)
+    columns = [job.setting.get("noise_draws", NOISE_DRAWS) for job in jobs for _ in job.quantities]
+    passes = 1 if n * p <= KEPT_ENTRIES else values
+    return forecast(
+        flops=2 * (n * passes + rows + m) * m * d
+        + rows * p * p
+        + decomposed * (p // m * eigh_flops(m) + 2 * n * p * p)
+        + fitted * 4 * n * p * min(n, p)
+        + sum(columns) * 5 * p * (2 * n * epochs + p),
+        elements=(n * passes + rows) * (d + p) + m * d + 3 * m * p,
+        calls=values * (50 + n * epochs * (0.3 + 8 * whole)),
+        floats=(6 + 2 * decomposed) * p * p
+        + 2 * m * d
+        + 5 * CHUNK * (p + d)
+        + (5 * n * p if whole else 3 * min(n * p, KEPT_ENTRIES))
+        + 6 * n * epochs
+        + 20 * max(columns) * (p + (n if whole else CHUNK)),
+    )
+
+
+RISK = Experiment("risk", _run, _cost, (*TRAINING_SETTINGS, "noise_draws"))

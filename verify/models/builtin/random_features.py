@@ -1,0 +1,69 @@
+"""Regression on random features, trained by SGD: the model of the talk, and the default."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rfbounds.empirics.decomposition import QUANTITIES
+from rfbounds.model.validation import Array, whole
+from verify.checks.path import Path
+from verify.checks.series import Derived, Series
+from verify.models.builtin import _assumptions
+from verify.models.builtin._holdout import FIXED_DATA, HOLDOUT, held_out_error
+from verify.models.builtin._moments import pooled_r_prime, r_prime
+from verify.models.builtin._predictions import LIMITS, limit, predicted, reference
+from verify.models.builtin._problems import PROBLEM_SETTINGS, resolved
+from verify.models.builtin._risk import PARTS, risk
+from verify.models.model import Kind, Model, Pooled, require
+from verify.running.cells import Setting
+
+SAMPLING_SETTINGS = {"noise_draws": Kind.SIZE, "covariance_samples": Kind.SIZE}
+RISKS = ("excess", "bias", "variance", *PARTS)
+PREDICTED = ("excess", "bias", "variance", "stable_step", "best_step")
+
+
+def _resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
+    require(values, "n", "m")
+    setting, derived = resolved(values)
+    return Setting(
+        setting, **{name: whole(name, values[name]) for name in SAMPLING_SETTINGS if name in values}
+    ), derived
+
+
+def _at_predicted(name: str, path: Path, *, highest: bool) -> Series:
+    """The quantity at the one point where its prediction is lowest, or highest without being unstable."""
+
+    def pick(measured: Array, prediction: Array) -> Array:
+        means = prediction.mean(axis=1)
+        point = np.argmax(np.nan_to_num(means, posinf=0)) if highest else np.argmin(means)
+        return np.broadcast_to(measured[point], measured.shape)
+
+    return Derived(path, pick, (risk(name, path), predicted(name, path.on_the_side())))
+
+
+MODEL = Model(
+    settings=PROBLEM_SETTINGS | SAMPLING_SETTINGS,
+    resolve=_resolve,
+    quantities={
+        **{name: partial(risk, name) for name in QUANTITIES},
+        "r_prime": r_prime,
+        "one_W.r_prime": partial(r_prime, fixed_W=True),
+        "test_mse": partial(held_out_error, HOLDOUT, "sgd_mse"),
+        "min_norm_mse": partial(held_out_error, HOLDOUT, "min_norm_mse"),
+        "one_split.min_norm_mse": partial(held_out_error, HOLDOUT, "min_norm_mse", split=0),
+        "baseline.constant": partial(held_out_error, HOLDOUT, "constant_mse"),
+        "baseline.linear": partial(held_out_error, HOLDOUT, "linear_mse"),
+        "predicted.min_norm_mse": partial(held_out_error, FIXED_DATA, "min_norm_mse"),
+        **{f"predicted.{name}": partial(predicted, name) for name in PREDICTED},
+        **{f"limit.{name}": partial(limit, name) for name in LIMITS},
+        "best.excess": partial(_at_predicted, "excess", highest=False),
+        "peak.variance": partial(_at_predicted, "variance", highest=True),
+    },
+    pooled={"r_prime": Pooled(pooled_r_prime, _assumptions.fourth_moment)},
+    assumptions=_assumptions.ON_FEATURES | _assumptions.ON_TRAINING,
+    reference=reference,
+    untrained=dict.fromkeys(RISKS, "untrained"),
+    idle={"tail": ("output", "tail"), "init_noise": ("init", "min-norm")},
+)

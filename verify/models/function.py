@@ -1,0 +1,161 @@
+"""A plain function as a model: `simulate(rng, n, d)` returns a number, or a dict of them."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from rfbounds.errors import InputError
+from rfbounds.model.streams import stream
+from rfbounds.model.validation import brief, suggestion
+from verify.checks.path import Path
+from verify.checks.series import Series, measure
+from verify.formulas.names import symbol_name
+from verify.models.model import Kind, Model, Quantity, only, require
+from verify.models.user_code import FileFunction, noting
+from verify.running.cells import Cost, Diverged, Experiment, Job, ModelError, Setting, Value, Values
+
+STEP = "t"  # picks one entry of a whole run
+_KINDS = {"int": Kind.SIZE, "float": Kind.NUMBER, "str": Kind.CHOICE, "bool": Kind.CHOICE}
+
+
+def function_model(source: Callable[..., Any] | FileFunction) -> Model:
+    """The function's attributes `cost` and `reference`, if it has them, take its settings too."""
+    simulation = _Simulation(source)
+    function, parameters = simulation.function, simulation.parameters()
+    defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+    picks_step = STEP not in parameters
+    experiment = Experiment(
+        simulation.name,
+        simulation.run,
+        simulation.cost if hasattr(function, "cost") else None,
+        free=(STEP,) if picks_step else (),
+        code=simulation.code,
+    )
+    expected = Experiment(
+        f"{simulation.name}.reference", simulation.reference, exact=True, code=simulation.code
+    )
+
+    def resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
+        require(values, *parameters)
+        # A default that no study could give, such as an array, stays with the function.
+        given = [name for name in parameters if not _is_opaque_default(values[name], parameters[name])]
+        return only(values, [*given, STEP]), {}
+
+    def quantity(name: str) -> Quantity:
+        return lambda path: measure(path, experiment, name)
+
+    def reference(name: str, path: Path) -> Series | None:
+        return measure(path, expected, name) if hasattr(function, "reference") else None
+
+    return Model(
+        settings={STEP: Kind.SIZE} | {name: _kind(each) for name, each in parameters.items()},
+        quantities={},
+        resolve=resolve,
+        defaults=defaults,
+        unlisted=quantity,
+        reference=reference,
+    )
+
+
+def _kind(parameter: inspect.Parameter) -> Kind:
+    """By its annotation, or else by a default that is text or a switch."""
+    annotation = getattr(parameter.annotation, "__name__", str(parameter.annotation))
+    return _KINDS.get(annotation, Kind.CHOICE if isinstance(parameter.default, str | bool) else Kind.ANY)
+
+
+def _is_opaque_default(value: Any, parameter: inspect.Parameter) -> bool:
+    return value is parameter.default and not isinstance(value, int | float | str)
+
+
+class _Simulation:
+    """Calls the function, wherever its cells run, and checks what it returns."""
+
+    def __init__(self, source: Callable[..., Any] | FileFunction) -> None:
+        self._source = source
+        self.code = source.digest if isinstance(source, FileFunction) else ""
+        self.name = source.name if isinstance(source, FileFunction) else getattr(source, "__name__", "model")
+        self._keywords = {name: parameter.name for name, parameter in self.parameters().items()}
+
+    @property
+    def function(self) -> Any:
+        return self._source.load() if isinstance(self._source, FileFunction) else self._source
+
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        """Those after the random stream, by their names in a study."""
+        listed = list(inspect.signature(self.function).parameters.values())
+        named = [each for each in listed if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+        if not listed or listed[0].kind == listed[0].KEYWORD_ONLY or "rng" in (p.name for p in listed[1:]):
+            raise InputError(f"{self.name} must take the random stream first, as in {self.name}(rng, n, d)")
+        return {symbol_name(each.name): each for each in named if each is not listed[0]}
+
+    def run(self, jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+        with self._at(jobs[0].setting):
+            returned = self.function(stream(seed, "function", trial), **self._arguments(jobs[0].setting))
+        return [self._values(returned, job) for job in jobs]
+
+    def reference(self, jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+        """A quantity that it leaves out has no curve."""
+        with self._at(jobs[0].setting):
+            returned = self.function.reference(**self._arguments(jobs[0].setting))
+        return [dict.fromkeys(job.quantities, math.inf) | self._values(returned, job, ()) for job in jobs]
+
+    def cost(self, jobs: Sequence[Job]) -> Cost:
+        with self._at(jobs[0].setting):
+            return Cost(float(self.function.cost(**self._arguments(jobs[0].setting))))
+
+    def _arguments(self, setting: Setting) -> dict[str, Any]:
+        return {keyword: setting[name] for name, keyword in self._keywords.items() if name in setting}
+
+    def _at(self, setting: Setting) -> AbstractContextManager[None]:
+        where = f"{self.name} at {setting}"
+        return self._source.reporting(where) if isinstance(self._source, FileFunction) else noting(where)
+
+    def _values(self, returned: Any, job: Job, needed: Sequence[str] | None = None) -> Values:
+        """Every number that was returned is kept, so that a later claim can use it too."""
+        named = returned if isinstance(returned, Mapping) else {"value": returned}
+        entries = {symbol_name(str(name)): entry for name, entry in named.items()}
+        for name in job.quantities if needed is None else needed:
+            if name not in entries:
+                raise ModelError(
+                    f"{self.name} at {job.setting} returned {', '.join(entries) or 'nothing'}, but the study "
+                    f"needs {name!r}{suggestion(name, [*entries, *job.setting])}; name what is measured in "
+                    "quantity, and other symbols in [constants]"
+                )
+        values = {}
+        for name, entry in entries.items():
+            try:
+                values[name] = self._number(entry, job.setting)
+            except InputError as error:
+                if name in job.quantities:
+                    raise ModelError(f"{self.name} at {job.setting} returned {name} {error}") from None
+        return values
+
+    def _number(self, entry: Any, setting: Setting) -> Value:
+        try:
+            numbers = np.asarray(entry)
+        except ValueError:
+            raise InputError("with rows of unequal length; return one number") from None
+        if numbers.dtype.kind not in "biuf":
+            raise InputError(f"= {brief(entry)}; return a real number")
+        step = setting.get(STEP) if STEP not in self._keywords else None
+        if step is None and numbers.size == 1:
+            number = numbers.item()
+        elif step is None and numbers.shape == (setting.get("n"),):
+            number = numbers[-1]
+        elif step is None:
+            raise InputError(f"of shape {numbers.shape}; return one number, or one for each of the n steps")
+        elif numbers.ndim == 0:
+            number = numbers.item()
+        elif numbers.ndim == 1 and 1 <= step <= len(numbers):
+            number = numbers[step - 1]
+        else:
+            raise InputError(
+                f"of shape {numbers.shape}; return one number for each step from 1 to t = {step}"
+            )
+        if math.isnan(number):
+            raise InputError("= nan; return a number, or inf for a run that blew up")
+        return Diverged() if math.isinf(number) else float(number)

@@ -1,0 +1,1 @@
+"""The referee: it measures, judges, and confirms each violation on fresh draws."""

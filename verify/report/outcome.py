@@ -1,0 +1,131 @@
+"""The results of a study, as objects that can be read, shown, tabulated, drawn and written."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rfbounds.model.validation import one_of
+from verify.report import findings, panels
+from verify.report.writing import svg_source, write_report
+from verify.results import folder
+from verify.results.formats import Trial, to_csv, to_json
+from verify.results.records import StudyRecord
+from verify.verdicts.rate import Rate
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+SHOWN_PANELS = 6
+
+
+class Results:
+    def __init__(self, study: StudyRecord, trials: Callable[[], Iterable[Trial]]) -> None:
+        self._study, self._trials = study, trials
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """The content of results.json."""
+        return self._study.as_dict()
+
+    @property
+    def checks(self) -> list[dict[str, Any]]:
+        """One dict a check, with its claim, case, verdict, reason and details."""
+        return self.record["checks"]
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return one row a check."""
+        import pandas
+
+        return pandas.DataFrame(
+            {"claim": c["claim"], **c["case"], "verdict": c["verdict"], **c["details"], "reason": c["reason"]}
+            for c in self.checks
+        )
+
+    def figure(self, name: str | None = None) -> "Figure":
+        """Return a matplotlib figure: the first, or a claim's first, or one by its name in figures/."""
+        from verify.report.figures import draw
+
+        named = self._panels()
+        panel = named[one_of("figure", next(iter(named), "") if name is None else name, named)]
+        return draw(panel.title, panel.plots)
+
+    def write(
+        self, out: str | os.PathLike[str], *, jobs: int = 1, say: Callable[[str], None] = print
+    ) -> Path:
+        """Write the report, its figures, results.json and measurements.csv. Return the report's path."""
+        place = Path(out)
+        folder.prepare(place)
+        with folder.locked(place):
+            folder.write_atomically(place / folder.MEASUREMENTS, to_csv(self._trials()))
+            folder.write_atomically(place / folder.RESULTS, to_json(self._study))
+            return write_report(self._study, place, jobs, say)
+
+    def _panels(self) -> dict[str, panels.Panel]:
+        named: dict[str, panels.Panel] = {}
+        for claim, _, group in panels.sections(self._study):
+            for panel in group:
+                named.setdefault(claim.id, panel)
+                named[panel.name] = panel
+        return named
+
+    def _lines(self) -> list[tuple[str, str, str]]:
+        return [(f"{c.claim} {c.case_name}".strip(), c.verdict, c.reason) for c in self._study.checks]
+
+    def __repr__(self) -> str:
+        lines = (f"  {name}: {verdict}. {reason}" for name, verdict, reason in self._lines())
+        return "\n".join([f"{self._study.study.title}. {findings.overview(self._study.checks)}", *lines])
+
+    def _repr_html_(self) -> str:
+        from verify.report.figures import render
+
+        rows = (
+            "".join(f'<td style="text-align:left">{escape(cell)}</td>' for cell in line)
+            for line in self._lines()
+        )
+        shown = list({panel.name: panel for panel in self._panels().values()}.values())[:SHOWN_PANELS]
+        images = (
+            f"<img src='{svg_source(render(p.title, p.plots)[0])}' alt='{escape(p.title)}'>" for p in shown
+        )
+        return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>{''.join(images)}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RateResult(Rate):
+    """A `Rate` that can be shown, tabulated, drawn and written as a report."""
+
+    _results: Results = field(kw_only=True)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return one row a size."""
+        import pandas
+
+        columns = {"size": self.sizes, "mean": self.mean, "stderr": self.stderr, "bound": self.bound}
+        return pandas.DataFrame(columns | {"ratio": self.mean / self.bound})
+
+    def figure(self) -> "Figure":
+        return self._results.figure()
+
+    def write(self, out: str | os.PathLike[str]) -> Path:
+        """Write the report into a folder, and return its path."""
+        return self._results.write(out)
+
+    def _repr_html_(self) -> str:
+        return self._results._repr_html_()
+
+    def __repr__(self) -> str:
+        verdict = self.verdict + (f" ({self.tightness})" if self.tightness in ("tight", "loose") else "")
+        lines = [f"{self._results.record['study']['title']}: {verdict}. {self.reason}"]
+        if self.interval:
+            lines.append(
+                f"exponent {self.exponent:.2f} (95% interval {self.interval[0]:.2f} to {self.interval[1]:.2f}), "
+                f"the bound's {self.bound_exponent:.2f}; constant {self.constant:.3g} ± {self.constant_stderr:.1g}"
+            )
+        lines.append("".join(f"{name:>12}" for name in ("size", "mean", "stderr", "mean/bound")))
+        for size, *row in zip(self.sizes, self.mean, self.stderr, self.mean / self.bound, strict=True):
+            lines.append(f"{size:>12g}" + "".join(f"{number:>12.3g}" for number in row))
+        return "\n".join(lines)

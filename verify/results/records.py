@@ -1,0 +1,171 @@
+"""What a study found, as typed records. Their fields are the keys of results.json."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from verify.results.verdict import Status, Verdict
+
+FORMAT = 1
+GENERATOR = "rfbounds"
+
+
+def plain(value: Any) -> Any:
+    """Return value as strict JSON data. A number that is not finite becomes null, and a function its name."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, int):
+        return value
+    return str(getattr(value, "__name__", value))
+
+
+Data = Annotated[Any, BeforeValidator(plain)]
+Role = Literal["measured", "rival", "mean", "bound", "predicted", "reference", "part"]
+
+
+class Record(BaseModel):
+    """A field that was never given is left out of the file."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def as_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+class Curve(Record):
+    """`role` sets the line style. The rest are lists of numbers, with null for a gap."""
+
+    role: Role
+    label: str
+    x: Data
+    y: Data
+    low: Data = None
+    high: Data = None
+
+
+class Plot(Record):
+    """`marks` are labelled vertical lines."""
+
+    x_label: str
+    y_label: str
+    log_x: bool
+    log_y: bool
+    marks: list[tuple[float, str]]
+    curves: list[Curve]
+
+
+class FigureRecord(Record):
+    """Those of one claim with the same `panel` are drawn together, told apart by `label`."""
+
+    panel: str
+    label: str
+    plot: Plot
+
+
+class AssumptionRecord(Record):
+    name: str
+    status: Status
+    value: str
+
+
+class Details(Record):
+    """The numbers behind a verdict. A diverged run adds `safe_NAME`, a value of that setting that is safe."""
+
+    model_config = ConfigDict(extra="allow")
+
+    # A rate
+    tightness: str | None = None
+    exponent: float | None = None
+    interval: tuple[float, float] | None = None
+    bound_exponent: float | None = None
+    constant: Annotated[float | None, BeforeValidator(plain)] = None
+    constant_stderr: Annotated[float | None, BeforeValidator(plain)] = None
+    local_slopes: tuple[float, ...] = ()
+    to_zero: bool = False
+    vacuous: bool = False
+    # An equality, a count or a shape
+    allowance: float | None = None
+    gaps: Data = None
+    gap_stderrs: Data = None
+    count: int | None = None
+    peak: Data = None
+    # A measurement that failed, or a formula with no value
+    error: str | None = None
+
+
+class CheckRecord(FigureRecord):
+    claim: str
+    case: Annotated[dict[str, Any], BeforeValidator(plain)]
+    verdict: Verdict
+    expected: Verdict
+    reason: str
+    kind: str
+    because: str
+    statistic: str
+    trials: int | str  # "12 to 16" where the points differ
+    along: str
+    settings: Annotated[list[dict[str, Any]], BeforeValidator(plain)]
+    assumptions: list[AssumptionRecord]
+    details: Details
+    confirmed: bool | None = None
+
+    @property
+    def case_name(self) -> str:
+        return ", ".join(dict.fromkeys(filter(None, (self.panel, self.label))))
+
+
+class TableRecord(Record):
+    """A cell is text, or a list of claim ids whose verdicts are shown there."""
+
+    title: str
+    columns: list[str]
+    rows: list[list[str | list[str]]]
+
+
+class ClaimRecord(Record):
+    """`origin` is the sentence that the report makes of `source`."""
+
+    id: str
+    title: str
+    statement: str
+    note: str
+    source: str = ""
+    origin: str = ""
+    summary: str
+    featured: bool
+    command: str
+    figures: list[FigureRecord]
+    tables: list[TableRecord]
+
+
+class Description(Record):
+    """What was studied, and the command that studies it again."""
+
+    title: str
+    note: str
+    command: str
+    preset: Data = None
+    definition: Data = None
+    data: Data = None
+
+
+class StudyRecord(Record):
+    format: int
+    generator: str
+    study: Description
+    seed: int | None  # None where nothing was drawn
+    versions: dict[str, str]
+    claims: list[ClaimRecord]
+    checks: list[CheckRecord]
+
+    def by_claim(self) -> list[tuple[ClaimRecord, list[CheckRecord]]]:
+        return [(claim, [check for check in self.checks if check.claim == claim.id]) for claim in self.claims]

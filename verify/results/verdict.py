@@ -1,0 +1,28 @@
+"""The five verdicts, and how one is compared with the verdict that was expected."""
+
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    VIOLATED = "violated"
+    INCONCLUSIVE = "inconclusive"
+    OUT_OF_SCOPE = "out-of-scope"
+    DIVERGED = "diverged"
+
+
+class Status(StrEnum):
+    """What is known of an assumption."""
+
+    MET = "met"
+    NOT_MET = "not met"
+    UNKNOWN = "unknown"
+
+
+def contradicts(verdict: str, expected: str, *, strict: bool = False) -> bool:
+    """Say whether a verdict counts as a failure. An undecided one does only under `strict`."""
+    if verdict == expected:
+        return False
+    if verdict in (Verdict.INCONCLUSIVE, Verdict.OUT_OF_SCOPE):
+        return strict
+    return not (verdict == Verdict.DIVERGED and expected == Verdict.OUT_OF_SCOPE)

@@ -1,0 +1,174 @@
+"""From the description of a study to its claims. Every fault is found here, before any long work."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from rfbounds.errors import InputError
+from verify.checks.check import Check, Claim, Table
+from verify.models.builtin import built_in
+from verify.models.function import function_model
+from verify.models.model import Model
+from verify.models.user_code import FileFunction
+from verify.study.cases import Case, Subject, cases_of, count_cases, subject_of
+from verify.study.checks import build_check, statement_key, wording
+from verify.study.data import UserData
+from verify.study.exhibits import build_figure, build_rows, build_summary
+from verify.study.grid import MAX_DOUBLINGS, Grid, swept
+from verify.study.items import Item, Layer
+from verify.study.places import StudyError, at
+from verify.study.points import Entries, Entry
+from verify.study.schema import CheckSpec, ClaimSpec, FigureSpec, Scope, StudySpec, TableSpec
+
+MAX_SETTINGS, MAX_MEASUREMENTS = 5000, 10**6
+
+Spec = TypeVar("Spec", bound=Scope)
+
+
+def build_claims(spec: StudySpec, data: UserData | None) -> list[Claim]:
+    builder = _Builder(spec, data)
+    outlines = [_Outline(spec, index) for index in range(len(spec.claims))]
+    _check_size([item for outline in outlines for item in outline.measured()])
+    return [builder.claim(outline) for outline in outlines if outline.spec.only]
+
+
+class _Outline:
+    """One claim's checks, figures and tables, before their cases are worked out."""
+
+    def __init__(self, study: StudySpec, index: int) -> None:
+        self.spec: ClaimSpec = study.claims[index]
+        self.id = self.spec.id or f"claim-{index + 1}"
+        self.layers = [Layer(study, ()), Layer(self.spec, ("claims", index))]
+        self.figures = self._items(FigureSpec, "figures")
+        self.tables = self._items(TableSpec, "tables")
+        self.checks = self._items(CheckSpec, "checks")
+        if not self.checks and (self.spec.statements or not (self.figures or self.tables)):
+            self.checks = [Item(CheckSpec, self.layers)]
+        for item in self.checks:
+            statement_key(item)
+
+    def measured(self) -> list[Item[Scope]]:
+        items: list[Item[Scope]] = [*self.checks, *self.figures, *filter(_is_measured, self.tables)]
+        return [item for item in items if item.spec.only]
+
+    def _items(self, kind: type[Spec], key: str) -> list[Item[Spec]]:
+        own = (Layer(spec, (*self.layers[1].place, key, i)) for i, spec in enumerate(getattr(self.spec, key)))
+        return [Item(kind, [*self.layers, layer]) for layer in own]
+
+
+def _is_measured(table: Item[TableSpec]) -> bool:
+    return bool(table.spec.assess) or any(isinstance(cell, dict) for row in table.spec.rows for cell in row)
+
+
+def _case_layers(item: Item[Scope]) -> list[Layer]:
+    """A claim's cases replace the study's. Those of its checks, figures and tables are combined with them."""
+    study, claim, *own = item.layers
+    return [claim if "cases" in claim.spec.model_fields_set else study, *own[:1]]
+
+
+def _check_size(items: Sequence[Item[Scope]]) -> None:
+    settings = measurements = 0
+    for item in items:
+        values = swept(item.spec.sweep, item.place("sweep"))[1]
+        count = len(values) if isinstance(values, list) else MAX_DOUBLINGS
+        count *= max(1, len(getattr(item.spec, "largest_over", ())))
+        for layer in _case_layers(item):
+            if not count_cases(layer):
+                raise StudyError((*layer.place, "cases"), "has an empty list; give it a value")
+            count *= count_cases(layer)
+        settings += count
+        measurements += count * item.spec.trials
+    if settings > MAX_SETTINGS:
+        size = f"{settings:,} settings (points × cases × claims)"
+        raise StudyError(("cases",), f"the study has {size}, and must have from 1 to {MAX_SETTINGS:,}")
+    if measurements > MAX_MEASUREMENTS:
+        size = f"{measurements:,} measurements"
+        raise StudyError(("trials",), f"the study needs {size}, over the limit of {MAX_MEASUREMENTS:,}")
+
+
+class _Builder:
+    def __init__(self, study: StudySpec, data: UserData | None) -> None:
+        self._study, self._data = study, data
+        self._functions: dict[int, Model] = {}  # each is adapted once, so that its claims share their cells
+
+    def claim(self, outline: _Outline) -> Claim:
+        spec = outline.spec
+        judged = list(self._subjects(outline.checks))
+        drawn = list(self._subjects(outline.figures))
+        checks = tuple(self._check(*each) for each in judged)
+        words, latex = wording(*judged[0][:2]) if judged else (outline.id, "")
+        with at(*outline.layers[1].place, "summary"):
+            if spec.summary and not judged + drawn:
+                raise InputError("needs a check or a figure to sum up")
+            summary = build_summary(spec.summary, [*judged, *drawn][0][1]) if spec.summary else None
+        return Claim(
+            id=outline.id,
+            title=spec.title or words,
+            statement=latex if spec.statement is None else spec.statement,
+            note=spec.note,
+            source=self._study.source if spec.source is None else spec.source,
+            featured=spec.featured,
+            checks=checks,
+            figures=tuple(build_figure(item, subject) for item, subject, _ in drawn),
+            tables=tuple(self._table(item) for item in outline.tables if item.spec.only),
+            summary=summary,
+        )
+
+    def _subjects(self, items: Sequence[Item[Spec]]) -> Iterator[tuple[Item[Spec], Subject, Case]]:
+        """The claim's cases in turn, and within each the items with their own cases."""
+        grids = [(item, *self._grid(item)) for item in items if item.spec.only]
+        for shared in cases_of(_case_layers(items[0])[0]) if grids else ():
+            for item, model, grid in grids:
+                own_layers = _case_layers(item)[1:]
+                for own in cases_of(*own_layers) if own_layers else [()]:
+                    if subject := subject_of(model, grid, item, shared + own):
+                        yield item, subject, shared + own
+
+    def _check(self, item: Item[CheckSpec], subject: Subject, case: Case) -> Check:
+        check = build_check(item, subject)
+        if not item.spec.given:
+            return check
+        premise = Item(CheckSpec, [*item.layers, Layer(item.spec.given, item.place("given"))])
+        if item.spec.given.model_fields_set & {"given", "cases", "only"}:
+            raise StudyError(item.place("given"), "takes the case of its claim, and no given, cases or only")
+        model, grid = self._grid(premise)
+        basis = subject_of(model, grid, premise, case)
+        return replace(check, premise=build_check(premise, basis)) if basis else check
+
+    def _table(self, item: Item[TableSpec]) -> Table:
+        spec = item.spec
+        rows: list[Any] = spec.rows
+        if _is_measured(item):
+            rows = [row for _, subject, _ in self._subjects([item]) for row in build_rows(item, subject)]
+        if spec.columns and any(len(row) != len(spec.columns) for row in rows):
+            raise StudyError(
+                item.place("rows"), f"each row needs one cell for each of {len(spec.columns)} columns"
+            )
+        return Table(title=spec.title, columns=spec.columns, rows=rows)
+
+    def _grid(self, item: Item[Scope]) -> tuple[Model, Grid]:
+        with item.at("model"):
+            model = self._model(item.spec.model)
+        given: Entries = {}
+        if self._data:
+            if model.unlisted or "data" not in model.settings:
+                raise StudyError(("data",), "this model takes no data set; a function of yours loads its own")
+            rows, d = self._data.raw.X.shape
+            brought = {"data": self._data.for_models, "d": d, "rows": rows}
+            given = {name: Entry(value, ("data",)) for name, value in brought.items()}
+        for name, value in self._study.constants.items():
+            if name in model.settings:
+                raise StudyError(("constants", name), "is a setting of the problem; move it to [problem]")
+            given[name] = Entry(value, ("constants", name))
+        problem = self._study.problem
+        # A claim with a model of its own takes those settings of the problem that this model has.
+        if item.spec.model != self._study.model:
+            problem = {name: value for name, value in problem.items() if name in model.settings}
+        return model, Grid(model, item, given, problem)
+
+    def _model(self, named: Any) -> Model:
+        if not callable(named) and not isinstance(named, FileFunction):
+            return built_in(named)
+        if id(named) not in self._functions:
+            self._functions[id(named)] = function_model(named)
+        return self._functions[id(named)]

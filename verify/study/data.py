@@ -1,0 +1,83 @@
+"""A study's data set, and the record of how it was prepared."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from rfbounds import datasets
+from rfbounds.datasets import Dataset
+from rfbounds.errors import InputError
+from verify.models.builtin._problems import MNIST, StudyData
+from verify.study.schema import DataSpec
+
+READER_OPTIONS = ("target", "classes", "drop", "missing", "delimiter", "decimal", "header")
+SCALINGS = {
+    "global": "The inputs are centred and scaled by one factor to mean |x|² = d",
+    "columns": "Each input column is centred and scaled to the same variance, with mean |x|² = d",
+    "none": "The inputs are used as they are",
+}
+
+
+class UserData:
+    def __init__(self, spec: DataSpec, folder: Path) -> None:
+        self.raw = _load(spec, folder)
+        if self.raw.y is None:
+            columns = f"; its columns are {', '.join(self.raw.columns[:20])}" if self.raw.columns else ""
+            raise InputError(f"{self.raw.name} has no labels; name their column as target{columns}")
+        scaling = spec.scaling or ("global" if _is_images(self.raw.X) else "columns")
+        self.for_models = StudyData(self.raw, scaling, spec.center_labels)
+        self.warnings = tuple(f"{self.raw.name}: {note}" for note in self.raw.notes)
+        rows, d = self.for_models.prepared.X.shape
+        self.record = {
+            "name": self.raw.name,
+            "rows": rows,
+            "distinct_rows": len(np.unique(self.raw.X, axis=0)),
+            "d": d,
+            "columns": self.raw.columns,
+            "digest": joblib.hash([self.raw.X, self.raw.y]),
+            "notes": self.raw.notes,
+            "scaling": scaling,
+            "center_labels": spec.center_labels,
+        }
+
+    @property
+    def description(self) -> str:
+        read = f" While reading, rfbounds {'; '.join(self.raw.notes)}." if self.raw.notes else ""
+        labels = ", and the labels are centred" if self.for_models.center_labels else ""
+        return (
+            f"The data set {self.raw.name} has {self.record['rows']:,} rows "
+            f"({self.record['distinct_rows']:,} distinct) and d = {self.record['d']} inputs.{read} "
+            f"{SCALINGS[self.for_models.scaling]}{labels}. For held-out errors this is fitted to the "
+            "training rows alone."
+        )
+
+
+def _load(spec: DataSpec, folder: Path) -> Dataset:
+    if isinstance(spec.path, Dataset):
+        return spec.path
+    if not isinstance(spec.path, str | Path):
+        raise InputError(f"path must be text, got {spec.path!r}")
+    if spec.path == MNIST and not (folder / MNIST).exists():
+        for name in (*READER_OPTIONS, "labels"):
+            if name != "classes" and getattr(spec, name) != DataSpec.model_fields[name].default:
+                raise InputError(f"{name} does not apply to the built-in MNIST; leave it out")
+        digits: Any = [
+            int(digit) if isinstance(digit, float) and digit % 1 == 0 else digit
+            for digit in spec.classes or (3, 7)
+        ]
+        return datasets.mnist(tuple(digits))
+    remote = str(spec.path).lower().startswith("openml:")
+    options: dict[str, Any] = {name: getattr(spec, name) for name in READER_OPTIONS} | {
+        "labels": spec.labels and folder / spec.labels
+    }
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # the same notes are printed and reported
+        return datasets.load(spec.path if remote else folder / Path(spec.path).expanduser(), **options)
+
+
+def _is_images(X: np.ndarray) -> bool:
+    """Pixels share a unit, and scaling a nearly constant one on its own would blow it up."""
+    return X.shape[1] >= 64 and X.min() >= 0 and X.max() <= 255 and np.median(X.max(axis=0)) >= 0.9 * X.max()

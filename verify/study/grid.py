@@ -1,0 +1,140 @@
+"""A study's sweep, resolved into paths."""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+from rfbounds.errors import InputError
+from rfbounds.model import validation as check
+from verify.checks.path import Path, Point
+from verify.formulas.formula import Formula
+from verify.models.model import Kind, Model
+from verify.study.items import Item
+from verify.study.places import Place, StudyError, at
+from verify.study.points import MAX_SIZE, Entries, Entry, resolve
+from verify.study.schema import Scope
+
+MAX_POINTS, MAX_DOUBLINGS = 100, 30
+
+
+def swept(sweep: Mapping[str, Any], place: Place) -> tuple[str, list[Any] | dict[str, Any]]:
+    """Return the one key that holds a list or a range."""
+    keys = [name for name, value in sweep.items() if isinstance(value, list | dict)]
+    if len(keys) != 1:
+        got = " and ".join(keys) or "none"
+        raise StudyError(
+            place, f"give one list, such as n = [16, 32, 64, 128], got {got}; other lists go in [cases]"
+        )
+    return keys[0], sweep[keys[0]]
+
+
+class Grid:
+    """Values are layered: constants, the problem, the sweep's ties, and last the changes of a case or claim."""
+
+    def __init__(self, model: Model, item: Item[Scope], given: Entries, problem: Mapping[str, Any]) -> None:
+        """`given` holds the constants, and what a data set brings."""
+        self._model, self._item, self._place = model, item, item.place("sweep")
+        self._keys = [*model.settings, *(name for name in given if name not in model.settings)]
+        ties = dict(item.spec.sweep)
+        self._to_zero = next((ties.pop(key) for key in list(ties) if key.lower() == "to_zero"), None)
+        if not isinstance(self._to_zero, bool | None):
+            raise StudyError(
+                (*self._place, "to_zero"), f"must be true or false, got {check.brief(self._to_zero)}"
+            )
+        key, self._listed = swept(ties, self._place)
+        del ties[key]
+        self._variable = key if key in given else self._spelled(key, list(model.settings))
+        self._base = given | self.entries(problem, ("problem",)) | self.entries(ties, self._place)
+        with at(*item.place("axis")):
+            axis = Formula(item.spec.axis) if item.spec.axis else None
+        self._axis = None if axis and any(name in model.quantities for name in axis.names) else axis
+
+    def entries(self, values: Mapping[str, Any], place: Place) -> Entries:
+        result: Entries = {}
+        for key, value in values.items():
+            name = self._spelled(key, self._keys)
+            # The problem may hold a value that the sweep replaces; a formula only if other claims can use it.
+            is_replaced = place == ("problem",) and (not isinstance(value, str) or self._place != ("sweep",))
+            if name == self._variable and not is_replaced:
+                raise StudyError((*place, name), "is the swept variable, so it cannot also be set here")
+            if name not in self._keys:
+                keys = f"{', '.join(self._model.settings)}, and those of [constants]"
+                hint = check.suggestion(name, self._keys)
+                raise StudyError((*place, name), f"unknown key{hint}; the keys are {keys}")
+            if name in result:
+                raise StudyError((*place, name), "is given twice; keep one")
+            result[name] = Entry(value, (*place, name))
+        return result
+
+    def path(self, changes: Entries) -> Path:
+        entries = self._base | changes
+        place = (*self._place, self._variable)
+
+        def rule(value: float) -> Point:
+            setting, values = resolve(self._model, entries | {self._variable: Entry(value, place)})
+            with at(*self._item.place("axis")):
+                return Point(self._axis.value(values) if self._axis else value, setting, values)
+
+        with at(*place):
+            values = self._values(entries)
+            points = tuple(map(rule, sorted(values)))
+            if len({point.setting for point in points}) < len(points):
+                raise InputError(
+                    "two of its values give the same problem; tie a setting to it, or spread them out"
+                )
+        if any(low.x >= high.x for low, high in pairwise(points)):
+            raise StudyError(self._item.place("axis"), f"must rise with {self._variable}")
+        return Path(
+            variable=self._variable,
+            along=str(self._axis or self._variable),
+            points=points,
+            trials=self._item.spec.trials,
+            side_trials=self._item.spec.side_trials,
+            to_zero=self._direction(values),
+            rule=rule,
+        )
+
+    @staticmethod
+    def _spelled(key: str, known: list[str]) -> str:
+        return key if key in known else next((name for name in known if name.lower() == key.lower()), key)
+
+    def _values(self, entries: Entries) -> list[float]:
+        if self._model.settings.get(self._variable) in (Kind.CHOICE, Kind.VECTOR):
+            raise InputError("only a number can be swept; put this list in [cases]")
+        if isinstance(self._listed, dict):
+            return self._doublings(self._listed, entries)
+        if not 1 <= len(self._listed) <= MAX_POINTS:
+            raise InputError(f"give from 1 to {MAX_POINTS} values, got {len(self._listed)}")
+        values = [self._number(value, entries) for value in self._listed]
+        if len(set(values)) < len(values):
+            raise InputError(f"its values must be distinct, got {check.brief(self._listed)}")
+        return values
+
+    def _doublings(self, ends: dict[str, Any], entries: Entries) -> list[float]:
+        if set(ends) != {"from", "to"}:
+            raise InputError(f"a range is written {{ from = 16, to = 512 }}, got {check.brief(ends)}")
+        first, last = (self._number(ends[end], entries) for end in ("from", "to"))
+        doublings = math.log2(check.positive("to", last)) - math.log2(check.positive("from", first))
+        if abs(doublings) > MAX_DOUBLINGS:
+            raise InputError(f"a range may span {MAX_DOUBLINGS} doublings, got {abs(doublings):.0f}")
+        factor = 2 if doublings > 0 else 0.5
+        return [first * factor**k for k in range(math.floor(abs(doublings) + 1e-9) + 1)]
+
+    def _number(self, value: Any, entries: Entries) -> float:
+        """A formula here can use whatever is given as a plain number."""
+        if not isinstance(value, str):
+            check.real("each value", value)
+            return value
+        number = Formula(value).value({name: entry.value for name, entry in entries.items()})
+        return int(number) if number % 1 == 0 and abs(number) <= MAX_SIZE else number
+
+    def _direction(self, values: list[float]) -> bool | None:
+        """Whether the variable tends to 0. Sizes grow, and anything else tends to 0 if its list descends."""
+        kind = self._model.settings.get(self._variable)
+        if self._to_zero is not None or kind == Kind.SIZE:
+            return bool(self._to_zero)
+        may_be_size = kind != Kind.NUMBER and all(isinstance(value, int) for value in values)
+        if values == sorted(values, reverse=True):
+            return None if may_be_size and kind == Kind.ANY else True
+        return False if may_be_size else None

@@ -1,0 +1,40 @@
+"""A check, figure or table, with the keys that it inherits from its claim and its study."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Generic, NamedTuple, TypeVar
+
+from verify.study.places import Place, at
+from verify.study.schema import STATEMENTS, Scope
+
+Spec_co = TypeVar("Spec_co", bound=Scope, covariant=True)
+
+
+class Layer(NamedTuple):
+    spec: Scope
+    place: Place
+
+
+class Item(Generic[Spec_co]):
+    """The layers run from the study inwards. An inner key replaces an outer one, but every `set` applies."""
+
+    def __init__(self, kind: type[Spec_co], layers: Sequence[Layer]) -> None:
+        self.layers = layers
+        self._owners: dict[str, Layer] = {}
+        for layer in layers:
+            keys = layer.spec.model_fields_set & kind.model_fields.keys()
+            if keys & {*STATEMENTS}:  # a new statement takes nothing from the one that it replaces
+                self._owners = {key: owner for key, owner in self._owners.items() if key not in STATEMENTS}
+            self._owners.pop("title", None)  # a table does not take its claim's
+            self._owners |= dict.fromkeys(keys, layer)
+        self.spec = kind.model_construct(
+            **{key: getattr(owner.spec, key) for key, owner in self._owners.items()}
+        )
+
+    def place(self, key: str) -> Place:
+        """Where the key was given, or else where it belongs."""
+        owner = self._owners.get(key, self.layers[0] if key == "sweep" else self.layers[-1])
+        return (*owner.place, key)
+
+    def at(self, key: str) -> AbstractContextManager[None]:
+        return at(*self.place(key))

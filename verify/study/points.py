@@ -1,0 +1,123 @@
+"""From the values that a study gives to one point: its formulas worked out, and its setting checked."""
+
+import math
+from collections.abc import Collection, Hashable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rfbounds.errors import InputError
+from rfbounds.model import validation as check
+from verify.formulas.formula import Formula
+from verify.models.model import Kind, Model
+from verify.running.cells import Setting
+from verify.study.places import Place, StudyError, at
+
+MAX_SIZE, MAX_VECTOR = 10**9, 10**5
+
+
+class Entry(NamedTuple):
+    value: Any
+    place: Place
+
+
+Entries = dict[str, Entry]
+
+
+def resolve(model: Model, entries: Entries) -> tuple[Setting, dict[str, Any]]:
+    """Return one point's setting, and every value that is known there."""
+    values = work_out(entries, model.settings, model.defaults)
+    try:
+        setting, derived = model.resolve({name: values[name] for name in values if name in model.settings})
+    except InputError as error:
+        named = [entries[word].place for word in str(error).replace(",", " ").split()[:2] if word in entries]
+        raise StudyError(named[0] if named else ("problem",), str(error)) from error
+    for name, (_, place) in entries.items():
+        if name not in model.settings and (name in derived or name in model.quantities):
+            raise StudyError(place, "is computed from the problem; choose another name")
+        if name in model.idle and place[:1] != ("problem",):
+            other, needed = model.idle[name]
+            if setting.get(other) != needed:
+                raise StudyError(place, f'has no effect without {other} = "{needed}"; set that too')
+    return setting, {**derived, **values}
+
+
+def work_out(entries: Entries, kinds: Mapping[str, Kind], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Return each entry's value. A name that is no setting is a number."""
+    values = {name: value for name, value in defaults.items() if name not in entries}
+    formulas = {}
+    for name, (value, place) in entries.items():
+        kind = kinds.get(name, Kind.NUMBER)
+        with at(*place):
+            if _is_formula(value, kind, {*entries, *defaults}):
+                formulas[name] = Formula(value)
+            else:
+                values[name] = _literal(name, value, kind)
+    needs = {
+        name: each.symbols + (["d"] if kinds.get(name) == Kind.VECTOR else [])
+        for name, each in formulas.items()
+    }
+    try:
+        order = [name for name in TopologicalSorter(needs).static_order() if name in formulas]
+    except CycleError as error:
+        circle = error.args[1]
+        raise StudyError(entries[circle[0]].place, f"it depends on itself: {' → '.join(circle)}") from None
+    for name in order:
+        with at(*entries[name].place):
+            values[name] = _worked_out(name, formulas[name], kinds.get(name, Kind.NUMBER), values)
+    return values
+
+
+def _is_formula(value: Any, kind: Kind, known: Collection[str]) -> bool:
+    if not isinstance(value, str) or kind == Kind.CHOICE:
+        return False
+    if kind != Kind.ANY:
+        return True
+    try:
+        names = Formula(value).names
+    except InputError:
+        return False
+    return not names or any(name in known for name in names)
+
+
+def _literal(name: str, value: Any, kind: Kind) -> Any:
+    if kind not in (Kind.SIZE, Kind.NUMBER):
+        return _hashable(value)
+    if isinstance(value, list):
+        raise InputError("takes one value; put a list in [sweep] or [cases]")
+    number = check.real(name, value)
+    if kind == Kind.NUMBER:
+        return number
+    if number % 1 or abs(number) > MAX_SIZE:
+        raise InputError(f"must be a whole number of at most {MAX_SIZE:,}, got {number:g}")
+    return int(number)
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    if not isinstance(value, Hashable):
+        raise InputError(f"takes a number, text or a list, got {check.brief(value)}")
+    return value
+
+
+def _worked_out(name: str, formula: Formula, kind: Kind, values: dict[str, Any]) -> Any:
+    if kind == Kind.VECTOR:
+        return _vector(name, formula, values)
+    number = formula.value(values)
+    if kind == Kind.SIZE:
+        return _literal(name, math.floor(number + 0.5) if formula.names else number, kind)
+    return int(number) if kind == Kind.ANY and number % 1 == 0 and abs(number) <= MAX_SIZE else number
+
+
+def _vector(name: str, formula: Formula, values: dict[str, Any]) -> tuple[float, ...]:
+    numbers = {known: value for known, value in values.items() if isinstance(value, int | float)}
+    d = check.whole("d", numbers.get("d"))
+    if d > MAX_VECTOR:
+        raise InputError(f"{name} as a formula allows d up to {MAX_VECTOR:,}, got {d}")
+    formula.require([*numbers, "j"])
+    entries = np.broadcast_to(formula.at_means({**numbers, "j": np.arange(1, d + 1)[:, None]}), d)
+    if not np.isfinite(entries).all():
+        raise formula.undefined({"j": int(np.isfinite(entries).argmin()) + 1})
+    return tuple(entries.tolist())

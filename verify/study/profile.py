@@ -1,0 +1,80 @@
+"""The sizes that suit a data set, for the study in library/profile.toml."""
+
+from typing import Any
+
+import numpy as np
+
+from rfbounds.model.problem import Problem, activation_of, is_plain
+from rfbounds.theory.fixed_data import COVERED
+from verify.models.builtin._problems import problem_of
+from verify.models.builtin.random_features import MODEL
+from verify.models.model import Kind
+from verify.study.data import UserData
+from verify.study.places import StudyError
+from verify.study.points import Entry, resolve
+from verify.study.schema import StudySpec, lower_keys
+
+MIN_ROWS, MAX_TRAINING, MAX_PREDICTED, COLUMNS = 20, 800, 1500, 128
+RATIOS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.8, 1, 1.25, 2, 3)  # p over the distinct training rows
+
+
+def profile_keys(data: UserData, spec: StudySpec) -> dict[str, Any]:
+    """Return the profile's problem, and the one preset that gives its other values."""
+    given = _problem_values(data, spec)
+    problem = problem_of({**given, "data": data.for_models})
+    n, m, cautious_step = problem.n, problem.m, _cautious_step(problem, data)
+    counts = np.unique(data.raw.X, axis=0, return_counts=True)[1]
+    distinct = np.sum(1 - (1 - n / counts.sum()) ** counts) * m / problem.p  # expected, as a width
+    is_covered = problem.activation in COVERED and problem.sampler == "iid" and n <= MAX_PREDICTED
+    values = {
+        "n": n,
+        "m": m,
+        "rows": f"{len(data.raw.X):,}",
+        "activation": activation_of(problem).name,
+        "gamma0": given.setdefault("gamma0", cautious_step),
+        "cautious_step": cautious_step,
+        "trials": spec.trials,
+        "prediction_trials": 2 * spec.trials,
+        "peak": distinct / n,
+        "ranks": np.unique(np.geomspace(1, problem.p, 24).round()),
+        "moment_widths": sorted({max(1, min(m, COLUMNS) >> k) for k in range(5)}),
+        "held_out_widths": sorted({max(1, round(ratio * distinct)) for ratio in RATIOS}),
+        "prediction_widths": sorted({max(1, m >> k) for k in range(3)}),
+        "min_norm_prediction": "predicted.min_norm_mse" if is_covered else None,
+        "is_predictable": is_plain(problem) and given.get("init") != "min-norm",
+    }
+    return {"problem": given, "presets": {"standard": values}}
+
+
+def _problem_values(data: UserData, spec: StudySpec) -> dict[str, Any]:
+    """The study's problem where it gives plain values, and otherwise sizes that suit the table."""
+    rows, d = data.raw.X.shape
+    if rows < MIN_ROWS:
+        advice = "add rows, or set profile = false"
+        raise StudyError(("data",), f"a profile needs at least {MIN_ROWS} rows, got {rows}; {advice}")
+    sizes = {"n": min(rows * 3 // 4, MAX_TRAINING), "m": min(COLUMNS, rows // 8), "d": d}
+    entries = {name: Entry(value, ("data",)) for name, value in (sizes | {"data": data.for_models}).items()}
+    for name, value in lower_keys(spec.problem).items():
+        if name not in MODEL.settings and not spec.claims:
+            raise StudyError(("problem", name), f"unknown key; the keys are {', '.join(MODEL.settings)}")
+        is_tied = isinstance(value, str) and MODEL.settings.get(name) in (Kind.SIZE, Kind.NUMBER)
+        if name in MODEL.settings and not (spec.claims and is_tied):
+            entries[name] = Entry(value, ("problem", name))
+    setting, known = resolve(MODEL, entries)
+    if setting["target"] != "labels":
+        raise StudyError(
+            ("problem", "target"), "the profile needs the labels as target; set profile = false in [data]"
+        )
+    if setting["n"] >= rows:
+        advice = "lower it, or set profile = false"
+        raise StudyError(("problem", "n"), f"n = {setting['n']} leaves no test rows out of {rows}; {advice}")
+    return {name: known[name] for name in entries if name != "data"}
+
+
+def _cautious_step(problem: Problem, data: UserData) -> float:
+    """One over the largest |phi|^2, on average over W, to two digits."""
+    grid = np.linspace(-6, 6, 1201)
+    z = np.sqrt(np.mean(data.for_models.prepared.X**2, axis=1).max()) * grid
+    weights = np.exp(-(grid**2) / 2)
+    longest = sum(np.average(f(z) ** 2, weights=weights) for f in activation_of(problem).blocks)
+    return float(f"{1 / longest:.2g}")

@@ -1,0 +1,132 @@
+"""Read a study, from a file or a dict. Nothing in a file is ever executed."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from rfbounds.datasets._files import decode, read_bytes
+from rfbounds.errors import InputError
+from rfbounds.model.validation import suggestion
+from verify.checks.check import Claim, Study
+from verify.study.building import build_claims
+from verify.study.data import UserData
+from verify.study.places import StudyError, at, line_of
+from verify.study.presets import apply_preset
+from verify.study.profile import profile_keys
+from verify.study.schema import Section, StudySpec, lower_keys, validated
+
+LIBRARY = Path(str(files("verify"))) / "library"
+MAX_BYTES = 2**18
+ANCHORS = ("findings", "verdicts", "method")  # the report's own sections
+_DECIMAL_COMMAS = r"[^#\"']*=\s*\[\s*\d+(,\d+)?(,\s+\d+(,\d+)?)+\s*\]"  # as in [0,5, 1,5]
+# TOML wants a key such as ζ or γ0 in quotes. Strings and comments are matched first, and so left alone.
+_GREEK_KEY = r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|(?<!\w)(?P<key>[α-ω][\w₀]*)(?=[ \t]*=)'''
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What the caller adds to a study: a preset, and top-level keys, such as a model, that replace its own."""
+
+    preset: str | None = None
+    overrides: Mapping[str, Any] | None = None
+    is_included: bool = False
+
+    def read(self, path: Path) -> Study:
+        raw, lines = parsed(path)
+        try:
+            return self.build(raw, path.parent, path.stem)
+        except StudyError as error:
+            line = line_of(error.place, lines)
+            raise InputError(f"{path}, line {line}: {error}" if line else f"{path}: {error}") from None
+
+    def build(self, raw: Mapping[str, Any], folder: Path, name: str = "") -> Study:
+        """`folder` anchors relative paths."""
+        with at():
+            filled, preset = apply_preset(lower_keys(raw) | dict(self.overrides or {}), self.preset)
+        spec = validated(filled)
+        data = _data(spec, folder)
+        if spec.include and self.is_included:
+            raise StudyError(("include",), "an included file cannot include others; list them in the first")
+        claims = build_claims(spec, data)
+        if data and spec.data and spec.data.profile:
+            profile = parsed(LIBRARY / "profile.toml")[0] | profile_keys(data, spec)
+            claims += build_claims(validated(apply_preset(profile, None)[0]), data)
+        warnings = data.warnings if data else ()
+        for file in spec.include:
+            included = replace(self, is_included=True).read(folder / file)
+            claims += included.claims
+            warnings += included.warnings
+            preset = (included.description["preset"] or {}) | preset
+        _check_ids(claims, len(spec.claims))
+        if self.preset and not preset and not self.is_included:
+            raise StudyError((), f"there is no preset {self.preset!r}, since the study has no [presets]")
+        return Study(
+            title=spec.title or name or (f"Random features on {data.raw.name}" if data else "A study"),
+            note=" ".join(filter(None, (spec.note, data.description if data else ""))),
+            claims=tuple(claims),
+            seed=spec.seed,
+            warnings=warnings,
+            description={"preset": preset or None, "definition": _keys(spec), "data": data and data.record},
+        )
+
+
+def select(study: Study, wanted: Sequence[str]) -> Study:
+    """Keep the claims whose id is, or else begins with, one of the wanted names."""
+    ids = [claim.id for claim in study.claims]
+    chosen: set[str] = set()
+    for name in wanted:
+        matches = [name] if name in ids else [id_ for id_ in ids if id_.startswith(name.removesuffix("*"))]
+        if not matches:
+            hint = suggestion(name, [*ids, *(id_.split(".")[0] for id_ in ids)])
+            raise InputError(f"unknown claim {name!r}{hint}; --list shows the claims")
+        chosen.update(matches)
+    return replace(study, claims=tuple(claim for claim in study.claims if claim.id in chosen))
+
+
+def parsed(path: Path) -> tuple[dict[str, Any], list[str]]:
+    """Return a file's keys, and its lines."""
+    text = decode(read_bytes(path, MAX_BYTES), path).replace("\xa0", " ")
+    lines = text.split("\n")
+    for number, line in enumerate(lines, start=1):
+        if re.search(r"\d,\d", line) and re.match(_DECIMAL_COMMAS, line):
+            raise InputError(
+                f"{path}, line {number}: a comma with no space may be a decimal comma; use points, as in [0.5, 1]"
+            )
+    quoted = re.sub(_GREEK_KEY, lambda found: f'"{found["key"]}"' if found["key"] else found[0], text)
+    try:
+        return tomllib.loads(quoted), lines
+    except (ValueError, RecursionError) as error:
+        advice = 'put formulas and names in straight quotes, as in m = "2*n", and write decimals with a point'
+        raise InputError(f"{path} is not valid TOML: {error}; {advice}") from None
+
+
+def _data(spec: StudySpec, folder: Path) -> UserData | None:
+    if not spec.data:
+        return None
+    if "data" in map(str.lower, spec.problem):
+        raise StudyError(("problem", "data"), "is also given by the [data] section; keep one")
+    with at("data"):
+        return UserData(spec.data, folder)
+
+
+def _check_ids(claims: list[Claim], stated: int) -> None:
+    if not claims:
+        raise StudyError((), "the study has nothing to check; add [[claims]] or [data]")
+    taken = set(ANCHORS)
+    for i, claim in enumerate(claims):
+        if claim.id in taken:
+            raise StudyError(
+                ("claims", i, "id") if i < stated else (), f"{claim.id!r} is taken; choose another id"
+            )
+        taken.add(claim.id)
+
+
+def _keys(value: Any) -> Any:
+    """A study's keys, with every default filled in."""
+    if isinstance(value, list):
+        return list(map(_keys, value))
+    return {key: _keys(item) for key, item in value} if isinstance(value, Section) else value

@@ -1,0 +1,205 @@
+"""What a study may hold. docs/study-files.md says what each key means."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from rfbounds.errors import InputError
+from rfbounds.model.validation import brief, suggestion
+from verify.formulas.names import symbol_name
+from verify.study.places import StudyError
+
+FORMAT = 1
+MAX_TRIALS = 100_000
+STATEMENTS = ("rate", "at_most", "equals", "shape", "beats", "distinct")
+_ALIASES = {
+    "bound": ["rate", "at_most"],
+    "claim": ["claims"],
+    "name": ["id"],
+    "file": ["path"],
+    "value": ["quantity"],
+}
+
+
+def _respelled(table: Any, spell: Callable[[str], str] = symbol_name) -> Any:
+    if not isinstance(table, Mapping):
+        return table
+    names = [spell(str(key)) for key in table]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{name} is given twice; keep one")
+    return dict(zip(names, table.values(), strict=True))
+
+
+def lower_keys(table: Any) -> Any:
+    """Our own keys ignore case. A user's symbols keep theirs, since R and r may differ."""
+    return _respelled(table, lambda key: symbol_name(key).lower())
+
+
+Text = Annotated[str, Field(max_length=2000)]
+Trials = Annotated[int, Field(ge=1, le=MAX_TRIALS)]
+Symbols = Annotated[dict[str, Any], BeforeValidator(_respelled)]
+Side = str | float | None
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True, defer_build=True)
+
+    _lower_keys = model_validator(mode="before")(lower_keys)
+
+
+class DataSpec(Section):
+    path: Any  # from Python, also a Dataset
+    target: str | int | None = None
+    classes: list[str | float] | None = None
+    drop: list[str | int] = []
+    missing: Literal["drop", "mean"] = "drop"
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    labels: str | None = None
+    scaling: Literal["global", "columns", "none"] | None = None
+    center_labels: bool = True
+    profile: bool = True
+
+
+class Scope(Section):
+    """Where something is measured."""
+
+    model: Any = "random-features"  # from Python, also a function
+    sweep: Symbols = {}
+    cases: Symbols = {}
+    set: Symbols = {}
+    only: bool | str = True
+    trials: Trials = 24
+    side_trials: Trials = 8
+    axis: str | None = None
+
+
+class Drawn(Scope):
+    """What is measured there, and how it is drawn."""
+
+    quantity: str | None = None
+    largest_over: list[Symbols] = []
+    statistic: Literal["mean", "median"] = "mean"
+    panel: Text | None = None
+    label: Text | None = None
+    y_label: Text = ""
+    legend: Text = ""
+    log_x: bool = True
+    log_y: bool = True
+    marks: dict[Text, float] = {}
+    references: dict[Text, str] = {}
+
+
+class Judged(Drawn):
+    """What goes with any statement."""
+
+    when: str | None = None
+    assumptions: bool | list[str] = False
+    expect: Literal["holds", "violated", "out-of-scope", "diverged"] = "holds"
+    because: Text = ""
+    record: list[str | dict[str, Any]] | None = None
+    predict_to: Annotated[int, Field(ge=0, le=10**6)] = 10**4
+
+
+class CheckSpec(Judged):
+    rate: Side = None
+    at_most: Side = None
+    equals: Side = None
+    shape: Literal["increasing", "decreasing", "unimodal", "peak"] | None = None
+    beats: Symbols | str | None = None
+    distinct: Annotated[int, Field(ge=1)] | None = None
+    allowance: Annotated[float, Field(gt=0)] | None = None
+    at: Side = None
+    window: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    given: "CheckSpec | None" = None
+
+    @property
+    def statements(self) -> list[str]:
+        return [key for key in STATEMENTS if getattr(self, key) is not None]
+
+
+class FigureSpec(Drawn):
+    predicted: str | None = None
+    parts: dict[Text, str] = {}
+
+
+class TableSpec(Scope):
+    title: Text = ""
+    columns: list[Text] = []
+    rows: list[list[Text | list[str] | dict[Literal["quantity"], str]]] = []
+    assess: bool | list[str] = False
+
+
+class ClaimSpec(CheckSpec):
+    id: Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^,]*$")] | None = None
+    title: Text = ""
+    note: Text = ""
+    source: Text | None = None
+    statement: Annotated[str, Field(max_length=500)] | None = None
+    summary: Text = ""
+    featured: bool = False
+    checks: Annotated[list[CheckSpec], OneOrMore] = []
+    figures: Annotated[list[FigureSpec], OneOrMore] = []
+    tables: Annotated[list[TableSpec], OneOrMore] = []
+
+
+class StudySpec(Judged):
+    format: Literal[1] = 1
+    title: Text = ""
+    note: Text = ""
+    source: Text = ""
+    seed: Annotated[int, Field(ge=0)] = 0
+    include: Annotated[list[str], Field(max_length=100)] = []
+    data: DataSpec | None = None
+    problem: Symbols = {}
+    constants: Symbols = {}
+    claims: Annotated[list[ClaimSpec], OneOrMore] = []
+
+
+_SECTIONS: dict[str | int, type[Section]] = {
+    "data": DataSpec,
+    "claims": ClaimSpec,
+    "checks": CheckSpec,
+    "given": CheckSpec,
+    "figures": FigureSpec,
+    "tables": TableSpec,
+}
+
+
+def validated(raw: Mapping[str, Any]) -> StudySpec:
+    if isinstance(raw.get("format"), int) and raw["format"] > FORMAT:
+        raise StudyError(
+            ("format",), f"this release reads format {FORMAT}, got {raw['format']}; upgrade rfbounds"
+        )
+    try:
+        return StudySpec.model_validate(raw)
+    except ValidationError as failure:
+        errors = failure.errors()
+    error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
+    # Beyond the first key that is no section, pydantic names the branches of a union.
+    keys = [i for i, part in enumerate(error["loc"]) if isinstance(part, str) and part not in _SECTIONS]
+    place = error["loc"][: keys[0] + 1] if keys else error["loc"]
+    if error["type"] == "extra_forbidden":
+        sections: list[type[Section]] = [
+            StudySpec,
+            *(_SECTIONS[part] for part in place[:-1] if part in _SECTIONS),
+        ]
+        raise StudyError(place, _unknown_key(str(place[-1]), sorted(sections[-1].model_fields)))
+    if error["type"] == "missing":
+        raise StudyError(place, "is needed")
+    if error["type"] == "value_error":
+        raise StudyError(place, error["msg"].removeprefix("Value error, "))
+    is_table = error["type"] in ("dict_type", "model_type")
+    expected = "should be a table" if is_table else error["msg"].removeprefix("Input ")
+    raise StudyError(place, f"{expected}, got {brief(error['input'])}")
+
+
+def _unknown_key(key: str, known: list[str]) -> str:
+    aliases = [repr(alias) for alias in _ALIASES.get(key, ()) if alias in known]
+    hint = f" (did you mean {' or '.join(aliases)}?)" if aliases else suggestion(key, known)
+    return f"unknown key{hint}; here the keys are {', '.join(known)}"

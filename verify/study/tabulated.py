@@ -1,0 +1,114 @@
+"""The study of a table of measurements, with one row a trial."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rfbounds.datasets._layout import name_key
+from rfbounds.datasets._table import Table, read_table
+from rfbounds.errors import InputError
+from verify.checks.check import Study
+from verify.formulas.names import symbol_name
+from verify.study.single import Bounded, Group
+
+TRIAL_NAMES = ("trial", "seed", "run", "rep", "repeat", "replicate")
+MAX_GROUPS = 64
+
+
+def table_study(path: Path, claim: Bounded, groups: list[str], decimal: str | None) -> Study:
+    """The claim's `value` and `along` name columns, as the user typed them."""
+    table = read_table(path, [claim.value, claim.along], decimal=decimal)
+    value, along, *grouping = map(table.find, (claim.value, claim.along, *groups))
+    if len({value, along, *grouping}) < 2 + len(groups):
+        raise InputError("--value, --along and --group must name different columns")
+    symbols = _bound_columns(table, claim, along)
+    numbers = {column: table.numbers(column) for column in (value, along, *symbols.values())}
+    frame = pd.DataFrame(numbers | {column: _labels(table, column) for column in grouping}, table.frame.index)
+    _note_gaps(table, frame)
+    trials = _trial_names(table)
+    complete = frame.assign(trial=trials or "").dropna().sort_values("trial", kind="stable")
+    _note_pooling(table, complete, [along, *grouping])
+    cases = complete.groupby(grouping) if grouping else [((), complete)]
+    if complete.empty or len(cases) > MAX_GROUPS:
+        count = 0 if complete.empty else len(cases)
+        raise InputError(f"{table.where} has {count} groups of complete rows; give from 1 to {MAX_GROUPS}")
+    found = []
+    for key, rows in cases:
+        points = dict(iter(rows.groupby(along)))
+        attempted = frame.loc[(frame[grouping] == list(key)).all(axis=1), along].dropna()
+        group = Group(
+            sizes=list(points),
+            symbols=[_symbols_at(table, point, symbols) for point in points.values()],
+            rows=[point[value].to_numpy() for point in points.values()],
+            case={table.label(column): _shown(label) for column, label in zip(grouping, key, strict=True)},
+            paired=bool(trials) and len({tuple(point["trial"]) for point in points.values()}) == 1,
+            lost=sorted(set(attempted) - points.keys()),
+        )
+        found.append(group)
+    try:
+        study = replace(claim, value=table.label(value), along=table.label(along)).on_table(found)
+    except InputError as error:
+        raise InputError(f"{table.where}: {error}") from None
+    note = f"The trials come from {path.name}, so a violation could not be confirmed on fresh draws."
+    note += "".join(f" While reading, rfbounds {text}." for text in table.notes)
+    return replace(study, note=note, warnings=tuple(f"{table.where}: {text}" for text in table.notes))
+
+
+def _bound_columns(table: Table, claim: Bounded, along: int) -> dict[str, int]:
+    spelled = {symbol_name(name): i for i, name in enumerate(table.names) if name}
+    spelled.setdefault("n" if claim.along.isdecimal() else symbol_name(claim.along), along)
+    loose = {name_key(name): i for name, i in spelled.items()}
+    columns = {name: loose[name_key(name)] for name in claim.bound.names if name_key(name) in loose} | spelled
+    claim.bound.require(columns)
+    return {name: columns[name] for name in claim.bound.symbols if name in columns}
+
+
+def _labels(table: Table, column: int) -> Any:
+    try:
+        return table.numbers(column)
+    except InputError:
+        return table.text(column)
+
+
+def _shown(label: Any) -> Any:
+    return int(label) if isinstance(label, float) and label % 1 == 0 else label
+
+
+def _trial_names(table: Table) -> list[str] | None:
+    keys = [name_key(name) for name in table.names]
+    return next((list(map(str, table.text(keys.index(name)))) for name in TRIAL_NAMES if name in keys), None)
+
+
+def _symbols_at(table: Table, point: pd.DataFrame, symbols: dict[str, int]) -> dict[str, float]:
+    for column in symbols.values():
+        if len(values := point[column].drop_duplicates()) > 1:
+            name = table.label(column)
+            first, other = values.index[:2]
+            raise InputError(
+                f"{table.where}: the bound uses {name}, which is {values[first]:g} on line {first} but "
+                f"{values[other]:g} on line {other} at the same size; add {name} to --group"
+            )
+    return {name: float(point[column].iloc[0]) for name, column in symbols.items()}
+
+
+def _note_gaps(table: Table, frame: pd.DataFrame) -> None:
+    for column in frame.columns[frame.isna().all()]:
+        raise InputError(f"{table.where} has no values in {table.label(column)}; choose another column")
+    if len(lines := frame.index[frame.isna().any(axis=1)]):
+        listed = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
+        table.notes.append(
+            f"dropped {len(lines)} of {len(frame)} rows with a missing value (line {listed}); if those "
+            "are failed runs, the rest look better than the truth"
+        )
+
+
+def _note_pooling(table: Table, rows: pd.DataFrame, point: list[int]) -> None:
+    """Name each column that looks like a setting, yet differs between trials that are averaged."""
+    for column, name in enumerate(table.names):
+        if column not in rows and name and name_key(name) not in TRIAL_NAMES:
+            cells = pd.Series(map(str, table.text(column)), table.frame.index)[rows.index]
+            counts = cells.groupby([rows[key] for key in point]).nunique()
+            if counts.max() > 1 and cells.nunique() <= 10 and 2 * counts.sum() <= len(rows):
+                table.notes.append(f"pooled rows that differ in {name}; --group keeps them apart")

@@ -1,8 +1,11 @@
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from verify import check_study
+from verify.study import schema
 from verify.study.reading import Reader
 
 ROOT = Path(__file__).parents[1]
@@ -27,6 +30,20 @@ def test_the_guide_shows_the_examples_as_they_are():
     assert (ROOT / "examples" / "least_squares.py").read_text(encoding="utf-8") in blocks(
         "guide.md", "python"
     )
+
+
+def test_the_study_of_several_parts_runs_as_it_says():
+    results = check_study(tomllib.loads(blocks("study-files.md", "toml")[1]))
+    assert [check["verdict"] for check in results.checks] == ["holds", "violated"]
+    (claim,) = results.record["claims"]
+    assert (len(claim["figures"]), len(claim["tables"][0]["rows"])) == (1, 5)
+
+
+def test_every_key_of_a_study_file_is_documented():
+    page = (ROOT / "docs" / "study-files.md").read_text(encoding="utf-8")
+    sections = (schema.StudySpec, schema.ClaimSpec, schema.FigureSpec, schema.TableSpec)
+    keys = {key for section in sections for key in section.model_fields}
+    assert {key for key in keys if not re.search(rf"`[\[\w.]*\b{key}\b", page)} == set()
 
 
 def test_the_mnist_study_in_the_docs_is_valid(tmp_path):

@@ -117,4 +117,5 @@ def test_every_documented_key_and_quantity():
         "utf-8",
     )
     status, found = verdicts("all.toml")
-    assert (status, len(found)) == (0, 19)
+    assert (status, len(found)) == (0, len(names))
+    assert len(names) == 18

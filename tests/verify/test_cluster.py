@@ -37,6 +37,26 @@ def scheduler():
                 worker.wait()
 
 
+def test_a_users_model_travels_to_workers_that_lack_its_file(scheduler, cli, tmp_path, monkeypatch):
+    (tmp_path / "noise.py").write_text("def draw(rng, n):\n    return rng.standard_normal(n)\n")
+    (tmp_path / "sim.py").write_text(
+        "from noise import draw\nsimulate = lambda rng, n: draw(rng, n).var() / n\n"
+    )
+    (tmp_path / "study.toml").write_text('sweep.n = [16, 64, 256, 1024]\nclaims = { rate = "1/n" }')
+    arguments = (tmp_path / "study.toml", "--model", f"{tmp_path / 'sim.py'}:simulate")
+    local = cli(*arguments, out=tmp_path / "local")
+    connect = cluster.connect
+
+    def without_the_files(address):
+        for name in ("noise.py", "sim.py"):
+            (tmp_path / name).unlink()
+        return connect(address)
+
+    monkeypatch.setattr(cluster, "connect", without_the_files)
+    assert cli(*arguments, "--scheduler", scheduler[0]).checks == local.checks
+    assert [check["verdict"] for check in local.checks] == ["holds"]
+
+
 def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, quick, cli, monkeypatch):
     address, workers, client = scheduler
     run_cells = cluster.Cluster.execute

@@ -40,7 +40,8 @@ def test_formulas_as_people_write_them(text, value):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("__import__('os')", "unknown function"),
+        ("__import__('os')", "may hold only"),
+        ("__import__(n)", "unknown function"),
         ("n.real", "unknown symbol 'n.real'"),
         ("(1).real", "may hold only"),
         ("n.__class__.mro()", "may hold only"),

@@ -94,17 +94,19 @@ def test_a_violation_is_confirmed_on_fresh_draws_and_its_command_reruns_it(cli, 
 def test_the_key_covers_the_modules_beside_the_file(cli, own, tmp_path, file, statement, jobs):
     arguments = own("    return {", f"    {statement}\n    error *= n**power\n    return {{")
     (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
-    for power, verdict in ((0, "holds"), (1, "violated")):
+    exponents = []
+    for power in (0, 1):
         (tmp_path / file).write_text(f"power = {power}")
-        assert cli(*arguments, "--jobs", jobs).checks[0]["verdict"] == verdict
+        exponents.append(cli(*arguments, "--jobs", jobs).checks[0]["details"]["exponent"])
+    assert exponents[1] == pytest.approx(exponents[0] + 1)
 
 
 def test_the_key_covers_the_file_and_no_other_beside_it(cli, own, calls, tmp_path):
-    cli(*own())
+    exponent = cli(*own()).checks[0]["details"]["exponent"]
     (tmp_path / "plot.py").write_text("colour = 'red'")
     cli(*own())
     assert calls() == 0
-    assert cli(*own("** 2)", "** 2) * n")).checks[0]["verdict"] == "violated"
+    assert cli(*own("** 2)", "** 2) * n")).checks[0]["details"]["exponent"] == pytest.approx(exponent + 1)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

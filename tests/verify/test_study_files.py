@@ -102,7 +102,7 @@ def test_a_study_as_people_save_it(study, swaps, encoding):
         (("[problem]", "[constants]\ntrace = 1\n[problem]"), "is computed from the problem"),
         (("[sweep]", "[cases]\ntail = [0.1, 0.9]\n[sweep]"), 'no effect without output = "tail"'),
         (('"bias"', '"test_mse"'), "needs a data set"),
-        (('"n/2"', '"10^6"'), "GB of memory"),
+        (('"n/2"', '"10^6"'), "TB of memory"),
         (("[problem]", 'model = "sim.py:simulate"\n[problem]'), "on the command line: --model"),
         (("[problem]", 'model = "random-feature"\n[problem]'), "did you mean 'random-features'"),
         (

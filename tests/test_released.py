@@ -112,7 +112,8 @@ def test_every_documented_key_and_quantity():
     Path("all.toml").write_text(
         'format = 1\nseed = 3\ntrials = 4\nnote = ""\ndata = {path = "wine.csv", target = "quality", profile = false}\n'
         '[problem]\nm = 4\nactivation = "tanh"\ntarget = "labels"\ngamma0 = 0.1\nzeta = 0.5\ntau = 0\n'
-        'init = "min-norm"\ninit_noise = 0.5\noutput = "tail"\ntail = 0.3\nbatch = 1\nepochs = 1\nmomentum = 0\nsampler = "iid"\n'
+        'init = "min-norm"\ninit_noise = 0.5\noutput = "tail"\ntail = 0.3\n'
+        'batch = 1\nepochs = 1\nmomentum = 0\nsampler = "iid"\n'
         f"noise_draws = 2\ncovariance_samples = 50\n[sweep]\nn = [20]\nto_zero = false\n{claims}",
         "utf-8",
     )

@@ -8,7 +8,7 @@ import pytest
 
 from rfbounds import InputError
 from verify import check_study
-from verify.models import builtin
+from verify.models import builtin, user_code
 
 SIMULATION = """\
 import numpy as np
@@ -101,6 +101,19 @@ def test_the_key_covers_the_modules_beside_the_file(cli, own, tmp_path, file, st
     assert exponents[1] == pytest.approx(exponents[0] + 1)
 
 
+def test_the_key_covers_a_module_from_elsewhere(cli, own, tmp_path, monkeypatch):
+    (tmp_path / "lib").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    arguments = own("import numpy", "from far import power\nimport numpy", "** 2)", "** 2) * n**power")
+    exponents = []
+    for power in ("0", "1.0"):
+        (tmp_path / "lib" / "far.py").write_text(f"power = {power}")
+        user_code._imported.cache_clear()  # as in a new process
+        exponents.append(cli(*arguments).checks[0]["details"]["exponent"])
+        del sys.modules["far"]
+    assert exponents[1] == pytest.approx(exponents[0] + 1)
+
+
 def test_the_key_covers_the_file_and_no_other_beside_it(cli, own, calls, tmp_path):
     exponent = cli(*own()).checks[0]["details"]["exponent"]
     (tmp_path / "plot.py").write_text("colour = 'red'")
@@ -112,7 +125,7 @@ def test_the_key_covers_the_file_and_no_other_beside_it(cli, own, calls, tmp_pat
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_an_error_gets_its_setting_and_its_own_traceback(cli, own, jobs):
     result = cli(*own("    error =", "    int('x' if n == 256 else 1)\n    error ="), "--jobs", jobs)
-    message, *traceback = result.stderr.splitlines()
+    _timing, message, *traceback = result.stderr.splitlines()
     assert result.status == 2
     assert all(text in message for text in ("simulate at n=256, d=", "raised ValueError"))
     assert [line.split(",")[1:] for line in traceback if "File" in line] == [[" line 6", " in simulate"]]
@@ -126,6 +139,9 @@ def test_an_error_gets_its_setting_and_its_own_traceback(cli, own, jobs):
             "n=16, d=20, method=mean returned error of shape (2, 3)",
         ),
         (('"error": error', '"error": np.ones(d)'), "returned error of shape (20,)"),
+        (('"notes": "no number"', '"e": 0.1'), "in a formula e is 2.718"),
+        (('"notes": "no number"', '"d": 0.1'), "in a formula d is 20"),
+        (('"no number"}', '""}\nsimulate.cost = lambda **_: np.inf'), "simulate.cost at n=16"),
         (('"error": error', '"error": None'), "returned error = None"),
         (('"error": error', '"error": np.nan'), "inf for a run that blew up"),
         (('"error": error', '"errors": error'), "needs 'error' (did you mean 'errors'?)"),

@@ -114,3 +114,60 @@ def test_a_bound_needs_no_value_outside_its_assumption(cli, tmp_path):
     (tmp_path / "study.toml").write_text(text)
     result = cli(tmp_path / "study.toml")
     assert (result.status, result.checks[0]["verdict"]) == (0, "out-of-scope")
+
+
+def flat(rng, n, step=1):
+    return {"value": step + 0.01 * rng.normal(size=n)[0], "k": -1.0, "L": rng.lognormal(0, 2) / n}
+
+
+def on_flat(sweep=(32, 64, 128, 256, 512), **claim):
+    return check_study({"model": flat, "sweep": {"n": sweep}, "claims": claim}).checks
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"sweep": {"from": 512, "to": 16}, "rate": "1/n"}, "say where n tends"),
+        ({"sweep": [1e4, 1e3, 1e2, 1e1], "rate": "1/n"}, "say where n tends"),
+        ({"rate": "1/n", "checks": {"rate": 1}}, "never judged"),
+        ({"rate": 1, "only": "n < 100"}, "changes with n"),
+        ({"rate": 1, "only": "step > 1"}, "leaves it no case"),
+    ],
+)
+def test_no_statement_is_turned_round_or_dropped_in_silence(keys, message):
+    with pytest.raises(InputError, match=message):
+        on_flat(**keys)
+
+
+def test_halved_sizes_stay_whole_numbers():
+    assert on_flat({"from": 64, "to": 16}, at_most=2)[0]["verdict"] == "holds"
+
+
+def test_set_replaces_the_cases_of_its_setting():
+    (check,) = on_flat(at_most=2, cases={"step": [50, 100]}, set={"step": 1})
+    assert (check["case"], check["label"], check["verdict"]) == ({"step": 1}, "", "holds")
+
+
+def test_an_undefined_condition_picks_no_branch():
+    (check,) = on_flat(at_most="0.1 if log(k) < 1 else 10")
+    assert (check["verdict"], "undefined" in check["reason"]) == ("inconclusive", True)
+
+
+def test_a_rate_cannot_hold_while_noise_hides_whether_its_constant_is_one():
+    (check,) = on_flat(quantity="value / n", rate="L / n")
+    assert check["verdict"] in ("inconclusive", "out-of-scope")
+
+
+def test_a_new_kind_of_statement_inherits_no_allowance():
+    assert on_flat(equals=1, allowance=0.1, given={"rate": 1})[0]["verdict"] == "holds"
+
+
+def test_an_exact_quantity_needs_no_trials():
+    claims = [{"quantity": "limit.B1", "at_most": bound} for bound in (100, 1e-9)]
+    results = check_study({"problem": {"m": 16, "d": 8}, "sweep": {"n": [16, 32]}, "claims": claims})
+    assert [check["verdict"] for check in results.checks] == ["holds", "violated"]
+
+
+def test_a_study_with_no_measurements_can_be_written_twice(tmp_path):
+    results = check_study({"claims": {"tables": {"rows": [["a"]]}}})
+    assert results.write(tmp_path) == results.write(tmp_path)

@@ -24,9 +24,12 @@ class Assessment(NamedTuple):
 
 @dataclass(frozen=True)
 class Assumption:
+    """A claim can hold while an assumption is unknown, unless that one is `essential` to its rule."""
+
     name: str
     assess: Callable[[Measurements], Assessment]
     series: tuple[Series, ...] = ()
+    essential: bool = False
 
 
 def given(name: str, is_met: bool, value: str) -> Assumption:
@@ -70,7 +73,7 @@ def steady(name: str, series: Series) -> Assumption:
             return Assessment(Status.NOT_MET, f"{value}; divide the quantity by it instead")
         return Assessment(Status.MET if rate.tightness == "tight" else Status.UNKNOWN, value)
 
-    return Assumption(f"{name} is a constant of the sweep", assess, (series,))
+    return Assumption(f"{name} is a constant of the sweep", assess, (series,), essential=True)
 
 
 def with_error(samples: Array) -> str:

@@ -22,7 +22,9 @@ _NUMPY = {
     "round": lambda x: np.floor(x + 0.5),
     "min": lambda *values: functools.reduce(np.minimum, values),
     "max": lambda *values: functools.reduce(np.maximum, values),
-    "cases": np.where,
+    "cases": lambda test, body, otherwise, left=0, right=0: np.where(
+        np.isnan(left) | np.isnan(right), np.nan, np.where(test, body, otherwise)
+    ),
 }
 _FENCES = {
     "abs": (r"\left|", r"\right|"),
@@ -37,9 +39,8 @@ def compiled(expression: sympy.Basic) -> tuple[list[str], Callable[..., Any]]:
     """Return the names of the expression's symbols, and a NumPy function that takes them in that order."""
     symbols = sorted(expression.free_symbols, key=str)
     safe = {symbol: sympy.Symbol(f"x{i}") for i, symbol in enumerate(symbols)}  # no user's name becomes code
-    printer = _Code({"allow_unknown_functions": True})
     function = sympy.lambdify(
-        list(safe.values()), expression.xreplace(safe), [_NUMPY | {"numpy": np}], printer
+        list(safe.values()), expression.xreplace(safe), [_NUMPY | {"numpy": np}], _Code()
     )
     return [symbol.name for symbol in symbols], function
 
@@ -63,6 +64,12 @@ class _Code(NumPyPrinter):
 
     def _print_Float(self, number: sympy.Float) -> str:
         return repr(float(number))
+
+    def _print_AppliedUndef(self, call: sympy.Function) -> str:
+        """A comparison with a side that has no value picks neither branch."""
+        name, first = call.func.__name__, call.args[0]
+        sides = first.args if name == "cases" and first.is_Relational else ()
+        return f"{name}({', '.join(map(self._print, (*call.args, *sides)))})"
 
 
 class _PositiveFirst(Printer):

@@ -10,9 +10,10 @@ import numpy as np
 
 from rfbounds.errors import InputError
 from rfbounds.model.streams import stream
-from rfbounds.model.validation import brief, suggestion
+from rfbounds.model.validation import brief, non_negative, suggestion
 from verify.checks.path import Path
 from verify.checks.series import Series, measure
+from verify.formulas.formula import CONSTANTS
 from verify.formulas.names import symbol_name
 from verify.models.model import Kind, Model, Quantity, only, require
 from verify.models.user_code import FileFunction, noting
@@ -99,19 +100,20 @@ class _Simulation:
 
     def reference(self, jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
         """A quantity that it leaves out has no curve."""
-        with self._at(jobs[0].setting):
+        with self._at(jobs[0].setting, ".reference"):
             returned = self.function.reference(**self._arguments(jobs[0].setting))
         return [dict.fromkeys(job.quantities, math.inf) | self._values(returned, job, ()) for job in jobs]
 
     def cost(self, jobs: Sequence[Job]) -> Cost:
-        with self._at(jobs[0].setting):
-            return Cost(float(self.function.cost(**self._arguments(jobs[0].setting))))
+        with self._at(jobs[0].setting, ".cost"):
+            seconds = self.function.cost(**self._arguments(jobs[0].setting))
+        return Cost(non_negative(f"{self.name}.cost at {jobs[0].setting}", seconds))
 
     def _arguments(self, setting: Setting) -> dict[str, Any]:
         return {keyword: setting[name] for name, keyword in self._keywords.items() if name in setting}
 
-    def _at(self, setting: Setting) -> AbstractContextManager[None]:
-        where = f"{self.name} at {setting}"
+    def _at(self, setting: Setting, attribute: str = "") -> AbstractContextManager[None]:
+        where = f"{self.name}{attribute} at {setting}"
         return self._source.reporting(where) if isinstance(self._source, FileFunction) else noting(where)
 
     def _values(self, returned: Any, job: Job, needed: Sequence[str] | None = None) -> Values:
@@ -132,6 +134,12 @@ class _Simulation:
             except InputError as error:
                 if name in job.quantities:
                     raise ModelError(f"{self.name} at {job.setting} returned {name} {error}") from None
+        for name, value in values.items():
+            if (meaning := job.setting.get(name, CONSTANTS.get(name, value))) != value:
+                raise ModelError(
+                    f"{self.name} at {job.setting} returned {name}, but in a formula {name} is {meaning}; "
+                    "return it under another name"
+                )
         return values
 
     def _number(self, entry: Any, setting: Setting) -> Value:

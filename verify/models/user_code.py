@@ -5,7 +5,9 @@ what the cells' key covers, so neither an edit during the run nor a missing shar
 """
 
 import ast
+import site
 import sys
+import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +16,7 @@ from functools import cached_property, lru_cache
 from importlib import import_module
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
+from importlib.resources import files
 from importlib.util import resolve_name, spec_from_loader
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +28,8 @@ from rfbounds.model.validation import suggestion
 from verify.running.cells import ModelError
 
 MAIN = "rfbounds_model"  # the file's name as a module, which cannot hide one of ours
+_OURS = (str(files(package)) for package in ("rfbounds", "verify"))
+INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), *_OURS)
 
 
 class Source(NamedTuple):
@@ -55,9 +60,18 @@ class FileFunction:
 
     @cached_property
     def digest(self) -> str:
-        return joblib.hash(
-            [self.name, *(source.module.encode() + b":" + source.text for source in self.sources)]
+        """Also of the modules that loading it brought in from elsewhere, unless they are installed."""
+        before = set(sys.modules)
+        self.load()
+        loaded = (
+            getattr(sys.modules[name], "__file__", None) for name in sorted(sys.modules.keys() - before)
         )
+        own = {source.path for source in self.sources}
+        others = [
+            Path(file) for file in loaded if file and file not in own and not file.startswith(INSTALLED)
+        ]
+        texts = [source.module.encode() + b":" + source.text for source in self.sources]
+        return joblib.hash([self.name, *texts, *(path.read_bytes() for path in others if path.is_file())])
 
     def load(self) -> Callable[..., Any]:
         path = self.sources[0].path

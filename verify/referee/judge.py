@@ -1,5 +1,7 @@
 """From a check and its measurements to the record that is stored. Every verdict is written here."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from verify.checks.assumption import Assessment
@@ -26,6 +28,8 @@ def judge(claim: str, check: Check, data: Measurements) -> CheckRecord:
         except UNMEASURED as error:
             status, value = Assessment(Status.UNKNOWN, "could not be measured")
             evidence = unmeasured(error)
+        if assumption.essential and status == Status.UNKNOWN:
+            check = replace(check, doubt=f"Noise hides whether {assumption.name} ({value}). Add trials.")
         assumptions.append(AssumptionRecord(name=assumption.name, status=status, value=value))
     judgement = _within_scope(_supported(evidence.judgement, check, claim, data), assumptions)
     drawing, path = check.drawing, check.drawing.measured.path

@@ -22,7 +22,7 @@ FIGURE_LIST, CELLS = ".drawn.json", ".cells"
 _MARKS = {
     ".html": f'<meta name="generator" content="{GENERATOR}">',
     ".json": f'"generator": ?"{GENERATOR}"',
-    ".csv": f"^{CSV_START}.*,status\r?\n",
+    ".csv": f"^{CSV_START}(.*,)?status\r?\n",
     ".svg": f"<dc:title>{GENERATOR}</dc:title>",
     ".pdf": rf"/Creator \({GENERATOR}\)",
 }

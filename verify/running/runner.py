@@ -30,7 +30,9 @@ class Runner:
         cells, restored = self._pending(needs, data)
         if restored:
             self.say(f"{stage}: reusing {restored} stored cells")
-        pilots = self._kept(self._start(_pilots(cells)), data)
+        if first := _pilots(cells):
+            self.say(f"{stage}: timing one trial at each of {len(first)} settings")
+        pilots = self._kept(self._start(first), data)
         if rest := _after_pilots(cells, pilots):
             list(self._kept(self.watch(stage, rest, self._start(rest)), data))
 

@@ -44,8 +44,10 @@ class _Outline:
         self.checks = self._items(CheckSpec, "checks")
         if not self.checks and (self.spec.statements or not (self.figures or self.tables)):
             self.checks = [Item(CheckSpec, self.layers)]
-        for item in self.checks:
-            statement_key(item)
+        stated = {item.place(statement_key(item)) for item in self.checks}
+        for place in ((*self.layers[1].place, key) for key in self.spec.statements):
+            if place not in stated:
+                raise StudyError(place, "is replaced in every check, so it is never judged; give it a check")
 
     def measured(self) -> list[Item[Scope]]:
         items: list[Item[Scope]] = [*self.checks, *self.figures, *filter(_is_measured, self.tables)]
@@ -95,6 +97,8 @@ class _Builder:
         spec = outline.spec
         judged = list(self._subjects(outline.checks))
         drawn = list(self._subjects(outline.figures))
+        if not (judged or drawn or outline.tables):
+            raise StudyError(outline.layers[1].place, "only leaves it no case; write only = false to skip it")
         checks = tuple(self._check(*each) for each in judged)
         words, latex = wording(*judged[0][:2]) if judged else (outline.id, "")
         with at(*outline.layers[1].place, "summary"):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NamedTuple
 
+from rfbounds.errors import InputError
 from rfbounds.model.validation import one_of
 from verify.checks.path import Path
 from verify.formulas.formula import Formula
@@ -28,6 +29,7 @@ class Choice(NamedTuple):
     name: str
     caption: str
     place: Place
+    is_first: bool
 
 
 Case = tuple[Choice, ...]
@@ -60,30 +62,38 @@ def cases_of(layer: Layer) -> Iterator[Case]:
     """Every combination of the layer's lists."""
     place = (*layer.place, "cases")
     choices = (
-        [_choice(key, value, place) for value in _listed(values)] for key, values in layer.spec.cases.items()
+        [_choice(key, value, place, i == 0) for i, value in enumerate(_listed(values))]
+        for key, values in layer.spec.cases.items()
     )
     return product(*choices)
 
 
 def subject_of(model: Model, grid: Grid, item: Item[Scope], case: Case) -> Subject | None:
-    """Return None for a case that `only` leaves out."""
+    """Return None for a case that `only` leaves out, or that `set` makes the same as an earlier one."""
     of_case: Entries = {}
-    for choice in case:
-        of_case |= grid.entries(choice.changes, choice.place)
-    changes = dict(of_case)
+    fixed: Entries = {}
     for spec, place in item.layers:
-        changes |= grid.entries(spec.set, (*place, "set"))
+        fixed |= grid.entries(spec.set, (*place, "set"))
+    beats = getattr(item.spec, "beats", None)
+    captions = []
+    for choice in case:
+        entries = grid.entries(choice.changes, choice.place)
+        of_case |= entries
+        is_replaced = entries and entries.keys() <= fixed.keys() and not isinstance(beats, dict)
+        if not is_replaced:
+            captions.append(choice.caption)
+        elif not choice.is_first:
+            return None
+    changes = of_case | fixed
     path = grid.path(changes)
     with item.at("only"):
-        only = item.spec.only
-        if isinstance(only, str) and not Formula(only, is_test=True).value(path.points[0].values):
+        if isinstance(item.spec.only, str) and not _is_kept(Formula(item.spec.only, is_test=True), path):
             return None
-    beats = getattr(item.spec, "beats", None)
     rival = grid.path(of_case | grid.entries(beats, item.place("beats"))) if isinstance(beats, dict) else None
     variants = (
         grid.entries(each, item.place("largest_over")) for each in getattr(item.spec, "largest_over", ())
     )
-    *outer, inner = [choice.caption for choice in case] or [""]
+    *outer, inner = captions or [""]
     return Subject(
         model=model,
         path=path,
@@ -100,19 +110,26 @@ def described(changes: Mapping[str, Any]) -> str:
     return ", ".join(f"{display_name(name)} = {plain(value)}" for name, value in changes.items())
 
 
+def _is_kept(test: Formula, path: Path) -> bool:
+    answers = {test.value(point.values) for point in path.points}
+    if len(answers) > 1:
+        raise InputError(f"picks whole cases, but changes with {path.variable}; shorten the sweep instead")
+    return bool(answers.pop())
+
+
 def _listed(values: Any) -> list[Any]:
     return values if isinstance(values, list) else [values]
 
 
-def _choice(key: str, value: Any, place: Place) -> Choice:
+def _choice(key: str, value: Any, place: Place, is_first: bool) -> Choice:
     if not isinstance(value, dict):
-        return Choice(key, {key: value}, _short(value), described({key: value}), place)
+        return Choice(key, {key: value}, _short(value), described({key: value}), place, is_first)
     changes = {symbol_name(name): item for name, item in value.items()}
     name = changes.pop("name", None)
     if not isinstance(name, str | None):
         raise StudyError((*place, key), f"a case's name must be text, got {name!r}")
     caption = described(changes) if name is None else name
-    return Choice(key, changes, caption, caption, (*place, key))
+    return Choice(key, changes, caption, caption, (*place, key), is_first)
 
 
 def _short(value: Any) -> str:

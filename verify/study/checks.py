@@ -12,6 +12,7 @@ from verify.checks.check import Check, Statement
 from verify.checks.evaluated import Evaluated
 from verify.checks.limits import AtMost, Distinct, Equals
 from verify.checks.rate import BigO
+from verify.checks.series import Derived, needs_of
 from verify.checks.shape import Beats, Shape
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_name, symbol_latex
@@ -23,6 +24,7 @@ from verify.study.exhibits import build_drawing, quantity_of
 from verify.study.items import Item
 from verify.study.places import StudyError
 from verify.study.schema import STATEMENTS, CheckSpec
+from verify.verdicts.intervals import MIN_TRIALS, Array
 from verify.verdicts.rate import check_span
 
 HALF_DECADES = [size for power in range(2, 7) for size in (10**power, 3 * 10**power)]
@@ -64,6 +66,8 @@ def build_check(item: Item[CheckSpec], subject: Subject) -> Check:
         assumptions += _held_fixed(statement.bound, subject)
     elif key in ("at_most", "shape", "beats") and (reference := _reference(subject, quantity)):
         drawing = replace(drawing, predicted={"predicted": reference})
+    if all(need.experiment.exact for need in needs_of(drawing.measured)):
+        drawing = replace(drawing, measured=Derived(path, _without_noise, (drawing.measured,)))
     with item.at("record"):
         case = subject.case if spec.record is None else _recorded(spec.record, subject, quantity)
     return Check(
@@ -171,6 +175,11 @@ def _beats(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
 
 
 _STATEMENTS = dict(zip(STATEMENTS, (_rate, _at_most, _equals, _shape, _beats, _distinct), strict=True))
+
+
+def _without_noise(values: Array) -> Array:
+    """An exact value is what every trial would give."""
+    return np.repeat(values, MIN_TRIALS, axis=1)
 
 
 def _require_points(count: int, least: int, statement: str) -> None:

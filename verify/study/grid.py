@@ -12,7 +12,7 @@ from verify.formulas.formula import Formula
 from verify.models.model import Kind, Model
 from verify.study.items import Item
 from verify.study.places import Place, StudyError, at
-from verify.study.points import MAX_SIZE, Entries, Entry, resolve
+from verify.study.points import Entries, Entry, resolve, whole_if_so
 from verify.study.schema import Scope
 
 MAX_POINTS, MAX_DOUBLINGS = 100, 30
@@ -81,7 +81,8 @@ class Grid:
             points = tuple(map(rule, sorted(values)))
             if len({point.setting for point in points}) < len(points):
                 raise InputError(
-                    "two of its values give the same problem; tie a setting to it, or spread them out"
+                    "two of its values give the same problem; tie a setting to it, or spread them out. "
+                    f"After its random stream, the model takes {', '.join(self._model.settings)}"
                 )
         if any(low.x >= high.x for low, high in pairwise(points)):
             raise StudyError(self._item.place("axis"), f"must rise with {self._variable}")
@@ -119,22 +120,22 @@ class Grid:
         if abs(doublings) > MAX_DOUBLINGS:
             raise InputError(f"a range may span {MAX_DOUBLINGS} doublings, got {abs(doublings):.0f}")
         factor = 2 if doublings > 0 else 0.5
-        return [first * factor**k for k in range(math.floor(abs(doublings) + 1e-9) + 1)]
+        return [whole_if_so(first * factor**k) for k in range(math.floor(abs(doublings) + 1e-9) + 1)]
 
     def _number(self, value: Any, entries: Entries) -> float:
         """A formula here can use whatever is given as a plain number."""
         if not isinstance(value, str):
             check.real("each value", value)
             return value
-        number = Formula(value).value({name: entry.value for name, entry in entries.items()})
-        return int(number) if number % 1 == 0 and abs(number) <= MAX_SIZE else number
+        return whole_if_so(Formula(value).value({name: entry.value for name, entry in entries.items()}))
 
     def _direction(self, values: list[float]) -> bool | None:
         """Whether the variable tends to 0. Sizes grow, and anything else tends to 0 if its list descends."""
         kind = self._model.settings.get(self._variable)
         if self._to_zero is not None or kind == Kind.SIZE:
             return bool(self._to_zero)
-        may_be_size = kind != Kind.NUMBER and all(isinstance(value, int) for value in values)
         if values == sorted(values, reverse=True):
-            return None if may_be_size and kind == Kind.ANY else True
+            is_users_size = self._model.unlisted and min(values) >= 1  # perhaps, listed from the largest
+            return None if is_users_size else True
+        may_be_size = kind != Kind.NUMBER and all(value % 1 == 0 for value in values)
         return False if may_be_size else None

@@ -7,6 +7,8 @@ from typing import Generic, NamedTuple, TypeVar
 from verify.study.places import Place, at
 from verify.study.schema import STATEMENTS, Scope
 
+OF_A_STATEMENT = ("allowance", "at", "window")
+
 Spec_co = TypeVar("Spec_co", bound=Scope, covariant=True)
 
 
@@ -23,8 +25,9 @@ class Item(Generic[Spec_co]):
         self._owners: dict[str, Layer] = {}
         for layer in layers:
             keys = layer.spec.model_fields_set & kind.model_fields.keys()
-            if keys & {*STATEMENTS}:  # a new statement takes nothing from the one that it replaces
-                self._owners = {key: owner for key, owner in self._owners.items() if key not in STATEMENTS}
+            if keys & {*STATEMENTS} and self._owners.keys() & {*STATEMENTS} - keys:
+                for key in (*STATEMENTS, *OF_A_STATEMENT):  # one of another kind takes nothing from the last
+                    self._owners.pop(key, None)
             self._owners.pop("title", None)  # a table does not take its claim's
             self._owners |= dict.fromkeys(keys, layer)
         self.spec = kind.model_construct(

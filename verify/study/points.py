@@ -108,7 +108,12 @@ def _worked_out(name: str, formula: Formula, kind: Kind, values: dict[str, Any])
     number = formula.value(values)
     if kind == Kind.SIZE:
         return _literal(name, math.floor(number + 0.5) if formula.names else number, kind)
-    return int(number) if kind == Kind.ANY and number % 1 == 0 and abs(number) <= MAX_SIZE else number
+    return whole_if_so(number) if kind == Kind.ANY else number
+
+
+def whole_if_so(number: float) -> float:
+    """A whole number becomes an int, so that a model can use it as a size."""
+    return int(number) if number % 1 == 0 and abs(number) <= MAX_SIZE else number
 
 
 def _vector(name: str, formula: Formula, values: dict[str, Any]) -> tuple[float, ...]:

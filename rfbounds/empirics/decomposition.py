@@ -1,18 +1,19 @@
 """The excess risk of SGD, split into bias and variance and their six parts."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rfbounds.empirics.draw import Draw
+from rfbounds.empirics.noise import NOISE_DRAWS, Design, NoiseRisks, can_integrate, is_worth_integrating
 from rfbounds.empirics.paths import Paths
 from rfbounds.errors import InputError
-from rfbounds.model.covariance import mean_covariance
+from rfbounds.model.covariance import MeanCovariance, mean_covariance
 from rfbounds.model.estimate import Estimate
-from rfbounds.model.problem import Problem, is_plain
+from rfbounds.model.problem import SPAN_TARGETS, Problem, is_plain
 from rfbounds.model.validation import one_of, whole
 
 if TYPE_CHECKING:
@@ -42,6 +43,30 @@ QUANTITIES: dict[str, Callable[[Paths], float]] = {
     "trace": lambda p: float(np.trace(p.draw.Sigma)),
     "min_norm": lambda p: p.draw.risk(p.min_norm),
 }
+FROM_RESIDUALS = ("variance", "V1", "V2", "V3")  # y - f*(x) alone drives these
+
+
+class Trial:
+    """One draw of W and the samples, measured under any ways of training on it."""
+
+    def __init__(self, draw: Draw, mean: Callable[[], MeanCovariance]) -> None:
+        self._draw, self._mean, self._design = draw, mean, Design(draw)
+
+    def measurer(self, problem: Problem, noise_draws: int | None) -> Callable[[str], float]:
+        """Without `noise_draws`, the label noise is integrated out wherever that pays."""
+        pays = can_integrate(problem) and is_worth_integrating(problem.n, problem.m, problem.d, problem.p)
+        if noise_draws or not problem.tau or not pays:
+            sampled = Paths(problem, self._draw, noise_draws or NOISE_DRAWS, self._mean)
+            return lambda name: float(QUANTITIES[name](sampled))
+        quiet = Paths(replace(problem, tau=0.0), self._draw, 1, self._mean)
+        noise = NoiseRisks(self._design, quiet)
+
+        def measure(name: str) -> float:
+            is_all_noise = name in FROM_RESIDUALS and problem.target in SPAN_TARGETS
+            without_noise = 0.0 if is_all_noise else float(QUANTITIES[name](quiet))
+            return without_noise + problem.tau**2 * noise.of(name)
+
+        return measure
 
 
 def unavailable(problem: Problem, name: str) -> str | None:
@@ -87,7 +112,7 @@ def decompose(
     seed: int = 0,
     *,
     parts: str | Iterable[str] | None = None,
-    noise_draws: int = 8,
+    noise_draws: int | None = None,
     covariance_samples: int | None = None,
 ) -> Decomposition:
     """Measure SGD's excess risk and its parts over independent draws of W, the samples and the noise.
@@ -95,14 +120,16 @@ def decompose(
     parts: any of excess, bias, variance, cross (excess - bias - variance), B1..B3, V1..V3, untrained (the
         excess risk of theta_0), approximation, f_norm, start_norm (|theta_0 - theta*|), trace, and min_norm
         (that fit's excess risk). By default, all that the problem has but min_norm. Only what they need is computed.
-    noise_draws: label-noise draws within a trial; each is used with both signs.
+    noise_draws: label-noise draws within a trial; each is used with both signs. By default the noise is
+        integrated out exactly; long runs, a min-norm start and all but plain SGD get 8 draws.
     covariance_samples: estimate Sigma_m from this many samples. By default it is exact where a closed form
         exists, and otherwise comes from 100 p samples (at least 10,000).
 
     Raises DivergenceError if any trial blows up.
     """
     trials, seed = whole("trials", trials), whole("seed", seed, 0)
-    noise_draws = whole("noise_draws", noise_draws)
+    if noise_draws is not None:
+        noise_draws = whole("noise_draws", noise_draws)
     if covariance_samples is not None:
         covariance_samples = whole("covariance_samples", covariance_samples)
     if parts is None:
@@ -120,6 +147,6 @@ def decompose(
             raise InputError(f"{error}, or leave B2, B3, V2 and V3 out of parts=") from None
     samples = np.empty((len(names), trials))
     for trial in range(trials):
-        paths = Paths(problem, Draw(problem, seed, trial, covariance_samples), noise_draws, mean)
-        samples[:, trial] = [QUANTITIES[name](paths) for name in names]
+        measure = Trial(Draw(problem, seed, trial, covariance_samples), mean).measurer(problem, noise_draws)
+        samples[:, trial] = [measure(name) for name in names]
     return Decomposition({name: Estimate(row) for name, row in zip(names, samples, strict=True)})

@@ -86,24 +86,24 @@ class Paths:
     @cached_property
     def bX(self) -> Array:
         vectors = self.draw.eigensystem[1]
-        return vectors @ (self._filter.start[:, None] * (vectors.T @ self.start))
+        return vectors @ (self.filter.start[:, None] * (vectors.T @ self.start))
 
     @cached_property
     def vX(self) -> Array:
         total = self._no_error
         for batch, xi in self._residuals():
-            total += (self._filter.gains(batch.rows) * self.draw.rotated(batch)).T @ xi
+            total += (self.filter.gains(batch.rows) * self.draw.rotated(batch)).T @ xi
         return self.draw.eigensystem[1] @ total
 
     @cached_property
     def bXW(self) -> Array:
-        return self.mean().apply(self.start.T, self._mean_filter.start).T
+        return self.mean().apply(self.start.T, self.mean_filter.start).T
 
     @cached_property
     def vXW(self) -> Array:
         total = self._no_error
         for batch, xi in self._residuals():
-            total += self.mean().apply(batch.Phi, self._mean_filter.gains(batch.rows)).T @ xi
+            total += self.mean().apply(batch.Phi, self.mean_filter.gains(batch.rows)).T @ xi
         return total
 
     @property
@@ -111,11 +111,11 @@ class Paths:
         return np.zeros((self.problem.p, 2 * self._noise_draws))
 
     @cached_property
-    def _filter(self) -> Filter:
+    def filter(self) -> Filter:
         return self._stable_filter(self.draw.eigensystem[0])
 
     @cached_property
-    def _mean_filter(self) -> Filter:
+    def mean_filter(self) -> Filter:
         return self._stable_filter(self.mean().levels)
 
     def _stable_filter(self, eigenvalues: Array) -> Filter:

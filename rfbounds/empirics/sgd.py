@@ -43,9 +43,37 @@ def _inverse(gram: Array, steps: Array) -> Array:
 
     A triangular solve would wake SciPy's BLAS threads, which fight NumPy's and slow the loop twentyfold.
     """
-    matrix = gram * steps * _LOWER[: len(steps), : len(steps)]
+    size = len(steps)
+    matrix = gram * steps * (_LOWER[:size, :size] if size <= BLOCK else np.tri(size, dtype=bool))
     matrix.flat[:: len(steps) + 1] = 1
     return dtrtri(matrix.T, unitdiag=1, overwrite_c=1)[0].T
+
+
+def label_response(gram: Array, steps: Array, weights: Array) -> Array:
+    """Return M, shape (n, n), with which SGD from 0 on any labels y gives the output Phi^T M y.
+
+    `gram` is Phi Phi^T. The run diverges if the residuals that unit noise leaves pass the limit in mean square.
+    """
+    shares = _shares(weights)
+    steps = np.where(shares > 0, steps, 0.0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        residuals = _inverse(gram, steps)
+        sizes = np.sqrt(np.einsum("ij,ij->i", residuals, residuals))
+        blown = (shares > 0) & ~(sizes * _overshoot(steps, gram.diagonal()) <= GROWTH_LIMIT)
+    if blown.any():
+        raise DivergenceError(int(blown.argmax()) + 1, 1 / float(gram.diagonal().max()))
+    residuals *= (shares * steps)[:, None]
+    return residuals
+
+
+def _shares(weights: Array) -> Array:
+    """How much of each step reaches the output."""
+    return np.cumsum(weights[::-1])[::-1][1:]
+
+
+def _overshoot(steps: Array, lengths: Array) -> Array:
+    """By what factor a residual may have grown just after its own step."""
+    return np.maximum(1, np.abs(1 - steps * lengths))
 
 
 class SGD:
@@ -61,7 +89,7 @@ class SGD:
         The true features are `scale` times the rows that are fed, and `start` and `output` go with the rows.
         """
         self._start, self._steps, self._stretch = start, steps * scale**2, scale**2
-        self._shares = np.cumsum(weights[::-1])[::-1][1:]  # how much of step t reaches the output
+        self._shares = _shares(weights)
         self._moved, self._output_moved = np.zeros_like(start), np.zeros_like(start)
         self._scale = np.zeros(start.shape[1])
         self.longest = 0.0  # the largest squared length of a row so far
@@ -91,7 +119,7 @@ class SGD:
                 self._moved += P.T @ (g[:, None] * R[rows])
             self._scale = np.maximum(self._scale, np.maximum(np.abs(Y), np.abs(unexplained)).max(axis=0))
             self.longest = float(np.maximum(self.longest, lengths.max()))
-            overshoot = np.maximum(1, np.abs(1 - steps * lengths))  # a residual just after its own step
+            overshoot = _overshoot(steps, lengths)
             blown = (shares > 0) & ~(np.abs(R) * overshoot[:, None] <= GROWTH_LIMIT * self._scale).all(axis=1)
             if blown.any():
                 raise DivergenceError(

@@ -47,9 +47,15 @@ def output_weights(n: int, output: str | Array = "average", tail: float = 0.5) -
     weights = np.zeros(n + 1)
     if not isinstance(output, str):
         weights[: len(output)] = output
-    elif output == "last":
-        weights[n] = 1
     else:
-        count = n if output == "average" else max(1, math.ceil(round(tail * n, 9)))
-        weights[n - count : n] = 1
+        iterates = averaged_iterates(n, output, tail)
+        weights[iterates.start : iterates.stop] = 1
     return weights / weights.sum()
+
+
+def averaged_iterates(n: int, output: str, tail: float) -> range:
+    """Return the t whose theta_t a named output averages."""
+    if output == "last":
+        return range(n, n + 1)
+    count = n if output == "average" else max(1, math.ceil(round(tail * n, 9)))
+    return range(n - count, n)

@@ -7,14 +7,14 @@ import numpy as np
 
 from rfbounds.errors import InputError
 from rfbounds.model.activations import Elementwise, resolve_activation
-from rfbounds.model.covariance import chunks
-from rfbounds.model.filters import Filter
 from rfbounds.model.problem import SPAN_TARGETS, Problem, is_plain, schedule
 from rfbounds.model.quadrature import normal_mean
 from rfbounds.model.validation import Array, brief
-from rfbounds.theory.sgd_risk import Spectrum, response, stable_step
+from rfbounds.theory.long_runs import long_response
+from rfbounds.theory.sgd_risk import Response, Spectrum, response, stable_step
 
 NODES = 200
+STEPWISE = 1024  # longer runs go in blocks of steps
 BOUNDED = ("cos_sin", "tanh", "erf")
 PARTS = ("bias", "variance", "excess", "B1", "B3", "V1", "V3")
 
@@ -66,18 +66,27 @@ def marchenko_pastur(ratio: float) -> tuple[Array, Array]:
 class _Passes:
     """The passes over one schedule: SGD's own, and those of the paths that contract by Sigma_m and by its mean."""
 
-    def __init__(self, spectrum: Spectrum, mean_values: Array, steps: Array, weights: Array) -> None:
-        self._both, self._steps, self._weights = np.array([spectrum.values, mean_values]), steps, weights
-        self.gain = response(spectrum, steps, weights)
+    def __init__(self, spectrum: Spectrum, mean_values: Array, problem: Problem) -> None:
+        self._values, self._mean_values, self._problem = spectrum.values, mean_values, problem
+        self.sgd = self._response(spectrum, coupled=True)
 
     @cached_property
-    def averaged(self) -> Filter:
-        return Filter(self._both, self._steps, self._weights)
+    def by_Sigma(self) -> Response:
+        return self._contracting_by(self._values)
 
     @cached_property
-    def squared_gains(self) -> Array:
-        gains = (self.averaged.gains(rows) for rows in chunks(len(self._steps)))
-        return np.sum([np.einsum("tij,tij->ij", g, g) for g in gains], axis=0)
+    def by_mean(self) -> Response:
+        levels, level_of = np.unique(self._mean_values, return_inverse=True)
+        return Response(*(part[level_of] for part in self._contracting_by(levels)))
+
+    def _contracting_by(self, values: Array) -> Response:
+        ones = np.ones(len(values))
+        return self._response(Spectrum(values, ones, 2 * ones), coupled=False)
+
+    def _response(self, spectrum: Spectrum, coupled: bool) -> Response:
+        if self._problem.n > STEPWISE and isinstance(self._problem.output, str):
+            return long_response(spectrum, self._problem, coupled=coupled)
+        return response(spectrum, *schedule(self._problem), coupled=coupled)
 
 
 class Isotropic:
@@ -116,16 +125,18 @@ class Isotropic:
         if (
             key != self._key
         ):  # the passes depend on the schedule alone, so other targets and noise levels share them
-            self._key, self._passes = key, _Passes(self.spectrum, self._mean_values, *schedule(problem))
+            self._key, self._passes = key, _Passes(self.spectrum, self._mean_values, problem)
         passes, start = self._passes, self._start(problem)
         risk = {
-            "bias": passes.gain.start @ start,
-            "variance": problem.tau**2 * passes.gain.noise @ (counts * s),
+            "bias": passes.sgd.start @ start,
+            "variance": problem.tau**2 * passes.sgd.noise @ (counts * s),
         }
         risk["excess"] = risk["bias"] + risk["variance"]
         if parts:
-            vX, V3 = problem.tau**2 * passes.squared_gains @ (counts * s**2)
-            bX, B3 = (passes.averaged.start**2 * [s, self._mean_values]) @ start
+            bX, B3 = passes.by_Sigma.start @ start, passes.by_mean.start @ start
+            vX = problem.tau**2 * passes.by_Sigma.noise @ (counts * s)
+            # The path by the mean has its own gains, but its noise and its risk are those of Sigma_m.
+            V3 = problem.tau**2 * (passes.by_mean.noise / self._mean_values) @ (counts * s**2)
             risk |= {"B1": risk["bias"] - bX, "B3": B3, "V1": risk["variance"] - vX, "V3": V3}
         return {name: max(0.0, float(value)) for name, value in risk.items()}
 
@@ -139,5 +150,5 @@ class Isotropic:
         """The share of |theta*|^2 on each eigenvalue."""
         s, counts, _ = self.spectrum
         if problem.target == "worst":
-            return np.eye(1, len(s), int(np.argmax(s * self._passes.averaged.start[0] ** 2)))[0]
+            return np.eye(1, len(s), int(np.argmax(self._passes.by_Sigma.start)))[0]
         return self._ones if problem.target == "mean" else counts / counts.sum()

@@ -36,10 +36,13 @@ class Response(NamedTuple):
     noise: Array
 
 
-def response(spectrum: Spectrum, steps: Array, weights: Array) -> Response:
-    """`steps` has shape (n,), and `weights`, those of theta_0..theta_n in the output, shape (n + 1,)."""
+def response(spectrum: Spectrum, steps: Array, weights: Array, *, coupled: bool = True) -> Response:
+    """`steps` has shape (n,), and `weights`, those of theta_0..theta_n in the output, shape (n + 1,).
+
+    With kurtosis 2 and not `coupled`, it is the response of the path that contracts by Sigma_m itself.
+    """
     s, counts, kurtosis = spectrum
-    mean_path, spread = Filter(s, steps, weights), counts * s
+    mean_path, spread = Filter(s, steps, weights), counts * s * coupled
     carried, noise = np.zeros(len(s)), np.zeros(len(s))
     for rows in reversed(list(chunks(len(steps)))):
         g, w = steps[rows, None], weights[1:][rows, None]

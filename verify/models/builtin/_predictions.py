@@ -1,5 +1,6 @@
 """Predictions of SGD's risk as experiments, so that they are planned, shared and stored like measurements."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -7,7 +8,8 @@ from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.spectrum import SAMPLES
 from rfbounds.errors import InputError
 from rfbounds.prediction import Measured
-from rfbounds.theory.isotropic import NODES, PARTS, Isotropic, obstacle
+from rfbounds.theory.isotropic import NODES, PARTS, STEPWISE, Isotropic, obstacle
+from rfbounds.theory.long_runs import GROWTH
 from rfbounds.tuning import best_step
 from verify.checks.path import Path
 from verify.checks.series import Series, measure
@@ -73,7 +75,10 @@ def _limit(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
 def _limit_cost(jobs: Sequence[Job]) -> Cost:
     n = dimensions(jobs[0].setting)[0]
     passes = 2 if any(_SECOND_PASS.intersection(job.quantities) for job in jobs) else 1
-    return forecast(calls=300 + 7 * n * passes, floats=6 * n + 10_000 * NODES)
+    steps = n if n <= STEPWISE else 0
+    blocks = 0 if steps else math.log(n) / GROWTH
+    powers = blocks * (math.log2(n) if jobs[0].setting.get("zeta") else 1)
+    return forecast(calls=300 + passes * (7 * steps + 10 * blocks + 4 * powers), floats=10_000 * NODES)
 
 
 def _measured(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:

@@ -1,11 +1,11 @@
 """SGD's excess risk and its parts. Jobs that differ only in how they train share one draw."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
-from rfbounds.empirics.decomposition import QUANTITIES, unavailable
+from rfbounds.empirics.decomposition import FROM_RESIDUALS, Trial, unavailable
 from rfbounds.empirics.draw import KEPT_ENTRIES, Draw
-from rfbounds.empirics.paths import Paths
+from rfbounds.empirics.noise import NOISE_DRAWS, is_worth_integrating
 from rfbounds.empirics.sgd import DivergenceError
 from rfbounds.errors import InputError
 from rfbounds.model.covariance import CHUNK, MeanCovariance, mean_covariance
@@ -20,7 +20,6 @@ from verify.models.builtin._problems import (
 )
 from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Value, Values
 
-NOISE_DRAWS = 8
 PARTS = ("B1", "B2", "B3", "V1", "V2", "V3")
 _NEED_EIGENVECTORS = {"B1", "B2", "V1", "V2"}
 
@@ -40,17 +39,17 @@ def _mean_covariance(features: Setting) -> MeanCovariance:
 def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     shared = jobs[0].setting
     draw = Draw(problem_of(shared), seed, trial, shared.get("covariance_samples"))
-    mean = partial(_mean_covariance, shared.only(*FEATURE_SETTINGS))
+    drawn = Trial(draw, partial(_mean_covariance, shared.only(*FEATURE_SETTINGS)))
     results = []
     for setting, quantities in jobs:
-        paths = Paths(problem_of(setting), draw, setting.get("noise_draws", NOISE_DRAWS), mean)
-        results.append({name: _measure(name, paths) for name in quantities})
+        measurer = drawn.measurer(problem_of(setting), setting.get("noise_draws"))
+        results.append({name: _measure(name, measurer) for name in quantities})
     return results
 
 
-def _measure(name: str, paths: Paths) -> Value:
+def _measure(name: str, measurer: Callable[[str], float]) -> Value:
     try:
-        return float(QUANTITIES[name](paths))
+        return measurer(name)
     except DivergenceError as error:
         return Diverged("gamma0", float(error.safe_gamma0))
 
@@ -66,12 +65,18 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     whole = fitted or any(job.setting.only("batch", "epochs", "momentum", "learner") for job in jobs)
     epochs = max(job.setting.get("epochs", 1) for job in jobs)
     columns = [job.setting.get("noise_draws", NOISE_DRAWS) for job in jobs for _ in job.quantities]
+    noisy = {*FROM_RESIDUALS, "excess", "min_norm"}
+    integrated = is_worth_integrating(n, m, d, p) * sum(
+        len(noisy.intersection(job.quantities)) for job in jobs if "noise_draws" not in job.setting
+    )
     passes = 1 if n * p <= KEPT_ENTRIES else values
     return forecast(
         flops=2 * (n * passes + rows + m) * m * d
         + rows * p * p
         + decomposed * (p // m * eigh_flops(m) + 2 * n * p * p)
         + fitted * 4 * n * p * min(n, p)
+        + min(1, integrated) * n * p * (2 * p + 3 * n)
+        + integrated * n * n * min(n, p)
         + sum(columns) * 5 * p * (2 * n * epochs + p),
         elements=(n * passes + rows) * (d + p) + m * d + 3 * m * p,
         calls=values * (50 + n * epochs * (0.3 + 8 * whole)),
@@ -80,6 +85,7 @@ def _cost(jobs: Sequence[Job]) -> Cost:
         + 5 * CHUNK * (p + d)
         + (5 * n * p if whole else 3 * min(n * p, KEPT_ENTRIES))
         + 6 * n * epochs
+        + min(1, integrated) * 5 * n * (n + 2 * p)
         + 20 * max(columns) * (p + (n if whole else CHUNK)),
     )
 

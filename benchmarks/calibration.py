@@ -1,4 +1,4 @@
-"""Run each verdict rule on planted truths, and compare its error rates with their targets."""
+"""Run the whole procedure, looks and confirmation included, on planted truths, and count its wrong verdicts."""
 
 import argparse
 import sys
@@ -7,129 +7,185 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 
+from verify.results.verdict import Verdict
+from verify.verdicts.inquiry import FIRST_TRIALS, TIGHTNESS_TRIALS, Inquiry, Look
 from verify.verdicts.intervals import Array
 from verify.verdicts.judgement import Judgement
 from verify.verdicts.limits import judge_equality, judge_inequality
 from verify.verdicts.rate import judge_rate
-from verify.verdicts.shape import judge_lower, judge_monotone, judge_peak, judge_unimodal
+from verify.verdicts.shape import Comparer, judge_lower, judge_monotone, judge_peak, judge_unimodal
 
-N: Array = 32 * np.exp2(np.arange(7))
-TRIALS = 32
+SIZES, EXTENSIONS = 7, 6
+N: Array = 32 * np.exp2(np.arange(SIZES + EXTENSIONS))
+BUDGET = 64  # times the first look, where a trial costs in proportion to its size
+FIXED_TRIALS = 32  # of a single pass
+WRONG = 0.01
+
 POINTS = [str(size) for size in N]
-ONES, STEP = np.ones(len(N)), np.arange(len(N))
-
-# Both have mean 1.
-NOISES: dict[str, Callable[[np.random.Generator], Array]] = {
-    "lognormal": lambda rng: rng.lognormal(-(0.3**2) / 2, 0.3, (len(N), TRIALS)),
-    "χ²₁": lambda rng: rng.chisquare(1, (len(N), TRIALS)),
-}
+ONES = np.ones(SIZES)
+STEP: Array = np.arange(float(SIZES))
 
 
-class Row(NamedTuple):
-    """A planted truth. A target is (outcome, "≤" or "≥", share of the runs)."""
+class Noise(NamedTuple):
+    """A factor of mean 1, made from a standard normal. A `shared` one is a running mean over the sizes."""
+
+    name: str
+    factor: Callable[[Array], Array]
+    shared: bool = False
+
+    def draw(self, rng: np.random.Generator, sizes: int, trials: int) -> Array:
+        normal = rng.standard_normal((sizes, trials))
+        if self.shared:
+            added = np.diff(N[:sizes], prepend=0)[:, None]
+            normal = np.cumsum(np.sqrt(added) * normal, axis=0) / np.sqrt(N[:sizes, None])
+        return self.factor(normal)
+
+
+def lognormal(sigma: float) -> Callable[[Array], Array]:
+    return lambda normal: np.exp(sigma * normal - sigma**2 / 2)
+
+
+NOISES = [
+    Noise("lognormal", lognormal(0.3)),
+    Noise("lognormal, shared", lognormal(0.3), shared=True),
+    Noise("χ²₁", np.square),
+    Noise("χ²₁, shared", np.square, shared=True),
+    Noise("almost none", lognormal(0.001)),
+]
+
+Rule = Callable[[Array, bool], tuple[Judgement, str | None]]  # also gives a rate's tightness
+
+
+class Truth(NamedTuple):
+    """Planted means. A clear truth must be decided; one at the edge of its claim only must not be got wrong."""
 
     rule: str
-    truth: str
-    noise: str
-    means: Array
-    outcomes: Callable[[Array], tuple[str | None, ...]]
-    targets: list[tuple[str, str, float]]
+    name: str
+    means: np.ndarray
+    is_true: bool
+    is_clear: bool
+    tightness: str | None = None
+
+    @property
+    def right(self) -> Verdict:
+        return Verdict.HOLDS if self.is_true else Verdict.VIOLATED
+
+    @property
+    def wrong(self) -> Verdict:
+        return Verdict.VIOLATED if self.is_true else Verdict.HOLDS
 
 
-def rate_rows() -> Iterator[Row]:
-    def outcomes(samples: Array) -> tuple[str | None, ...]:
-        rate = judge_rate(N, samples, ONES)
-        return rate.verdict, rate.tightness
-
-    bounded = {"1": ONES, "n^−0.3": N**-0.3, "1 + 8/√n": 1 + 8 / N**0.5, "1 − 3/√n": 1 - 3 / N**0.5}
-    bounded |= {f"n/(n+{knee})": N / (N + knee) for knee in (100, 300)}
-    growing = {f"n^{power}": N**power for power in (0.15, 0.25, 0.5, 1)}
-    power = {
-        ("1", "lognormal"): [("holds", "≥", 0.95), ("tight", "≥", 0.9)],
-        ("n^−0.3", "lognormal"): [("holds", "≥", 0.95), ("loose", "≥", 0.8)],
-        ("n^−0.3", "χ²₁"): [("holds", "≥", 0.9)],
-        ("n^0.25", "lognormal"): [("violated", "≥", 0.7)],
-        ("n^0.5", "lognormal"): [("violated", "≥", 0.97)],
-        ("n^0.5", "χ²₁"): [("violated", "≥", 0.35)],
-    }
-    for noise, risk in (("lognormal", 0.01), ("χ²₁", 0.07)):
-        for truth, means in (bounded | growing).items():
-            wrong = ("violated" if truth in bounded else "holds", "≤", risk)
-            yield Row("rate", truth, noise, means, outcomes, [wrong, *power.get((truth, noise), [])])
+def _rate(samples: Array, sequential: bool) -> tuple[Judgement, str | None]:
+    rate = judge_rate(N[: len(samples)], samples, np.ones(len(samples)), sequential=sequential)
+    return Judgement(rate.verdict, rate.reason, rate.shortfall), rate.tightness
 
 
-def other_rows() -> Iterator[Row]:
-    """Each rule gets the hardest truths, at the edge of its claim, and clear ones that it must decide."""
-    rules: dict[str, Callable[[Array], Judgement]] = {
-        "inequality": lambda samples: judge_inequality(samples, ONES, POINTS),
-        "equality": lambda samples: judge_equality(samples - 1, 0.25, POINTS),
-        "monotone": lambda samples: judge_monotone(samples, -1, POINTS),
-        "unimodal": lambda samples: judge_unimodal(samples, POINTS),
-        "comparison": lambda samples: judge_lower(samples, np.ones_like(samples), POINTS),
-        "peak": lambda samples: judge_peak(samples, 3, POINTS, "median"),
-    }
-    tent = 2.0 ** -np.abs(STEP - 3)
-    truths = [
-        ("inequality", "half the bound", ONES / 2, True, True),
-        ("inequality", "on the bound", ONES, True, False),
-        ("inequality", "1% above at one point", np.where(STEP == 3, 1.01, 0.1), False, False),
-        ("inequality", "50% above", 1.5 * ONES, False, True),
-        ("equality", "no gap", ONES, True, False),
-        ("equality", "on the allowance", 1.25 * ONES, True, False),
-        ("equality", "just past it at one point", np.where(STEP == 3, 1.26, 1), False, False),
-        ("equality", "three allowances", 1.75 * ONES, False, True),
-        ("monotone", "halves each step", 0.5**STEP, True, True),
-        ("monotone", "falls 0.1% a step", 0.999**STEP, True, False),
-        ("monotone", "one rise of 1%", np.array([243, 81, 27, 27.27, 9, 3, 1]), False, False),
-        ("monotone", "doubles each step", 2.0**STEP, False, True),
-        ("unimodal", "a sharp peak", tent, True, True),
-        ("unimodal", "nearly flat", tent**0.001, True, False),
-        ("unimodal", "a dip of 1% on top", np.array([1, 4, 16, 15.84, 16, 4, 1]), False, False),
-        ("unimodal", "two peaks", np.array([1.0, 4, 2, 1, 2, 4, 1]), False, True),
-        ("comparison", "a tenth of its rival", ONES / 10, True, True),
-        ("comparison", "0.1% lower", 0.999 * ONES, True, False),
-        ("comparison", "1% higher at one point", np.where(STEP == 3, 1.01, 0.1), False, False),
-        ("comparison", "twice its rival", 2 * ONES, False, True),
-        ("peak", "a sharp peak", tent**2, True, True),
-        ("peak", "nearly flat", tent**0.001, True, False),
-        ("peak", "a neighbour 1% higher", np.where(STEP == 4, 1.01, tent**4), False, False),
-        ("peak", "only falls", 0.5**STEP, False, True),
-    ]
-    for noise in NOISES:
-        for rule, truth, means, is_true, is_clear in truths:
-            right, wrong = ("holds", "violated") if is_true else ("violated", "holds")
-            targets = [(wrong, "≤", 0.01)] + [(right, "≥", 0.95)] * (is_clear and noise == "lognormal")
-            yield Row(rule, truth, noise, means, _verdict_of(rules[rule]), targets)
+RULES: dict[str, Rule] = {
+    "rate": _rate,
+    "inequality": lambda rows, more: (judge_inequality(rows, ONES, POINTS, more), None),
+    "equality": lambda rows, more: (judge_equality(rows - 1, 0.25, POINTS, more), None),
+    "monotone": lambda rows, more: (judge_monotone(rows, -1, POINTS, Comparer("mean", more)), None),
+    "unimodal": lambda rows, more: (judge_unimodal(rows, POINTS, Comparer("mean", more)), None),
+    "comparison": lambda rows, more: (judge_lower(rows, 0 * rows + 1, POINTS, Comparer("mean", more)), None),
+    "peak": lambda rows, more: (judge_peak(rows, 3, POINTS, Comparer("median", more)), None),
+}
+TENT: Array = 2.0 ** -np.abs(STEP - 3)
+TRUTHS = [
+    Truth("rate", "1", N**0, True, True, "tight"),
+    Truth("rate", "n^−0.3", N**-0.3, True, True, "loose"),
+    Truth("rate", "1 + 8/√n", 1 + 8 / N**0.5, True, False, "tight"),
+    Truth("rate", "1 − 3/√n", 1 - 3 / N**0.5, True, False, "tight"),
+    Truth("rate", "n/(n+100)", N / (N + 100), True, False, "tight"),
+    Truth("rate", "n/(n+300)", N / (N + 300), True, False, "tight"),
+    Truth("rate", "n^0.15", N**0.15, False, False),
+    Truth("rate", "n^0.25", N**0.25, False, True),
+    Truth("rate", "n^0.5", N**0.5, False, True),
+    Truth("rate", "n", N, False, True),
+    Truth("inequality", "half the bound", ONES / 2, True, True),
+    Truth("inequality", "on the bound", ONES, True, False),
+    Truth("inequality", "1% above at one point", np.where(STEP == 3, 1.01, 0.1), False, False),
+    Truth("inequality", "50% above", 1.5 * ONES, False, True),
+    Truth("equality", "no gap", ONES, True, True),
+    Truth("equality", "on the allowance", 1.25 * ONES, True, False),
+    Truth("equality", "just past it at one point", np.where(STEP == 3, 1.26, 1), False, False),
+    Truth("equality", "three allowances", 1.75 * ONES, False, True),
+    Truth("monotone", "halves each step", 0.5**STEP, True, True),
+    Truth("monotone", "falls 0.1% a step", 0.999**STEP, True, False),
+    Truth("monotone", "one rise of 1%", np.array([243, 81, 27, 27.27, 9, 3, 1]), False, False),
+    Truth("monotone", "doubles each step", 2.0**STEP, False, True),
+    Truth("unimodal", "a sharp peak", TENT, True, True),
+    Truth("unimodal", "nearly flat", TENT**0.001, True, False),
+    Truth("unimodal", "a dip of 1% on top", np.array([1, 4, 16, 15.84, 16, 4, 1]), False, False),
+    Truth("unimodal", "two peaks", np.array([1.0, 4, 2, 1, 2, 4, 1]), False, True),
+    Truth("comparison", "a tenth of its rival", ONES / 10, True, True),
+    Truth("comparison", "0.1% lower", 0.999 * ONES, True, False),
+    Truth("comparison", "1% higher at one point", np.where(STEP == 3, 1.01, 0.1), False, False),
+    Truth("comparison", "twice its rival", 2 * ONES, False, True),
+    Truth("peak", "a sharp peak", TENT**2, True, True),
+    Truth("peak", "nearly flat", TENT**0.001, True, False),
+    Truth("peak", "a neighbour 1% higher", np.where(STEP == 4, 1.01, TENT**4), False, False),
+    Truth("peak", "only falls", 0.5**STEP, False, True),
+]
 
 
-def _verdict_of(rule: Callable[[Array], Judgement]) -> Callable[[Array], tuple[str | None, ...]]:
-    return lambda samples: (rule(samples).verdict,)
-
-
-def shares(row: Row, runs: int) -> dict[str, float]:
+def outcomes(truth: Truth, noise: Noise, adaptive: bool = True) -> Iterator[tuple[Verdict, str | None]]:
+    """The verdict and the tightness of one run after another."""
     rng = np.random.default_rng(0)
-    seen = Counter(
-        name for _ in range(runs) for name in row.outcomes(row.means[:, None] * NOISES[row.noise](rng))
-    )
-    return {name: seen[name] / runs for name, _, _ in row.targets}
+    while True:
+        yield _run(truth, noise, rng, adaptive)
+
+
+def _run(truth: Truth, noise: Noise, rng: np.random.Generator, adaptive: bool) -> tuple[Verdict, str | None]:
+    """As in the referee, each look keeps the trials of the last, and confirmations have draws of their own."""
+    inquiry = Inquiry(Look(FIRST_TRIALS if adaptive else FIXED_TRIALS), adaptive, adaptive, TIGHTNESS_TRIALS)
+    drawn = dict.fromkeys((False, True), np.empty((len(truth.means), 0)))
+    tightness = None
+    while True:
+        trials, extensions, is_fresh = inquiry.look
+        new = noise.draw(rng, len(truth.means), trials - drawn[is_fresh].shape[1])
+        drawn[is_fresh] = np.hstack([drawn[is_fresh], truth.means[:, None] * new])
+        judgement, tightness = RULES[truth.rule](drawn[is_fresh][: SIZES + extensions], adaptive)
+        inquiry.hear(judgement)
+        affordable = [look for look in inquiry.options() if look.is_fresh or _cost(look) <= BUDGET]
+        if not affordable:
+            return inquiry.judgement.verdict, tightness
+        inquiry.look = affordable[0]
+
+
+def _cost(look: Look) -> float:
+    return look.trials / FIRST_TRIALS * 2**look.extensions
+
+
+def report(truth: Truth, noise: Noise, runs: int, adaptive: bool) -> tuple[str, bool]:
+    """Return one line of shares, and whether they meet their targets."""
+    runs_of = (run for run, _ in zip(outcomes(truth, noise, adaptive), range(runs), strict=False))
+    seen = Counter(name for run in runs_of for name in run)
+    opposite = {"tight": "loose", "loose": "tight"}.get(truth.tightness or "")
+    shares = {"wrong": seen[truth.wrong] / runs, "right": seen[truth.right] / runs}
+    if truth.tightness:
+        shares |= {"tightness right": seen[truth.tightness] / runs, "wrong ": seen[opposite] / runs}
+    must_decide = truth.is_clear and not noise.name.startswith("χ²")
+    met = not adaptive or (shares["wrong"] <= WRONG and (shares["right"] >= 0.95 or not must_decide))
+    listed = "  ".join(f"{name} {x:6.1%} ± {np.sqrt(x * (1 - x) / runs):.1%}" for name, x in shares.items())
+    return f"{truth.rule:<11}{truth.name:<27}{noise.name:<19}{listed}{'' if met else '  MISSED'}", met
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=2000)
-    runs, missed = parser.parse_args().runs, 0
-    for row in (*rate_rows(), *other_rows()):
-        measured = shares(row, runs)
-        for name, relation, target in row.targets:
-            share = measured[name]
-            met = share <= target if relation == "≤" else share >= target
-            missed += not met
-            error = np.sqrt(share * (1 - share) / runs)
-            print(
-                f"{row.rule:<11}{row.truth:<27}{row.noise:<10}{name:<9}{share:7.1%} ± {error:.1%}"
-                f"  target {relation} {target:.0%}{'' if met else '  MISSED'}"
-            )
+    parser.add_argument(
+        "--single-pass", action="store_true", help=f"{FIXED_TRIALS} stated trials, and no more"
+    )
+    options = parser.parse_args()
+    rows = (
+        delayed(report)(t, noise, options.runs, not options.single_pass) for t in TRUTHS for noise in NOISES
+    )
+    missed = 0
+    for line, met in Parallel(-1, return_as="generator")(rows):
+        print(line, flush=True)
+        missed += not met
     return int(missed > 0)
 
 

@@ -100,13 +100,17 @@ def check_study(
     jobs: int = 1,
     model: Callable[..., Any] | None = None,
     preset: str | None = None,
+    trials: int | None = None,
+    budget: float | None = None,
 ) -> Results:
     """Run a study file, or a dict with the same keys.
 
     In a dict, the model may be a function (rng, settings...), and so may the problem's activation, data,
-    target, sampler and learner. `model` gives such a function to a file.
+    target, sampler and learner. `model` gives such a function to a file. `trials` and `budget` are the options
+    --trials and --budget.
     """
-    reader = Reader(preset, {"model": model} if model else None)
+    overrides = {key: value for key, value in {"model": model, "budget": budget}.items() if value is not None}
+    reader = Reader(preset, overrides, trials)
     built = reader.build(study, Path()) if isinstance(study, Mapping) else reader.read(Path(study))
     record, data = run_study(built, _runner(built.seed if seed is None else seed, jobs))
     return Results(record, data.rows)

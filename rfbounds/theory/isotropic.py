@@ -136,7 +136,8 @@ class Isotropic:
             bX, B3 = passes.by_Sigma.start @ start, passes.by_mean.start @ start
             vX = problem.tau**2 * passes.by_Sigma.noise @ (counts * s)
             # The path by the mean has its own gains, but its noise and its risk are those of Sigma_m.
-            V3 = problem.tau**2 * (passes.by_mean.noise / self._mean_values) @ (counts * s**2)
+            squared_gains = passes.by_mean.noise / np.maximum(self._mean_values, np.finfo(float).tiny)
+            V3 = problem.tau**2 * squared_gains @ (counts * s**2)
             risk |= {"B1": risk["bias"] - bX, "B3": B3, "V1": risk["variance"] - vX, "V3": V3}
         return {name: max(0.0, float(value)) for name, value in risk.items()}
 

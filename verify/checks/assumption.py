@@ -69,9 +69,9 @@ def steady(name: str, series: Series) -> Assumption:
             return Assessment(Status.MET, with_error(samples[0]))
         rate = _growth(series, samples)
         value = f"from {rate.mean[0]:.3g} to {rate.mean[-1]:.3g}"
-        if rate.verdict == Verdict.VIOLATED or rate.tightness == "loose":
+        if rate.verdict == Verdict.VIOLATED or rate.tightness_in_range == "loose":
             return Assessment(Status.NOT_MET, f"{value}; divide the quantity by it instead")
-        return Assessment(Status.MET if rate.tightness == "tight" else Status.UNKNOWN, value)
+        return Assessment(Status.MET if rate.tightness_in_range == "tight" else Status.UNKNOWN, value)
 
     return Assumption(f"{name} is a constant of the sweep", assess, (series,), essential=True)
 

@@ -10,6 +10,7 @@ from verify.checks.series import Series
 from verify.results.records import Curve, Details
 from verify.results.verdict import Verdict
 from verify.running.measurements import Measurements
+from verify.verdicts.inquiry import Look
 from verify.verdicts.judgement import Judgement
 
 
@@ -38,6 +39,7 @@ class Check:
     expected: only ever compared with the verdict; `because` explains it.
     premise: must hold before this check can be decided.
     doubt: why it cannot hold, however its measurements look.
+    at_look: builds it again, with more trials or a longer path.
     """
 
     case: Mapping[str, Any]
@@ -48,6 +50,7 @@ class Check:
     because: str = ""
     premise: "Check | None" = None
     doubt: str = ""
+    at_look: "Callable[[Look], Check] | None" = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ class Claim:
 class Study:
     """Claims that are run and reported together.
 
+    budget: the seconds of forecast work that further looks may take.
     warnings: printed before the run.
     description: what the results record of how the study was defined.
     recorded: the measurements of a model that cannot draw. Such a study has no seed.
@@ -96,6 +100,7 @@ class Study:
     claims: tuple[Claim, ...]
     note: str = ""
     seed: int = 0
+    budget: float = 0.0
     warnings: tuple[str, ...] = ()
     description: Mapping[str, Any] = field(default_factory=dict)
     recorded: Measurements | None = None

@@ -1,6 +1,6 @@
 """Statements with no hidden constant: inequalities, equalities and counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -19,10 +19,11 @@ from verify.verdicts.limits import judge_equality, judge_inequality
 
 @dataclass(frozen=True)
 class AtMost:
-    """measured <= bound at every point."""
+    """measured <= bound at every point. It is flagged as vacuous if the `untrained` model meets the bound too."""
 
     kind: ClassVar[str] = "inequality"
     bound: Series
+    untrained: Series | None = None
 
     def examine(self, measured: Series, data: Measurements) -> Evidence:
         trials = self.bound.samples(data)
@@ -32,8 +33,19 @@ class AtMost:
         # A bound with measured parts is noisy too. Its noise moves to the samples, where the rule can see it.
         noise = trials - bound[:, None]
         rows = [row - moved for row, moved in zip(measured.rows(data), noise, strict=True)]
-        curve = Curve(role="bound", label="bound", x=measured.path.x, y=bound)
-        return Evidence(judge_inequality(rows, bound, measured.path.places), curves=[curve])
+        path = measured.path
+        judgement = judge_inequality(rows, bound, path.places, path.is_sequential)
+        curves = [Curve(role="bound", label="bound", x=path.x, y=bound)]
+        if not self.untrained:
+            return Evidence(judgement, curves=curves)
+        is_met_untrained = self.untrained.samples(data).mean(axis=1) <= bound
+        details = Details(vacuous=judgement.verdict == Verdict.HOLDS and bool(is_met_untrained.all()))
+        if judgement.verdict == Verdict.HOLDS and is_met_untrained.any():
+            remark = f"At {is_met_untrained.sum()} of {len(bound)} points the untrained model meets it too."
+            judgement = replace(judgement, reason=f"{judgement.reason} {remark}")
+        return Evidence(
+            judgement, details, curves + curves_of("reference", {"untrained risk": self.untrained}, data)
+        )
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,9 @@ class Equals:
         else:
             curves = [Curve(role="bound", label="allowance", x=path.x, y=np.full(len(gaps), self.allowance))]
         details = Details(allowance=self.allowance, gaps=gaps.mean(axis=1), gap_stderrs=standard_errors(gaps))
-        return Evidence(judge_equality(gaps, self.allowance, path.places), details, curves)
+        return Evidence(
+            judge_equality(gaps, self.allowance, path.places, path.is_sequential), details, curves
+        )
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,9 @@ class Distinct:
     allowance: float
 
     def examine(self, measured: Series, data: Measurements) -> Evidence:
-        judgement, count = judge_count(measured.samples(data), self.claimed, self.allowance)
+        judgement, count = judge_count(
+            measured.samples(data), self.claimed, self.allowance, measured.path.is_sequential
+        )
         return Evidence(judgement, Details(count=count, allowance=self.allowance))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from verify.formulas.names import display_name
 from verify.running.cells import Setting
+from verify.verdicts.inquiry import Look
 from verify.verdicts.intervals import Array
 
 
@@ -30,6 +31,7 @@ class Path:
     to_zero: whether x tends to 0 or grows; None if the study leaves that open.
     paired: a trial shares its draws across the points.
     rule: gives the point for any value of the variable. A table has none.
+    may_add_trials, may_extend, tightness_trials: what the referee's `Inquiry` may do.
     """
 
     variable: str
@@ -40,6 +42,13 @@ class Path:
     to_zero: bool | None = False
     paired: bool = True
     rule: Callable[[float], Point] | None = None
+    may_add_trials: bool = False
+    may_extend: bool = False
+    tightness_trials: int = 0
+
+    @property
+    def is_sequential(self) -> bool:
+        return self.may_add_trials or self.may_extend
 
     @cached_property
     def x(self) -> Array:
@@ -65,6 +74,13 @@ class Path:
 
     def on_the_side(self) -> "Path":
         return replace(self, trials=self.side_trials)
+
+    def at_look(self, look: Look) -> "Path":
+        """With that look's trials, and each further point twice as near the limit as the last."""
+        end = self.points[0 if self.to_zero else -1].values[self.variable] if look.extensions else 0
+        factor = 0.5 if self.to_zero else 2
+        longer = self.extended(end * factor**k for k in range(1, look.extensions + 1))
+        return replace(self, trials=look.trials, points=tuple(sorted(longer.points, key=lambda p: p.x)))
 
     def extended(self, values: Iterable[float]) -> "Path":
         """Go on through further values of the variable, if there is a rule."""

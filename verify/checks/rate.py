@@ -1,6 +1,6 @@
 """The statement of a bound with a hidden constant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -14,44 +14,68 @@ from verify.results.verdict import Verdict
 from verify.running.measurements import Measurements
 from verify.verdicts.intervals import Rows, standard_errors
 from verify.verdicts.judgement import Judgement
-from verify.verdicts.rate import Rate, in_light_of, judge_rate
+from verify.verdicts.rate import TOLERANCE, Rate, judge_rate
+from verify.verdicts.reference import in_light_of
+
+DRAWN_REACH = 16  # times the largest size; a longer reference curve would leave the measurements no room
 
 
 @dataclass(frozen=True)
 class BigO:
     """measured = O(bound). It is flagged as vacuous if the `untrained` model meets the bound too.
 
-    The path of the `reference` curve starts with the measured one, and may go further.
+    A risk that `starts_at_zero`, as a variance does, cannot be compared so. Of its bound it is only said whether
+    it falls. The path of the `reference` curve starts with the measured one, and may go further.
     """
 
     kind: ClassVar[str] = "rate"
     bound: Evaluated
     untrained: Series | None = None
     reference: Series | None = None
+    starts_at_zero: bool = False
 
     def rate(self, series: Series, data: Measurements) -> Rate:
         path = series.path
         bound = self.bound.as_rate(data, path)
-        return judge_rate(path.x, series.rows(data), bound, to_zero=bool(path.to_zero), paired=path.paired)
+        return judge_rate(
+            path.x,
+            series.rows(data),
+            bound,
+            to_zero=bool(path.to_zero),
+            paired=path.paired,
+            sequential=path.is_sequential,
+        )
 
     def examine(self, measured: Series, data: Measurements) -> Evidence:
         rate = self.rate(measured, data)
-        judgement = Judgement(rate.verdict, rate.reason)
-        details = {name: value for name, value in vars(rate).items() if name in Details.model_fields}
-        details |= self._constant(measured.rows(data), data) | {"to_zero": bool(measured.path.to_zero)}
-        reach = measured.path
+        path = drawn = measured.path
         curves = []
         if self.reference and np.isfinite(predicted := self.reference.samples(data.with_gaps())).all():
-            reach = self.reference.path
-            curves += curves_of("predicted", {"predicted": self.reference}, data)
-            judgement = in_light_of(rate, reach.x, predicted.mean(axis=1), self.bound.as_rate(data, reach))
+            far = self.reference.path
+            rate = in_light_of(rate, far.x, predicted.mean(axis=1), self.bound.as_rate(data, far))
+            drawn = far.first(int(np.sum(far.x <= DRAWN_REACH * path.x[-1])))
+            curves.append(
+                Curve(
+                    role="predicted", label="predicted", x=drawn.x, y=predicted.mean(axis=1)[: len(drawn.x)]
+                )
+            )
+        details = {name: value for name, value in vars(rate).items() if name in Details.model_fields}
+        details |= self._constant(measured.rows(data), data) | {
+            "to_zero": bool(path.to_zero),
+            "vacuous": False,
+        }
         if self.untrained:
-            is_met_untrained = self.rate(self.untrained, data).verdict == Verdict.HOLDS
-            details["vacuous"] = rate.verdict == Verdict.HOLDS and is_met_untrained
+            # The untrained risk is judged on what this look has. It asks for no more.
+            once = replace(self.untrained, path=replace(path, may_add_trials=False, may_extend=False))
+            details["vacuous"] = {rate.verdict, self.rate(once, data).verdict} == {Verdict.HOLDS}
             curves += curves_of("reference", {"untrained risk": self.untrained}, data)
-        scaled = self.bound.as_rate(data, reach) * _drawn_scale(rate)
-        bound = Curve(role="bound", label="bound, scaled to touch", x=reach.x, y=scaled)
-        return Evidence(judgement, Details(**details), [bound, *curves])
+        if self.starts_at_zero:
+            details["bound_falls"] = rate.bound_exponent < -TOLERANCE
+        scaled = self.bound.as_rate(data, drawn) * _drawn_scale(rate)
+        bound = Curve(role="bound", label="bound, scaled to touch", x=drawn.x, y=scaled)
+        return Evidence(
+            Judgement(rate.verdict, rate.reason, rate.shortfall), Details(**details), [bound, *curves]
+        )
 
     def _constant(self, rows: Rows, data: Measurements) -> dict[str, float | None]:
         """The hidden constant: what is left once the bound's own measured constants are put in."""

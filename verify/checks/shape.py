@@ -10,7 +10,14 @@ from verify.checks.curves import curves_of
 from verify.checks.series import Series
 from verify.results.records import Details
 from verify.running.measurements import Measurements
-from verify.verdicts.shape import judge_lower, judge_monotone, judge_peak, judge_unimodal, peak_range
+from verify.verdicts.shape import (
+    Comparer,
+    judge_lower,
+    judge_monotone,
+    judge_peak,
+    judge_unimodal,
+    peak_range,
+)
 
 
 @dataclass(frozen=True)
@@ -28,14 +35,15 @@ class Shape:
         inside = (path.x >= self.window[0]) & (path.x <= self.window[1])
         x = path.x[inside]
         samples = measured.samples(data)[inside]
+        by = Comparer(self.statistic, path.is_sequential)
         places = np.array(path.places)[inside].tolist()
         if self.name in ("increasing", "decreasing"):
             direction = 1 if self.name == "increasing" else -1
-            return Evidence(judge_monotone(samples, direction, places, self.statistic))
-        details = Details(peak=x[list(peak_range(samples, self.statistic))])
+            return Evidence(judge_monotone(samples, direction, places, by))
+        details = Details(peak=x[list(peak_range(samples, by))])
         if self.name == "unimodal":
-            return Evidence(judge_unimodal(samples, places, self.statistic), details)
-        return Evidence(judge_peak(samples, x.tolist().index(self.at), places, self.statistic), details)
+            return Evidence(judge_unimodal(samples, places, by), details)
+        return Evidence(judge_peak(samples, x.tolist().index(self.at), places, by), details)
 
 
 @dataclass(frozen=True)
@@ -49,5 +57,7 @@ class Beats:
 
     def examine(self, measured: Series, data: Measurements) -> Evidence:
         ours, theirs = np.broadcast_arrays(measured.samples(data), self.rival.samples(data))
-        judgement = judge_lower(ours, theirs, measured.path.places, self.statistic)
+        judgement = judge_lower(
+            ours, theirs, measured.path.places, Comparer(self.statistic, measured.path.is_sequential)
+        )
         return Evidence(judgement, curves=curves_of("rival", {self.legend: self.rival}, data))

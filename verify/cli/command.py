@@ -1,10 +1,12 @@
 """What the command does once its options are parsed."""
 
 import shlex
+import sys
 from argparse import Namespace
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from joblib import cpu_count
 
@@ -62,8 +64,6 @@ def run(options: Namespace) -> int:
     failures = data.failures()
     for failure in failures:
         terminal.say(f"error: {failure}")
-    terminal.say("Drawing the report")
-    report = Results(record, data.rows).write(options.out, jobs=jobs, say=terminal.say)
     terminal.print_verdicts(record)
     surprises = [check for check in record.checks if _is_surprise(check, options.strict)]
     for check in record.checks if len(record.checks) <= FEW_CHECKS else surprises:
@@ -71,7 +71,12 @@ def run(options: Namespace) -> int:
         print(
             f"{surprise}{check.verdict}: {', '.join(filter(None, (check.claim, check.case_name)))}. {check.reason}"
         )
-    print(f"Report: {report}")
+    for command in dict.fromkeys(check.next.command for check in record.checks if check.next):
+        if command:
+            print(f"To decide more: {command}")
+    sys.stdout.flush()
+    terminal.say("Drawing the report")
+    print(f"Report: {Results(record, data.rows).write(options.out, jobs=jobs, say=terminal.say)}")
     return 1 if surprises or failures else 0
 
 
@@ -93,22 +98,25 @@ def _whole_study(options: Namespace) -> Study:
         keys = {name: getattr(options, name) for name in ("value", "along", "to_zero", "inequality")}
         claim = Bounded(bound=Formula(options.bound), **keys)
         return table_study(options.measurements, claim, _names(options.group), options.decimal)
+    overrides: dict[str, Any] = {} if options.budget is None else {"budget": options.budget}
     data = {"path": options.data or "mnist", "target": options.target}
+    if options.model:
+        overrides["model"] = FileFunction.read(options.model)
     if options.samplers:
-        return Reader(overrides={"data": data | {"profile": False}}).build(
-            parsed(LIBRARY / "samplers.toml")[0], Path()
-        )
+        overrides["data"] = data | {"profile": False}
+    reader = Reader(options.preset, overrides, options.trials)
+    if options.samplers:
+        return reader.build(parsed(LIBRARY / "samplers.toml")[0], Path())
     if options.data:
-        return Reader().build({"data": data}, Path())
-    overrides = {"model": FileFunction.read(options.model)} if options.model else None
-    return Reader(options.preset, overrides).read(options.study or LIBRARY / "talk.toml")
+        return reader.build({"data": data}, Path())
+    return reader.read(options.study or LIBRARY / "talk.toml")
 
 
 def _names(listed: str | None) -> list[str]:
     return [name.strip() for name in (listed or "").split(",") if name.strip()]
 
 
-def _rerun_command(options: Namespace, seed: int, claim: str | None) -> str:
+def _rerun_command(options: Namespace, seed: int, claim: str | None, budget: float | None) -> str:
     words = [*program().split(), *([str(options.study)] if options.study else [])]
     for name in ("model", "preset", "samplers", "data", "target", "measurements", *TABLE_OPTIONS):
         value, flag = getattr(options, name), name.replace("_", "-")
@@ -121,6 +129,8 @@ def _rerun_command(options: Namespace, seed: int, claim: str | None) -> str:
     if not options.measurements:
         claims = claim or ",".join(_names(options.claims))
         words += [*(["--claims", claims] if claims else []), "--seed", str(seed)]
+    for flag, number in (("--trials", options.trials), ("--budget", budget or options.budget)):
+        words += [] if number is None else [flag, f"{number:.15g}"]
     return shlex.join(words)
 
 

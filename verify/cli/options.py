@@ -1,5 +1,6 @@
 """The command's options. Bad ones are refused in one line."""
 
+import math
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Sequence
@@ -17,7 +18,7 @@ EPILOG = (
 # The ways in exclude each other, and a table of measurements has options of its own.
 SOURCES = {"study": "a study file", "data": "--data", "measurements": "--measurements"}
 TABLE_OPTIONS = ("value", "along", "bound", "group", "decimal", "to_zero", "inequality")
-RUN_OPTIONS = ("preset", "model", "claims", "list", "seed", "dry_run", "scheduler")
+RUN_OPTIONS = ("preset", "model", "claims", "list", "seed", "trials", "budget", "dry_run", "scheduler")
 
 
 class Parser(ArgumentParser):
@@ -32,6 +33,12 @@ def at_least(minimum: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def seconds(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise ArgumentTypeError(f"must be a number of seconds, 0 or more, got {text!r}")
+    return float(text)
 
 
 def program() -> str:
@@ -61,6 +68,13 @@ def parser() -> Parser:
     add("--seed", type=at_least(0), metavar="N", help="seed of every random stream (0)")
     add("--strict", action="store_true", help="also fail on a check that is left undecided")
     add = result.add_argument_group("running").add_argument
+    add("--trials", type=at_least(1), metavar="N", help="trials at each point, in place of the study's")
+    add(
+        "--budget",
+        type=seconds,
+        metavar="SECONDS",
+        help="forecast work for one core to spend on undecided checks",
+    )
     add("--jobs", type=at_least(1), metavar="N", help="worker processes (one a core)")
     add("--dry-run", action="store_true", help="print the cells with their time and memory, and stop")
     add("--scheduler", metavar="ADDRESS", help="run the cells on this Dask scheduler")

@@ -48,7 +48,15 @@ def run_command(action: Callable[[], int]) -> int:
 def print_verdicts(results: "StudyRecord") -> None:
     from verify.report.findings import exponent_range
 
-    table = Table("claim", "verdicts", "measured exponent", box=None, pad_edge=False, header_style="bold")
+    table = Table(
+        "claim",
+        "verdicts",
+        "measured exponent",
+        "predicted limit",
+        box=None,
+        pad_edge=False,
+        header_style="bold",
+    )
     for claim, checks in results.by_claim():
         parts = []
         for verdict, count in Counter(check.verdict for check in checks).most_common():
@@ -56,6 +64,11 @@ def print_verdicts(results: "StudyRecord") -> None:
             remark = " (expected)" if is_expected and verdict in ("violated", "diverged") else ""
             parts.append(Text(f"{count} {verdict}{remark}", STYLES.get(verdict, "")))
         if checks:
-            table.add_row(claim.id, Text(", ").join(parts), exponent_range(checks))
+            table.add_row(
+                claim.id,
+                Text(", ").join(parts),
+                exponent_range(checks),
+                exponent_range(checks, "predicted_exponent"),
+            )
     if table.rows:
         console().print(table)

@@ -42,8 +42,8 @@ class Model:
     quantities: the first is the default. `unlisted` takes any other name, where only a run can tell them.
     pooled: those that a bound takes as one number for the whole path.
     assumptions: by the names that a claim can list. `assumptions = true` takes them all.
-    reference: a quantity's expected curve, if it is known on this path.
-    untrained: the quantity that stands for each risk before any training.
+    reference: a quantity's expected curve, if it is known on this path. It goes as far in n as `horizon`.
+    untrained: the quantity that stands for each risk before any training. Others `start_at_zero`.
     idle: settings that have no effect unless another has a certain value.
     """
 
@@ -55,7 +55,9 @@ class Model:
     pooled: Mapping[str, Pooled] = field(default_factory=dict)
     assumptions: Mapping[str, Assumptions] = field(default_factory=dict)
     reference: Callable[[str, Path], Series | None] = lambda name, path: None
+    horizon: int = 10**4
     untrained: Mapping[str, str] = field(default_factory=dict)
+    start_at_zero: tuple[str, ...] = ()
     idle: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 

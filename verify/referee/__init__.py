@@ -1,1 +1,1 @@
-"""The referee: it measures, judges, and confirms each violation on fresh draws."""
+"""The referee: it measures, judges, asks for more, and confirms each violation on fresh draws."""

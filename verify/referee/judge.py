@@ -1,6 +1,7 @@
 """From a check and its measurements to the record that is stored. Every verdict is written here."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,19 +9,29 @@ from verify.checks.assumption import Assessment
 from verify.checks.check import Check, Evidence
 from verify.formulas.formula import UndefinedError
 from verify.formulas.names import display_name
-from verify.results.records import AssumptionRecord, CheckRecord, Details
+from verify.results.records import AssumptionRecord, CheckRecord, Details, NextRecord
 from verify.results.verdict import Status, Verdict
 from verify.running.cells import Failed
 from verify.running.measurements import Measurements, MissingError
-from verify.verdicts.judgement import Judgement
+from verify.verdicts.inquiry import MAX_TRIALS
+from verify.verdicts.judgement import SOME_TRIALS, Judgement, Shortfall
 
 # What a run can meet with no bug in it. Nothing else is caught, so that a bug can never become a verdict.
 UNMEASURED = (MissingError, UndefinedError)
 
 
-def judge(claim: str, check: Check, data: Measurements) -> CheckRecord:
-    """Return the verdict with its evidence. A case outside the assumptions is still measured and drawn."""
-    evidence = _examine(check, data)
+class Ruling(NamedTuple):
+    """A judgement in the light of the assumptions, with the evidence for both."""
+
+    judgement: Judgement
+    evidence: Evidence
+    assumptions: list[AssumptionRecord]
+
+
+def rule(check: Check, data: Measurements) -> Ruling:
+    """A case outside the assumptions is still measured and drawn."""
+    evidence = examine(check, data)
+    doubt = Judgement(Verdict.INCONCLUSIVE, check.doubt)
     assumptions = []
     for assumption in check.assumptions:
         try:
@@ -29,17 +40,35 @@ def judge(claim: str, check: Check, data: Measurements) -> CheckRecord:
             status, value = Assessment(Status.UNKNOWN, "could not be measured")
             evidence = unmeasured(error)
         if assumption.essential and status == Status.UNKNOWN:
-            check = replace(check, doubt=f"Noise hides whether {assumption.name} ({value}). Add trials.")
+            doubt = Judgement(doubt.verdict, f"Noise hides whether {assumption.name} ({value}).", SOME_TRIALS)
         assumptions.append(AssumptionRecord(name=assumption.name, status=status, value=value))
-    judgement = _within_scope(_supported(evidence.judgement, check, claim, data), assumptions)
+    judgement = evidence.judgement
+    if doubt.reason and judgement.verdict == Verdict.HOLDS:
+        judgement = replace(doubt, reason=f"{doubt.reason} Apart from that: {judgement.reason}")
+    if check.premise and (premise := rule(check.premise, data).judgement).verdict != Verdict.HOLDS:
+        reason = f"It rests on a premise that was not confirmed. {premise.reason}"
+        judgement = Judgement(Verdict.INCONCLUSIVE, reason, Shortfall(premise.shortfall.trials))
+    return Ruling(_within_scope(judgement, assumptions), evidence, assumptions)
+
+
+def record(
+    claim: str,
+    check: Check,
+    data: Measurements,
+    ruling: Ruling,
+    confirmed: bool | None,
+    step: NextRecord | None,
+) -> CheckRecord:
+    judgement, evidence, assumptions = ruling
     drawing, path = check.drawing, check.drawing.measured.path
     counts = sorted({len(row) for row in drawing.measured.rows(data.with_gaps())})
+    optional: dict[str, Any] = {"confirmed": confirmed, "next": step}
     return CheckRecord(
         claim=claim,
         case=dict(check.case),
         verdict=judgement.verdict,
         expected=check.expected,
-        reason=judgement.reason,
+        reason=f"{judgement.reason} {_advice(step, path.along)}" if step else judgement.reason,
         kind=check.statement.kind,
         because=check.because,
         panel=drawing.panel,
@@ -51,16 +80,8 @@ def judge(claim: str, check: Check, data: Measurements) -> CheckRecord:
         assumptions=assumptions,
         details=evidence.details,
         plot=drawing.plot(data, evidence.curves),
+        **{key: value for key, value in optional.items() if value is not None},
     )
-
-
-def confirm(record: CheckRecord, check: Check, fresh: Measurements) -> CheckRecord:
-    """Keep a violation only if it shows again on draws that played no part in finding it."""
-    again = _examine(check, fresh).judgement
-    if again.verdict == Verdict.VIOLATED:
-        return record.model_copy(update={"confirmed": True})
-    reason = f"A violation was not confirmed. First: {record.reason} On fresh draws: {again.reason}"
-    return record.model_copy(update={"verdict": Verdict.INCONCLUSIVE, "reason": reason, "confirmed": False})
 
 
 def unmeasured(error: MissingError | UndefinedError) -> Evidence:
@@ -81,7 +102,7 @@ def unmeasured(error: MissingError | UndefinedError) -> Evidence:
     return Evidence(Judgement(Verdict.DIVERGED, reason), details)
 
 
-def _examine(check: Check, data: Measurements) -> Evidence:
+def examine(check: Check, data: Measurements) -> Evidence:
     measured = check.drawing.measured
     try:
         for place, row in zip(measured.path.places, measured.rows(data), strict=True):
@@ -92,14 +113,17 @@ def _examine(check: Check, data: Measurements) -> Evidence:
         return unmeasured(error)
 
 
-def _supported(judgement: Judgement, check: Check, claim: str, data: Measurements) -> Judgement:
-    if check.doubt and judgement.verdict == Verdict.HOLDS:
-        return Judgement(Verdict.INCONCLUSIVE, f"{check.doubt} Elsewhere: {judgement.reason}")
-    if check.premise and (premise := judge(claim, check.premise, data)).verdict != Verdict.HOLDS:
-        return Judgement(
-            Verdict.INCONCLUSIVE, f"It rests on a premise that was not confirmed. {premise.reason}"
+def _advice(step: NextRecord, along: str) -> str:
+    lacks = []
+    if step.trials:
+        lacks.append(
+            f"about {step.trials:,} trials" if step.trials <= MAX_TRIALS else f"over {MAX_TRIALS:,} trials"
         )
-    return judgement
+    elif step.more_trials:
+        lacks.append("more trials")
+    if step.beyond is not None:
+        lacks.append(f"a sweep beyond {display_name(along)} = {step.beyond:g}")
+    return f"It needs {' or '.join(lacks)}."
 
 
 def _within_scope(judgement: Judgement, assumptions: list[AssumptionRecord]) -> Judgement:

@@ -1,10 +1,10 @@
-"""Run a study: cells, then measurements, then verdicts, then the results that are stored."""
-
-from collections.abc import Callable
+"""Run a study: cells, measurements, verdicts, more cells for what is undecided, and the stored results."""
 
 from verify.checks.check import Claim, Reading, Study, Table
 from verify.checks.series import needs_of
-from verify.referee.judge import UNMEASURED, confirm, judge, unmeasured
+from verify.referee.advice import Command, next_steps
+from verify.referee.hearing import Hearing
+from verify.referee.judge import UNMEASURED, unmeasured
 from verify.results.formats import versions
 from verify.results.records import (
     FORMAT,
@@ -15,38 +15,75 @@ from verify.results.records import (
     StudyRecord,
     TableRecord,
 )
-from verify.results.verdict import Verdict
+from verify.running.budget import Budget, price
 from verify.running.measurements import Measurements
 from verify.running.runner import Runner
-
-Command = Callable[[str | None], str]  # reruns one claim, or the whole study
+from verify.verdicts.inquiry import MANY
 
 
 def run_study(
-    study: Study, runner: Runner, command: Command = lambda claim: ""
+    study: Study, runner: Runner, command: Command = lambda claim, budget: ""
 ) -> tuple[StudyRecord, Measurements]:
-    """Measure and judge every claim."""
-    data = study.recorded or Measurements()
+    """Measure and judge every claim, and look again at what is undecided while the budget lasts."""
+    data, budget = study.recorded or Measurements(), Budget(study.budget)
     runner.measure(needs_of(study), data)
-    checks = [(claim.id, check) for claim in study.claims for check in claim.checks]
-    records = [judge(claim, check, data) for claim, check in checks]
-    if not study.recorded:
-        suspects = {i: checks[i][1] for i, record in enumerate(records) if record.verdict == Verdict.VIOLATED}
-        fresh = data.on_fresh_draws()
-        judged = [(check.drawing.measured, check.statement) for check in suspects.values()]
-        runner.measure(needs_of(judged), fresh, "Confirming violations")
-        for i, check in suspects.items():
-            records[i] = confirm(records[i], check, fresh)
+    hearings = [
+        Hearing(claim.id, check, data, can_draw=not study.recorded)
+        for claim in study.claims
+        for check in claim.checks
+    ]
+    waiting = hearings
+    while waiting:
+        for hearing in waiting:
+            hearing.hear()
+        waiting = _granted(waiting, budget)
+        _measure(waiting, runner, data)
+    steps = next_steps(hearings, budget.spent, command)
     record = StudyRecord(
         format=FORMAT,
         generator=GENERATOR,
-        study=Description(title=study.title, note=study.note, command=command(None), **study.description),
+        study=Description(
+            title=study.title, note=study.note, command=command(None, None), **study.description
+        ),
         seed=None if study.recorded else runner.seed,
         versions=versions(),
-        claims=[_claim_record(claim, command(claim.id), data) for claim in study.claims],
-        checks=records,
+        claims=[_claim_record(claim, command(claim.id, None), data) for claim in study.claims],
+        checks=[hearing.record(steps.get(hearing)) for hearing in hearings],
     )
     return record, data
+
+
+def _granted(hearings: list[Hearing], budget: Budget) -> list[Hearing]:
+    """Give each the best look that the budget allows, the cheapest to settle first. Return those that got one."""
+    budget.start_round()
+    granted = []
+    for hearing in sorted(hearings, key=_effort):
+        inquiry = hearing.inquiry
+        for look in filter(hearing.can_build, inquiry.options()):
+            # A violation is always confirmed, and that of a first look belongs to the study itself.
+            is_free = look.is_fresh and inquiry.looks == 1
+            needs, data = hearing.needs(look), hearing.data(look)
+            if is_free or budget.pay(needs, data, look.extensions, overdraw=look.is_fresh):
+                inquiry.look = look
+                granted.append(hearing)
+                break
+    return granted
+
+
+def _effort(hearing: Hearing) -> float:
+    look = next(filter(hearing.can_build, hearing.inquiry.options()), None)
+    if look is None or look.is_fresh:
+        return 0.0
+    factor = min(hearing.inquiry.judgement.shortfall.trials or MANY, MANY)
+    return factor * price(hearing.needs(look), hearing.data(look), look.extensions)
+
+
+def _measure(hearings: list[Hearing], runner: Runner, data: Measurements) -> None:
+    stages = (("Looking again", False, data), ("Confirming violations", True, data.on_fresh_draws()))
+    for stage, is_fresh, view in stages:
+        looks = ((hearing, hearing.inquiry.look) for hearing in hearings)
+        needs = (need for hearing, look in looks if look.is_fresh == is_fresh for need in hearing.needs(look))
+        runner.measure(needs, view, stage)
 
 
 def _claim_record(claim: Claim, command: str, data: Measurements) -> ClaimRecord:

@@ -99,6 +99,7 @@ def _violation(claim: ClaimRecord, checks: list[CheckRecord], violated: list[Che
         claimed = exponent_range(violated, "bound_exponent")
         evidence = (
             f"The measured exponent of {violated[0].plot.x_label} is {measured}; the bound's is {claimed}."
+            f"{_predicted(violated)}"
         )
     else:
         evidence = violated[0].reason if len(violated) == 1 or not violated[0].because else ""
@@ -112,12 +113,20 @@ def _holding(claim: ClaimRecord, checks: list[CheckRecord]) -> Finding:
     text = holding[0].reason if len(holding) == 1 else ""
     if measured := exponent_range(holding):
         text = f"The measured exponent is {measured}; the bound's is {exponent_range(holding, 'bound_exponent')}."
+        text += _predicted(holding)
     elif len(holding) > 1 and all(check.details.peak for check in holding):
         text = f"The peak is at {'; '.join(map(_peak, holding))}."
     if vacuous := sum(check.details.vacuous for check in holding):
         some = f" in {vacuous} of them" if vacuous < len(holding) else ""
         text += f" The untrained model meets the bound too{some}."
+    if all(check.details.bound_falls is False for check in holding):
+        text += " The bound does not fall."
     return _about(claim, Verdict.HOLDS, share, text)
+
+
+def _predicted(checks: list[CheckRecord]) -> str:
+    limit = exponent_range(checks, "predicted_exponent")
+    return f" In the limit the predicted one is {limit}." if limit else ""
 
 
 def _about(claim: ClaimRecord, verdict: Verdict, share: str, text: str) -> Finding:

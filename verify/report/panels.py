@@ -79,6 +79,15 @@ def exponent(details: Details) -> str:
     return f"{signed(details.exponent)} ± {(high - low) / 2:.2f}"
 
 
+def remarks(details: Details) -> str:
+    """What is said of a bound beside its verdict, if it holds."""
+    tightness = {"unknown": "tightness unknown"}.get(details.tightness or "", details.tightness)
+    if details.predicted_exponent is not None:
+        tightness = f"{tightness} (predicted)"
+    flat = "does not fall" if details.bound_falls is False else ""
+    return ", ".join(filter(None, (tightness, "vacuous" if details.vacuous else "", flat)))
+
+
 def constant(check: CheckRecord) -> tuple[str, str]:
     """Return the hidden constant and its standard error. A violated bound has none."""
     value, error = check.details.constant, check.details.constant_stderr

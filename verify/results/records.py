@@ -90,7 +90,10 @@ class Details(Record):
     constant: Annotated[float | None, BeforeValidator(plain)] = None
     constant_stderr: Annotated[float | None, BeforeValidator(plain)] = None
     local_slopes: tuple[float, ...] = ()
+    predicted_exponent: float | None = None  # if there is one, the tightness is predicted too
     to_zero: bool = False
+    bound_falls: bool | None = None
+    # A rate or an inequality
     vacuous: bool = False
     # An equality, a count or a shape
     allowance: float | None = None
@@ -100,6 +103,19 @@ class Details(Record):
     peak: Data = None
     # A measurement that failed, or a formula with no value
     error: str | None = None
+
+
+class NextRecord(Record):
+    """What an undecided check needs: `more_trials`, about so many `trials`, or a path that goes `beyond` a size.
+
+    The `command` has a `budget` that should be enough. It is empty where no run could get there.
+    """
+
+    more_trials: bool
+    trials: int | None = None
+    beyond: float | None
+    budget: float | None
+    command: str
 
 
 class CheckRecord(FigureRecord):
@@ -117,6 +133,7 @@ class CheckRecord(FigureRecord):
     assumptions: list[AssumptionRecord]
     details: Details
     confirmed: bool | None = None
+    next: NextRecord | None = None
 
     @property
     def case_name(self) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -15,6 +16,7 @@ PROCESS_BYTES = 200_000_000  # Python with its libraries loaded
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
+@cache
 def machine_memory() -> int:
     """The machine's memory in bytes, or the container's limit if that is lower."""
     limits = [psutil.virtual_memory().total]

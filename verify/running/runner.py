@@ -1,9 +1,9 @@
 """Supply what the checks need: from the store where it can, and otherwise by running cells."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from verify.running.cells import Cell, Cost, Need
+from verify.running.cells import Cell, Cost, Experiment, Job, Need
 from verify.running.cluster import Cluster
 from verify.running.execute import Finished, execute
 from verify.running.forecast import machine_memory, workers_that_fit
@@ -12,6 +12,7 @@ from verify.running.plan import plan, split
 from verify.running.store import Store
 
 Watcher = Callable[[str, Sequence[Cell], Finished], Finished]
+Costs = dict[tuple[Experiment, tuple[Job, ...]], Cost]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Runner:
     keep_going: bool = False
     watch: Watcher = lambda stage, cells, finished: finished
     say: Callable[[str], None] = lambda text: None
+    _timed: Costs = field(default_factory=dict, init=False)
 
     def measure(self, needs: Iterable[Need], data: Measurements, stage: str = "Measuring") -> None:
         cells, restored = self._pending(needs, data)
@@ -33,18 +35,19 @@ class Runner:
         if first := _pilots(cells):
             self.say(f"{stage}: timing one trial at each of {len(first)} settings")
         pilots = self._kept(self._start(first), data)
-        if rest := _after_pilots(cells, pilots):
+        if rest := _after_pilots(cells, pilots, self._timed):
             list(self._kept(self.watch(stage, rest, self._start(rest)), data))
 
     def forecast(self, needs: Iterable[Need]) -> tuple[list[Cell], int]:
         """Return the cells that a run would have left after its pilots, and the number already stored."""
         cells, restored = self._pending(needs, Measurements())
-        return _after_pilots(cells, self._start(_pilots(cells))), restored
+        return _after_pilots(cells, self._start(_pilots(cells)), self._timed), restored
 
     def _pending(self, needs: Iterable[Need], data: Measurements) -> tuple[list[Cell], int]:
         planned = plan(needs, data)
         cells = self.store.restore(planned, data) if self.store else planned
-        return cells, len(set(planned) - set(cells))
+        restored = len(set(planned) - set(cells))
+        return [replace(c, cost=c.cost or self._timed.get((c.experiment, c.jobs))) for c in cells], restored
 
     def _kept(self, finished: Finished, data: Measurements) -> Finished:
         for done in finished:
@@ -74,8 +77,8 @@ def _pilots(cells: list[Cell]) -> list[Cell]:
     return [replace(cell, trials=cell.trials[:1]) for cell in cells if cell.cost is None]
 
 
-def _after_pilots(cells: list[Cell], pilots: Finished) -> list[Cell]:
-    costs = {(done.cell.experiment, done.cell.jobs): Cost(done.seconds) for done in pilots}
+def _after_pilots(cells: list[Cell], pilots: Finished, costs: Costs) -> list[Cell]:
+    costs |= {(done.cell.experiment, done.cell.jobs): Cost(done.seconds) for done in pilots}
     return split(
         cell if cell.cost else replace(cell, trials=cell.trials[1:], cost=costs[cell.experiment, cell.jobs])
         for cell in cells

@@ -1,7 +1,7 @@
 """From the description of a study to its claims. Every fault is found here, before any long work."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from rfbounds.errors import InputError
@@ -14,7 +14,7 @@ from verify.study.cases import Case, Subject, cases_of, count_cases, subject_of
 from verify.study.checks import build_check, statement_key, wording
 from verify.study.data import UserData
 from verify.study.exhibits import build_figure, build_rows, build_summary
-from verify.study.grid import MAX_DOUBLINGS, Grid, swept
+from verify.study.grid import FIRST_POINTS, MAX_DOUBLINGS, Grid, swept
 from verify.study.items import Item, Layer
 from verify.study.places import StudyError, at
 from verify.study.points import Entries, Entry
@@ -72,7 +72,11 @@ def _check_size(items: Sequence[Item[Scope]]) -> None:
     settings = measurements = 0
     for item in items:
         values = swept(item.spec.sweep, item.place("sweep"))[1]
-        count = len(values) if isinstance(values, list) else MAX_DOUBLINGS
+        count = (
+            max(len(values), FIRST_POINTS * (math.inf in values))
+            if isinstance(values, list)
+            else MAX_DOUBLINGS
+        )
         count *= max(1, len(getattr(item.spec, "largest_over", ())))
         for layer in _case_layers(item):
             if not count_cases(layer):
@@ -129,15 +133,14 @@ class _Builder:
                         yield item, subject, shared + own
 
     def _check(self, item: Item[CheckSpec], subject: Subject, case: Case) -> Check:
-        check = build_check(item, subject)
         if not item.spec.given:
-            return check
+            return build_check(item, subject)
         premise = Item(CheckSpec, [*item.layers, Layer(item.spec.given, item.place("given"))])
         if item.spec.given.model_fields_set & {"given", "cases", "only"}:
             raise StudyError(item.place("given"), "takes the case of its claim, and no given, cases or only")
         model, grid = self._grid(premise)
         basis = subject_of(model, grid, premise, case)
-        return replace(check, premise=build_check(premise, basis)) if basis else check
+        return build_check(item, subject, build_check(premise, basis) if basis else None)
 
     def _table(self, item: Item[TableSpec]) -> Table:
         spec = item.spec
@@ -168,7 +171,7 @@ class _Builder:
         # A claim with a model of its own takes those settings of the problem that this model has.
         if item.spec.model != self._study.model:
             problem = {name: value for name, value in problem.items() if name in model.settings}
-        return model, Grid(model, item, given, problem)
+        return model, Grid(model, item, given, problem, self._study.budget)
 
     def _model(self, named: Any) -> Model:
         if not callable(named) and not isinstance(named, FileFunction):

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from verify.study.items import Item, Layer
 from verify.study.places import Place, StudyError
 from verify.study.points import Entries
 from verify.study.schema import Scope
+from verify.verdicts.inquiry import Look
 
 
 class Choice(NamedTuple):
@@ -47,6 +48,11 @@ class Subject:
     names: Mapping[str, str] = field(default_factory=dict)
     rival: Path | None = None
     variants: tuple[Path, ...] = ()
+
+    def at_look(self, look: Look) -> "Subject":
+        rival = self.rival and self.rival.at_look(look)
+        variants = tuple(path.at_look(look) for path in self.variants)
+        return replace(self, path=self.path.at_look(look), rival=rival, variants=variants)
 
     def filled(self, template: str) -> str:
         """Put in the case's name or value for each {key}."""

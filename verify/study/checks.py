@@ -1,6 +1,5 @@
 """From what a study says of one subject to its check. Every check is built here."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,8 @@ from verify.checks.assumption import Assumption, steady
 from verify.checks.check import Check, Statement
 from verify.checks.evaluated import Evaluated
 from verify.checks.limits import AtMost, Distinct, Equals
-from verify.checks.rate import BigO
+from verify.checks.path import Path
+from verify.checks.rate import DRAWN_REACH, BigO
 from verify.checks.series import Derived, needs_of
 from verify.checks.shape import Beats, Shape
 from verify.formulas.formula import Formula
@@ -24,10 +24,9 @@ from verify.study.exhibits import build_drawing, quantity_of
 from verify.study.items import Item
 from verify.study.places import StudyError
 from verify.study.schema import STATEMENTS, CheckSpec
+from verify.verdicts.inquiry import Look
 from verify.verdicts.intervals import MIN_TRIALS, Array
 from verify.verdicts.rate import check_span
-
-HALF_DECADES = [size for power in range(2, 7) for size in (10**power, 3 * 10**power)]
 
 
 def statement_key(item: Item[CheckSpec]) -> str:
@@ -51,7 +50,7 @@ def statement_key(item: Item[CheckSpec]) -> str:
     return key
 
 
-def build_check(item: Item[CheckSpec], subject: Subject) -> Check:
+def build_check(item: Item[CheckSpec], subject: Subject, premise: Check | None = None) -> Check:
     spec, model, path = item.spec, subject.model, subject.path
     key, quantity, drawing = statement_key(item), quantity_of(item, subject), build_drawing(item, subject)
     if spec.axis and str(Formula(spec.axis)) != path.along:
@@ -70,6 +69,11 @@ def build_check(item: Item[CheckSpec], subject: Subject) -> Check:
         drawing = replace(drawing, measured=Derived(path, _without_noise, (drawing.measured,)))
     with item.at("record"):
         case = subject.case if spec.record is None else _recorded(spec.record, subject, quantity)
+
+    def at_look(look: Look) -> Check:
+        basis = premise.at_look(Look(look.trials)) if premise and premise.at_look else None
+        return build_check(item, subject.at_look(look), basis)
+
     return Check(
         case=case,
         drawing=drawing,
@@ -77,6 +81,8 @@ def build_check(item: Item[CheckSpec], subject: Subject) -> Check:
         assumptions=tuple({assumption.name: assumption for assumption in assumptions}.values()),
         expected=Verdict(spec.expect),
         because=spec.because,
+        premise=premise,
+        at_look=at_look,
     )
 
 
@@ -113,24 +119,38 @@ def _rate(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
     if not bound.inputs:
         bound.as_rate(Measurements(), path)
     reference = _reference(subject, quantity)
-    if reference and path.variable == "n" and not path.to_zero:
-        sizes = [
-            size for size in HALF_DECADES if 1.5 * path.points[-1].values["n"] <= size <= spec.predict_to
-        ]
-        with suppress(InputError):  # the ties and the bound need not make sense beyond the sweep
-            further = path.extended(sizes)
+    is_learning = path.variable == "n" and not path.to_zero and not subject.variants
+    if not is_learning:
+        return BigO(bound, reference=reference)
+    if reference:
+        far = _towards(model.horizon if spec.predict_to is None else spec.predict_to, path, bound)
+        reference = quantities.reference_of(model, far, quantity) or reference
+    names = quantities.measured_names(model, path, quantity)
+    starts_at_zero = any(name in model.start_at_zero for name in names)
+    return BigO(bound, quantities.untrained_of(model, path, quantity), reference, starts_at_zero)
+
+
+def _towards(horizon: int, path: Path, bound: Evaluated) -> Path:
+    """The path with two more points to draw, and two a decade apart as near the horizon as it can go."""
+    last = path.points[-1].values["n"]
+    while horizon >= 2 * last:
+        near = [last * factor for factor in (DRAWN_REACH // 4, DRAWN_REACH) if last * factor < horizon // 10]
+        try:
+            far = path.extended(n for n in (*near, horizon // 10, horizon) if n > last)
             if not bound.inputs:
-                bound.as_rate(Measurements(), further)
-            reference = quantities.reference_of(model, further, quantity) or reference
-    untrained = None if subject.variants else quantities.untrained_of(model, path, quantity)
-    return BigO(bound, untrained, reference)
+                bound.as_rate(Measurements(), far)
+            return far
+        except InputError:  # the ties and the bound need not make sense so far beyond the sweep
+            horizon //= 10
+    return path
 
 
 def _at_most(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
     bound = quantities.bound_of(subject.model, subject.path, Formula(spec.at_most))
     if not bound.inputs and not spec.when:
         bound.rows(Measurements())  # refuse it now if it has no value
-    return AtMost(bound)
+    untrained = None if subject.variants else quantities.untrained_of(subject.model, subject.path, quantity)
+    return AtMost(bound, untrained)
 
 
 def _equals(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:

@@ -13,9 +13,11 @@ from verify.models.model import Kind, Model
 from verify.study.items import Item
 from verify.study.places import Place, StudyError, at
 from verify.study.points import Entries, Entry, resolve, whole_if_so
-from verify.study.schema import Scope
+from verify.study.schema import CheckSpec, Scope
+from verify.verdicts.inquiry import FIRST_TRIALS, TIGHTNESS_TRIALS
 
 MAX_POINTS, MAX_DOUBLINGS = 100, 30
+FIRST_POINTS = 5  # of an open sweep that gives only its start
 
 
 def swept(sweep: Mapping[str, Any], place: Place) -> tuple[str, list[Any] | dict[str, Any]]:
@@ -29,11 +31,26 @@ def swept(sweep: Mapping[str, Any], place: Place) -> tuple[str, list[Any] | dict
     return keys[0], sweep[keys[0]]
 
 
+def _open_end(listed: list[Any] | dict[str, Any], is_rate: bool) -> float | None:
+    """The limit of an open sweep: inf or 0. Only in a rate is a listed 0 no value to measure at."""
+    if isinstance(listed, dict):
+        return listed["to"] if set(listed) == {"from", "to"} and listed["to"] in (0, math.inf) else None
+    return listed[-1] if listed and (listed[-1] == math.inf or (is_rate and listed[-1] == 0)) else None
+
+
 class Grid:
     """Values are layered: constants, the problem, the sweep's ties, and last the changes of a case or claim."""
 
-    def __init__(self, model: Model, item: Item[Scope], given: Entries, problem: Mapping[str, Any]) -> None:
-        """`given` holds the constants, and what a data set brings."""
+    def __init__(
+        self,
+        model: Model,
+        item: Item[Scope],
+        given: Entries,
+        problem: Mapping[str, Any],
+        budget: float | None,
+    ) -> None:
+        """`given` holds the constants, and what a data set brings. `budget` is None unless it is stated."""
+        self._budget = budget
         self._model, self._item, self._place = model, item, item.place("sweep")
         self._keys = [*model.settings, *(name for name in given if name not in model.settings)]
         ties = dict(item.spec.sweep)
@@ -44,6 +61,7 @@ class Grid:
             )
         key, self._listed = swept(ties, self._place)
         del ties[key]
+        self._limit = _open_end(self._listed, is_rate=getattr(item.spec, "rate", None) is not None)
         self._variable = key if key in given else self._spelled(key, list(model.settings))
         self._base = given | self.entries(problem, ("problem",)) | self.entries(ties, self._place)
         with at(*item.place("axis")):
@@ -86,14 +104,20 @@ class Grid:
                 )
         if any(low.x >= high.x for low, high in pairwise(points)):
             raise StudyError(self._item.place("axis"), f"must rise with {self._variable}")
+        # What is stated is used as given, unless a budget is stated too.
+        may_grow = isinstance(self._item.spec, CheckSpec) and self._budget != 0
+        is_stated = self._item.states("trials")
         return Path(
             variable=self._variable,
             along=str(self._axis or self._variable),
             points=points,
-            trials=self._item.spec.trials,
+            trials=FIRST_TRIALS if may_grow and not is_stated else self._item.spec.trials,
             side_trials=self._item.spec.side_trials,
             to_zero=self._direction(values),
             rule=rule,
+            tightness_trials=0 if is_stated else TIGHTNESS_TRIALS,
+            may_add_trials=may_grow and (bool(self._budget) or not is_stated),
+            may_extend=may_grow and (bool(self._budget) or self._limit is not None),
         )
 
     @staticmethod
@@ -103,11 +127,18 @@ class Grid:
     def _values(self, entries: Entries) -> list[float]:
         if self._model.settings.get(self._variable) in (Kind.CHOICE, Kind.VECTOR):
             raise InputError("only a number can be swept; put this list in [cases]")
-        if isinstance(self._listed, dict):
-            return self._doublings(self._listed, entries)
-        if not 1 <= len(self._listed) <= MAX_POINTS:
-            raise InputError(f"give from 1 to {MAX_POINTS} values, got {len(self._listed)}")
-        values = [self._number(value, entries) for value in self._listed]
+        listed = self._listed
+        if self._limit is not None:
+            listed = [listed["from"]] if isinstance(listed, dict) else listed[:-1]
+        if isinstance(listed, dict):
+            return self._doublings(listed, entries)
+        if not 1 <= len(listed) <= MAX_POINTS:
+            raise InputError(f"give from 1 to {MAX_POINTS} values, got {len(listed)}")
+        values = [self._number(value, entries) for value in listed]
+        if self._limit is not None:
+            factor = 2 if self._limit else 0.5
+            end = check.positive("the start of an open sweep", (max if self._limit else min)(values))
+            values += [whole_if_so(end * factor**k) for k in range(1, FIRST_POINTS - len(values) + 1)]
         if len(set(values)) < len(values):
             raise InputError(f"its values must be distinct, got {check.brief(self._listed)}")
         return values
@@ -132,6 +163,8 @@ class Grid:
     def _direction(self, values: list[float]) -> bool | None:
         """Whether the variable tends to 0. Sizes grow, and anything else tends to 0 if its list descends."""
         kind = self._model.settings.get(self._variable)
+        if self._limit is not None:
+            return self._limit == 0
         if self._to_zero is not None or kind == Kind.SIZE:
             return bool(self._to_zero)
         if values == sorted(values, reverse=True):

@@ -34,6 +34,9 @@ class Item(Generic[Spec_co]):
             **{key: getattr(owner.spec, key) for key, owner in self._owners.items()}
         )
 
+    def states(self, key: str) -> bool:
+        return key in self._owners
+
     def place(self, key: str) -> Place:
         """Where the key was given, or else where it belongs."""
         owner = self._owners.get(key, self.layers[0] if key == "sweep" else self.layers[-1])

@@ -48,7 +48,9 @@ def reference_of(model: Model, path: Path, formula: Formula) -> Evaluated | None
 def untrained_of(model: Model, path: Path, formula: Formula) -> Evaluated | None:
     """What a formula in one risk would be if the n samples taught nothing."""
     names = measured_names(model, path, formula)
-    if path.variable != "n" or sum(name in model.untrained for name in names) != 1:
+    if sum(name in model.untrained for name in names) != 1 or any(
+        name in model.start_at_zero for name in names
+    ):
         return None
     inputs = {name: _quantity(model, model.untrained.get(name, name))(path) for name in names}
     return Evaluated(path, formula, inputs)

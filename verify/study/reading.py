@@ -21,7 +21,9 @@ from verify.study.schema import Section, StudySpec, lower_keys, validated
 
 LIBRARY = Path(str(files("verify"))) / "library"
 MAX_BYTES = 2**18
+BUDGET = 30.0  # seconds, unless the study states its own
 ANCHORS = ("findings", "verdicts", "method")  # the report's own sections
+INNER_SECTIONS = {"claims", "checks", "given", "figures", "tables"}
 _DECIMAL_COMMAS = r"[^#\"']*=\s*\[\s*\d+(,\d+)?(,\s+\d+(,\d+)?)+\s*\]"  # as in [0,5, 1,5]
 # TOML wants a key such as ζ or γ0 in quotes. Strings and comments are matched first, and so left alone.
 _GREEK_KEY = r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|(?<!\w)(?P<key>[α-ω][\w₀]*)(?=[ \t]*=)'''
@@ -29,10 +31,14 @@ _GREEK_KEY = r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|(?<!\w)(?P<key
 
 @dataclass(frozen=True)
 class Reader:
-    """What the caller adds to a study: a preset, and top-level keys, such as a model, that replace its own."""
+    """What the caller adds to a study: a preset, and top-level keys, such as a model, that replace its own.
+
+    `trials` replaces every number of trials in the study, and with it the study's own budget.
+    """
 
     preset: str | None = None
     overrides: Mapping[str, Any] | None = None
+    trials: int | None = None
     is_included: bool = False
 
     def read(self, path: Path) -> Study:
@@ -47,17 +53,18 @@ class Reader:
         """`folder` anchors relative paths."""
         with at():
             filled, preset = apply_preset(lower_keys(raw) | dict(self.overrides or {}), self.preset)
-        spec = validated(filled)
+        spec = validated(self._with_trials(filled))
         data = _data(spec, folder)
         if spec.include and self.is_included:
             raise StudyError(("include",), "an included file cannot include others; list them in the first")
         claims = build_claims(spec, data)
         if data and spec.data and spec.data.profile:
-            profile = parsed(LIBRARY / "profile.toml")[0] | profile_keys(data, spec)
-            claims += build_claims(validated(apply_preset(profile, None)[0]), data)
+            profile = parsed(LIBRARY / "profile.toml")[0] | profile_keys(data, spec) | {"budget": spec.budget}
+            claims += build_claims(validated(self._with_trials(apply_preset(profile, None)[0])), data)
         warnings = data.warnings if data else ()
+        overrides = {**(self.overrides or {}), "budget": spec.budget}
         for file in spec.include:
-            included = replace(self, is_included=True).read(folder / file)
+            included = replace(self, overrides=overrides, is_included=True).read(folder / file)
             claims += included.claims
             warnings += included.warnings
             preset = (included.description["preset"] or {}) | preset
@@ -69,9 +76,27 @@ class Reader:
             note=" ".join(filter(None, (spec.note, data.description if data else ""))),
             claims=tuple(claims),
             seed=spec.seed,
+            budget=BUDGET if spec.budget is None else spec.budget,
             warnings=warnings,
             description={"preset": preset or None, "definition": _keys(spec), "data": data and data.record},
         )
+
+    def _with_trials(self, study: dict[str, Any]) -> dict[str, Any]:
+        if self.trials is None:
+            return study
+        return _without_trials(study) | {
+            "trials": self.trials,
+            "budget": (self.overrides or {}).get("budget"),
+        }
+
+
+def _without_trials(section: Any) -> Any:
+    if isinstance(section, list):
+        return list(map(_without_trials, section))
+    if not isinstance(section, Mapping):
+        return section
+    kept = {key: value for key, value in lower_keys(section).items() if key != "trials"}
+    return kept | {key: _without_trials(kept[key]) for key in kept.keys() & INNER_SECTIONS}
 
 
 def select(study: Study, wanted: Sequence[str]) -> Study:

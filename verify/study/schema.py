@@ -10,9 +10,9 @@ from rfbounds.errors import InputError
 from rfbounds.model.validation import brief, suggestion
 from verify.formulas.names import symbol_name
 from verify.study.places import StudyError
+from verify.verdicts.inquiry import MAX_TRIALS
 
 FORMAT = 1
-MAX_TRIALS = 100_000
 STATEMENTS = ("rate", "at_most", "equals", "shape", "beats", "distinct")
 _ALIASES = {
     "bound": ["rate", "at_most"],
@@ -103,7 +103,7 @@ class Judged(Drawn):
     expect: Literal["holds", "violated", "out-of-scope", "diverged"] = "holds"
     because: Text = ""
     record: list[str | dict[str, Any]] | None = None
-    predict_to: Annotated[int, Field(ge=0, le=10**6)] = 10**4
+    predict_to: Annotated[int, Field(ge=0, le=10**8)] | None = None
 
 
 class CheckSpec(Judged):
@@ -154,6 +154,7 @@ class StudySpec(Judged):
     note: Text = ""
     source: Text = ""
     seed: Annotated[int, Field(ge=0)] = 0
+    budget: Annotated[float, Field(ge=0)] | None = None
     include: Annotated[list[str], Field(max_length=100)] = []
     data: DataSpec | None = None
     problem: Symbols = {}

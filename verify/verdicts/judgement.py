@@ -1,8 +1,26 @@
 """What a rule returns."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from verify.results.verdict import Verdict
+from verify.verdicts.intervals import Array
+
+
+class Shortfall(NamedTuple):
+    """What an undecided verdict lacks, or a rate that holds but is not yet known to be tight or loose.
+
+    trials: how many times as many should settle it; inf if that is unknown, and None if they cannot help.
+    range: a longer path may settle it.
+    """
+
+    trials: float | None = None
+    range: bool = False
+
+
+SOME_TRIALS = Shortfall(np.inf)
 
 
 @dataclass(frozen=True)
@@ -11,3 +29,16 @@ class Judgement:
 
     verdict: Verdict
     reason: str
+    shortfall: Shortfall = Shortfall()  # noqa: RUF009  (a tuple cannot change)
+
+
+def undecided(reason: str, margin: Array, reach: Array) -> Judgement:
+    """Noise is in the way: intervals `reach` across thresholds from estimates that lie a `margin` inside them.
+
+    If the estimates stay where they are, one on the wrong side (a negative margin) is enough to settle it.
+    Otherwise every interval has to shrink inside its margin.
+    """
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        factors = np.nan_to_num((reach / margin) ** 2, nan=np.inf, posinf=np.inf)
+    factor = factors[margin < 0].min() if (margin < 0).any() else factors.max()
+    return Judgement(Verdict.INCONCLUSIVE, reason, Shortfall(float(factor)))

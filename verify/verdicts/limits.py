@@ -5,19 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from verify.results.verdict import Verdict
-from verify.verdicts.intervals import MISS_CHANCE, Array, Rows, mean_limits
-from verify.verdicts.judgement import Judgement
+from verify.verdicts.intervals import Array, Rows, mean_limits, miss_chance
+from verify.verdicts.judgement import SOME_TRIALS, Judgement, undecided
 from verify.verdicts.rate import HEAVY_TAIL
 from verify.verdicts.slopes import tail_index
 
 ROUNDING = 1e-9
 
 
-def judge_inequality(rows: Rows, bound: Array, points: Sequence[str]) -> Judgement:
+def judge_inequality(rows: Rows, bound: Array, points: Sequence[str], sequential: bool = False) -> Judgement:
     """Judge `mean(rows[i]) <= bound[i]` at every point. `points` names them, as in "n = 64"."""
     ceiling = bound + ROUNDING * np.abs(bound)
-    mean, _, high = mean_limits(rows, MISS_CHANCE)
-    low = mean_limits(rows, MISS_CHANCE / len(bound)).low
+    risk = miss_chance(len(rows[0]), sequential)
+    mean, _, high = mean_limits(rows, risk)
+    low = mean_limits(rows, risk / len(bound)).low
     scale = np.where(bound == 0, 1, np.abs(bound))
 
     def at(excess: Array) -> str:
@@ -27,19 +28,24 @@ def judge_inequality(rows: Rows, bound: Array, points: Sequence[str]) -> Judgeme
     if (low > ceiling).any():
         return Judgement(Verdict.VIOLATED, f"The mean is above the bound {at(low)}.")
     if (high > ceiling).any():
-        return Judgement(Verdict.INCONCLUSIVE, f"The interval reaches past the bound {at(high)}. Add trials.")
+        reach = np.where(mean > ceiling, mean - low, high - mean)
+        return undecided(f"The interval reaches past the bound {at(high)}.", ceiling - mean, reach)
     if all(row.min() >= 0 for row in rows) and (tail := tail_index(rows)) > 2 * HEAVY_TAIL:
         return Judgement(
             Verdict.INCONCLUSIVE,
             f"The trials are so heavy-tailed (Hill estimate {tail:.2f}) that their mean may not exist.",
+            SOME_TRIALS,
         )
     return Judgement(Verdict.HOLDS, f"The mean is under the bound everywhere; closest {at(high)}.")
 
 
-def judge_equality(gaps: Rows, allowance: float, points: Sequence[str]) -> Judgement:
+def judge_equality(
+    gaps: Rows, allowance: float, points: Sequence[str], sequential: bool = False
+) -> Judgement:
     """Judge `|mean(gaps[i])| <= allowance` at every point."""
-    mean, low, high = mean_limits(gaps, MISS_CHANCE)
-    _, wide_low, wide_high = mean_limits(gaps, MISS_CHANCE / len(mean))
+    risk = miss_chance(len(gaps[0]), sequential)
+    mean, low, high = mean_limits(gaps, risk)
+    _, wide_low, wide_high = mean_limits(gaps, risk / len(mean))
     nearest, furthest = np.maximum(wide_low, -wide_high), np.maximum(high, -low)
 
     def at(distance: Array) -> str:
@@ -49,7 +55,9 @@ def judge_equality(gaps: Rows, allowance: float, points: Sequence[str]) -> Judge
     if nearest.max() > allowance:
         return Judgement(Verdict.VIOLATED, f"The gap is {at(nearest)}.")
     if furthest.max() > allowance:
-        return Judgement(Verdict.INCONCLUSIVE, f"The gap is {at(furthest)}. Add trials.")
+        size = np.abs(mean)
+        reach = np.where(size > allowance, size - nearest, furthest - size)
+        return undecided(f"The gap is {at(furthest)}.", allowance - size, reach)
     return Judgement(Verdict.HOLDS, f"The widest gap is {at(furthest)}.")
 
 

@@ -6,25 +6,27 @@ import numpy as np
 
 from rfbounds.errors import InputError
 from verify.results.verdict import Verdict
-from verify.verdicts.intervals import MIN_TRIALS, Array, Rows, leave_one_out, standard_errors
-from verify.verdicts.judgement import Judgement
-from verify.verdicts.slopes import Trend, fit_trend, line_weights, tail_index
+from verify.verdicts.intervals import MIN_TRIALS, Array, Rows, leave_one_out, miss_chance, standard_errors
+from verify.verdicts.judgement import SOME_TRIALS, Judgement, Shortfall
+from verify.verdicts.slopes import Slope, Trend, fit_trend, is_noiseless, line_weights, tail_index
 
 TOLERANCE = 0.1  # on the exponent
+RESOLUTION = 0.15  # growth this fast must not pass, however many looks it gets
 HEAVY_TAIL = 0.7
 MIN_SIZES, MIN_SPAN = 4, 8
-AGREEMENT = 0.1  # how far a reference curve may be from the measurements, beyond their noise
 
 
 @dataclass(frozen=True, eq=False)
 class Rate:
     """The verdict on a rate, with what was measured. Arrays follow `sizes`, which run towards the limit.
 
-    tightness: for a bound that holds, "tight", "loose" or "unknown".
+    tightness: for a bound that holds, "tight", "loose" or "unknown" in the limit. `tightness_in_range` says
+        the same of the measured sizes alone.
     exponent, interval: the measured power of the size, and its 95% interval; None if a mean is zero.
     bound_exponent: the same fit applied to the bound.
     constant: the largest ratio of the mean to the bound, with `constant_stderr`.
     local_slopes: the power between each size and the next.
+    predicted_exponent: the power in the limit, of a reference curve that agrees with the measurements.
     """
 
     verdict: Verdict
@@ -40,6 +42,9 @@ class Rate:
     exponent: float | None = None
     interval: tuple[float, float] | None = None
     local_slopes: tuple[float, ...] = ()
+    tightness_in_range: str | None = None
+    predicted_exponent: float | None = None
+    shortfall: Shortfall = Shortfall()  # noqa: RUF009  (a tuple cannot change)
 
 
 def spans_enough(sizes: Array) -> bool:
@@ -70,7 +75,15 @@ def tends_to_zero(sizes: Array, stated: bool | None) -> bool:
     return bool(sizes.max() <= 1 if stated is None else stated)
 
 
-def judge_rate(sizes: Array, rows: Rows, bound: Array, *, to_zero: bool = False, paired: bool = True) -> Rate:
+def judge_rate(
+    sizes: Array,
+    rows: Rows,
+    bound: Array,
+    *,
+    to_zero: bool = False,
+    paired: bool = True,
+    sequential: bool = False,
+) -> Rate:
     """Judge `mean(rows[i]) = O(bound[i])` as the size grows, or tends to zero."""
     check_span(sizes)
     sign = -1 if to_zero else 1
@@ -81,7 +94,7 @@ def judge_rate(sizes: Array, rows: Rows, bound: Array, *, to_zero: bool = False,
     worst = int(np.argmax(mean / bound))
     result = Rate(
         Verdict.INCONCLUSIVE,
-        "The mean is zero or less at some size, or rests on one trial, so it has no exponent. Add trials.",
+        "The mean is zero or less at some size, or rests on one trial, so it has no exponent.",
         sizes,
         mean,
         stderr,
@@ -93,42 +106,28 @@ def judge_rate(sizes: Array, rows: Rows, bound: Array, *, to_zero: bool = False,
     if not any(row.any() for row in rows):
         return replace(result, verdict=Verdict.HOLDS, reason="Every measurement is zero.", tightness="loose")
     if mean.min() <= 0 or any(len(row) >= MIN_TRIALS and leave_one_out(row).min() <= 0 for row in rows):
-        return result
+        return replace(result, shortfall=SOME_TRIALS)
     trend = fit_trend(x, rows, bound, paired)
-    judgement = _decide(trend, tail_index(rows), "smallest value" if to_zero else "largest size")
+    chance = miss_chance(len(rows[0]), sequential) if sequential and not is_noiseless(rows) else None
+    judgement = _decide(trend, tail_index(rows), "smallest value" if to_zero else "largest size", chance)
     exponent, half = (
         sign * trend.line.value + result.bound_exponent,
         trend.line.high(0.975) - trend.line.value,
     )
-    tightness = {Verdict.HOLDS: "tight", Verdict.VIOLATED: "loose"}.get(_verdict(trend.negated()), "unknown")
+    in_range = {Verdict.HOLDS: "tight", Verdict.VIOLATED: "loose"}.get(_verdict(trend.negated()), "unknown")
+    is_drifting = max(trend.drift.low(0.99), -trend.drift.high(0.99)) > TOLERANCE
+    holds = judgement.verdict == Verdict.HOLDS
+    shortfall = SOME_TRIALS if holds and in_range == "unknown" and not is_drifting else judgement.shortfall
     return replace(
         result,
         verdict=judgement.verdict,
         reason=judgement.reason,
-        tightness=tightness if judgement.verdict == Verdict.HOLDS else None,
+        shortfall=shortfall._replace(trials=None) if is_noiseless(rows) else shortfall,
+        tightness=("unknown" if is_drifting else in_range) if holds else None,
+        tightness_in_range=in_range if holds else None,
         exponent=exponent,
         interval=(exponent - half, exponent + half),
         local_slopes=tuple((np.diff(np.log(mean)) / np.diff(np.log(sizes))).tolist()),
-    )
-
-
-def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array) -> Judgement:
-    """Soften a violation to inconclusive if a reference curve that agrees and goes further stops rising.
-
-    The reference covers the measured sizes and more. It can change no other verdict.
-    """
-    judgement = Judgement(rate.verdict, rate.reason)
-    if rate.verdict != Verdict.VIOLATED or sizes.max() <= rate.sizes.max() or reference.min() <= 0:
-        return judgement
-    shared = reference[[sizes.tolist().index(size) for size in rate.sizes]]
-    noise = 3 * np.nan_to_num(rate.stderr, posinf=0)
-    agrees = (np.abs(shared - rate.mean) <= AGREEMENT * rate.mean + noise)[len(shared) // 3 :].all()
-    if not agrees or judge_rate(sizes, reference[:, None], bound).verdict == Verdict.VIOLATED:
-        return judgement
-    return Judgement(
-        Verdict.INCONCLUSIVE,
-        f"{rate.reason} But the prediction, which agrees with the measurements, does not go on rising "
-        f"up to {sizes.max():g}. Extend the sweep.",
     )
 
 
@@ -146,24 +145,31 @@ def _verdict(trend: Trend) -> Verdict:
     return Verdict.INCONCLUSIVE
 
 
-def _decide(trend: Trend, tail: float, end: str) -> Judgement:
+def _decide(trend: Trend, tail: float, end: str, chance: float | None) -> Judgement:
+    """One look of several has a `chance` to be wrong, and must pass a further test either way."""
     if tail > HEAVY_TAIL:
-        return Judgement(
-            Verdict.INCONCLUSIVE,
-            f"The trials are heavy-tailed (Hill estimate {tail:.2f}), so their mean is unreliable. Add trials.",
-        )
+        reason = f"The trials are heavy-tailed (Hill estimate {tail:.2f}), so their mean is unreliable."
+        return Judgement(Verdict.INCONCLUSIVE, reason, SOME_TRIALS)
     verdict, line = _verdict(trend), trend.line
     slope = f"log-log slope {line.value:+.2f} ± {line.high(0.975) - line.value:.2f}"
-    if verdict == Verdict.HOLDS:
+    if verdict == Verdict.HOLDS and not (chance and line.high(1 - chance) > RESOLUTION):
         return Judgement(verdict, f"The ratio to the bound does not grow ({slope}).")
-    if verdict == Verdict.VIOLATED:
+    may_level_off = max(trend.ahead.low(0.8), trend.late_ahead.low(0.99)) <= TOLERANCE
+    if verdict == Verdict.VIOLATED and not (chance and may_level_off):
         return Judgement(verdict, f"The ratio to the bound is still rising at the {end} ({slope}).")
     if line.low(0.99) > TOLERANCE:
-        return Judgement(
-            verdict, f"The ratio to the bound rises ({slope}) but may level off. Extend the sweep."
-        )
-    if _rising(trend):
-        return Judgement(
-            verdict, f"The ratio to the bound turns upward at the end ({slope}). Extend the sweep."
-        )
-    return Judgement(verdict, f"The ratio to the bound may or may not grow ({slope}). Add trials or sizes.")
+        does = f"rises ({slope}) but may level off"
+        factor = None if trend.ahead.high(0.95) <= TOLERANCE else _factor(trend.ahead)
+    elif _rising(trend):
+        does = f"turns upward at the end ({slope})"
+        factor = np.inf
+    else:
+        does = f"may or may not grow ({slope})"
+        factor = _factor(line)
+    return Judgement(Verdict.INCONCLUSIVE, f"The ratio to the bound {does}.", Shortfall(factor, range=True))
+
+
+def _factor(slope: Slope) -> float:
+    """How many times the trials would put this slope clear of the tolerance, if it stayed where it is."""
+    reach = slope.high(0.99) - slope.value
+    return max(2.0, (reach / max(abs(slope.value - TOLERANCE), 1e-6)) ** 2)

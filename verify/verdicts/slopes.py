@@ -1,5 +1,6 @@
 """Slopes of log(mean / bound) against log size, with their standard errors."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ class Trend(NamedTuple):
     """The slopes that the rate rule reads.
 
     `line` is fitted without the first third of the sizes. `end` is the slope of a quadratic at the largest
-    size, and `ahead` its slope one full range further on. The `late` two use the last four sizes alone.
+    size, and `ahead` its slope one full range further on. The `late` two use the last four sizes alone, and
+    `drift` is by how much the slope changes across those four.
     """
 
     line: Slope
@@ -36,6 +38,7 @@ class Trend(NamedTuple):
     ahead: Slope
     late_end: Slope
     late_ahead: Slope
+    drift: Slope
 
     def negated(self) -> "Trend":
         return Trend(*(slope.negated() for slope in self))
@@ -43,10 +46,10 @@ class Trend(NamedTuple):
 
 def fit_trend(x: Array, rows: Rows, bound: Array, paired: bool) -> Trend:
     """Fit the slopes, for ascending x. Errors leave out one whole trial at a time."""
-    weights = np.array([line_weights(x), *_curve_weights(x, 0), *_curve_weights(x, len(x) - 4)])
+    weights = _trend_weights(tuple(x.tolist()))
     y = np.log([np.mean(row) for row in rows]) - np.log(bound)
     counts = np.array([len(row) for row in rows])
-    if counts.min() < MIN_TRIALS or all(np.ptp(row) <= 1e-12 * np.mean(row) for row in rows):
+    if counts.min() < MIN_TRIALS or is_noiseless(rows):
         residuals = y - np.polyval(np.polyfit(x - x[-1], y, 2), x - x[-1])
         variances = np.sum(weights**2, axis=1) * (residuals @ residuals) / (len(x) - 3)
         freedom = np.full(len(weights), len(x) - 3.0)
@@ -60,6 +63,17 @@ def fit_trend(x: Array, rows: Rows, bound: Array, paired: bool) -> Trend:
     return Trend(
         *(Slope(*slope) for slope in np.column_stack([weights @ y, variances**0.5, freedom]).tolist())
     )
+
+
+@lru_cache(maxsize=256)
+def _trend_weights(points: tuple[float, ...]) -> Array:
+    x = np.array(points)
+    late_end, late_ahead = _curve_weights(x, len(x) - 4)
+    return np.array([line_weights(x), *_curve_weights(x, 0), late_end, late_ahead, late_ahead - late_end])
+
+
+def is_noiseless(rows: Rows) -> bool:
+    return all(len(row) > 1 and np.ptp(row) <= 1e-12 * np.mean(row) for row in rows)
 
 
 def line_weights(x: Array) -> Array:

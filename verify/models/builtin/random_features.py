@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rfbounds.empirics.decomposition import QUANTITIES
+from rfbounds.empirics.decomposition import FROM_RESIDUALS, QUANTITIES
 from rfbounds.model.validation import Array, whole
 from verify.checks.path import Path
 from verify.checks.series import Derived, Series
@@ -15,12 +15,11 @@ from verify.models.builtin._holdout import FIXED_DATA, HOLDOUT, held_out_error
 from verify.models.builtin._moments import pooled_r_prime, r_prime
 from verify.models.builtin._predictions import LIMITS, limit, predicted, reference
 from verify.models.builtin._problems import PROBLEM_SETTINGS, resolved
-from verify.models.builtin._risk import PARTS, risk
+from verify.models.builtin._risk import risk
 from verify.models.model import Kind, Model, Pooled, require
 from verify.running.cells import Setting
 
 SAMPLING_SETTINGS = {"noise_draws": Kind.SIZE, "covariance_samples": Kind.SIZE}
-RISKS = ("excess", "bias", "variance", *PARTS)
 PREDICTED = ("excess", "bias", "variance", "stable_step", "best_step")
 
 
@@ -64,6 +63,8 @@ MODEL = Model(
     pooled={"r_prime": Pooled(pooled_r_prime, _assumptions.fourth_moment)},
     assumptions=_assumptions.ON_FEATURES | _assumptions.ON_TRAINING,
     reference=reference,
-    untrained=dict.fromkeys(RISKS, "untrained"),
+    horizon=10**8,
+    untrained=dict.fromkeys(("excess", "bias"), "untrained"),
+    start_at_zero=FROM_RESIDUALS,
     idle={"tail": ("output", "tail"), "init_noise": ("init", "min-norm")},
 )

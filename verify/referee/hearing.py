@@ -1,0 +1,58 @@
+"""One check before the referee: its looks so far, and the record that they end in."""
+
+from collections.abc import Iterator
+
+from rfbounds.errors import InputError
+from verify.checks.check import Check
+from verify.checks.series import needs_of
+from verify.referee import judge
+from verify.results.records import CheckRecord, NextRecord
+from verify.running.cells import Need
+from verify.running.measurements import Measurements
+from verify.verdicts.inquiry import Inquiry, Look
+
+
+class Hearing:
+    def __init__(self, claim: str, check: Check, data: Measurements, *, can_draw: bool) -> None:
+        self.claim, self._first, self._data = claim, check, data
+        path = check.drawing.measured.path
+        self.inquiry = Inquiry(
+            Look(path.trials), path.may_add_trials, path.may_extend, path.tightness_trials, can_draw
+        )
+        self._checks = {self.inquiry.look: check}
+
+    def check(self, look: Look) -> Check:
+        look = look._replace(is_fresh=False)
+        if look not in self._checks:
+            assert self._first.at_look
+            self._checks[look] = self._first.at_look(look)
+        return self._checks[look]
+
+    def can_build(self, look: Look) -> bool:
+        """A study's ties and bounds need not make sense beyond its sweep."""
+        try:
+            self.check(look)
+        except InputError:
+            return False
+        return True
+
+    def needs(self, look: Look) -> Iterator[Need]:
+        check = self.check(look)
+        return needs_of((check.drawing.measured, check.statement) if look.is_fresh else check)
+
+    def data(self, look: Look) -> Measurements:
+        return self._data.on_fresh_draws() if look.is_fresh else self._data
+
+    def hear(self) -> None:
+        """Judge the present look, once it is measured."""
+        look = self.inquiry.look
+        if look.is_fresh:
+            self.inquiry.hear(judge.examine(self.check(look), self.data(look)).judgement)
+        else:
+            self._ruling = judge.rule(self.check(look), self._data)
+            self.inquiry.hear(self._ruling.judgement)
+
+    def record(self, next_step: NextRecord | None) -> CheckRecord:
+        ruling = self._ruling._replace(judgement=self.inquiry.judgement)
+        check = self.check(self.inquiry.look)
+        return judge.record(self.claim, check, self._data, ruling, self.inquiry.confirmed, next_step)

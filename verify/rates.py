@@ -1,5 +1,6 @@
 """The command line. `rfbounds` and `python -m verify.rates` both start here."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -10,7 +11,11 @@ from verify.cli.terminal import run_command
 def main(argv: Sequence[str] | None = None) -> int:
     def command() -> int:
         options = parse(argv)
-        from verify.cli.command import run  # after parsing, so that a typo is refused before the slow imports
+        # After parsing, so that a typo is refused before the slow imports.
+        from verify.running.workers import YOUNG_OBJECTS
+
+        gc.set_threshold(YOUNG_OBJECTS)
+        from verify.cli.command import run
 
         return run(options)
 

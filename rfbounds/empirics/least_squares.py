@@ -48,8 +48,7 @@ def min_norm_theta(Phi: Array, Y: Array, gram: Array | None = None) -> Array:
     wide = Phi.shape[1] > len(Phi)
     tall = Phi.T if wide else Phi
     gram = tall.T @ tall if gram is None else gram
-    factor, failed = dpotrf(gram.T, clean=0)
-    if not failed and dpocon(factor, np.abs(gram).sum(axis=0).max())[0] >= 1e-7:
+    if (factor := safe_cholesky(gram)) is not None:
         return Phi.T @ dpotrs(factor, Y)[0] if wide else dpotrs(factor, Phi.T @ Y)[0]
     (reflectors, scalars), R = qr(tall, mode="raw", check_finite=False)
     if dtrcon(R)[0] < 1e-10:
@@ -59,6 +58,12 @@ def min_norm_theta(Phi: Array, Y: Array, gram: Array | None = None) -> Array:
         return dtrtrs(R, dormqr("L", "T", reflectors, scalars, Y, work)[0][: len(R)])[0]
     padded = np.pad(dtrtrs(R, Y, trans=1)[0], ((0, len(tall) - len(R)), (0, 0)))
     return dormqr("L", "N", reflectors, scalars, padded, work)[0]
+
+
+def safe_cholesky(gram: Array) -> Array | None:
+    """Return the factor for `dpotrs`, unless a solve with it would keep fewer than about nine digits."""
+    factor, failed = dpotrf(gram.T, clean=0)
+    return factor if not failed and dpocon(factor, np.abs(gram).sum(axis=0).max())[0] >= 1e-7 else None
 
 
 def ridge_theta(Phi: Array, Y: Array, lam: float) -> Array:

@@ -119,22 +119,23 @@ def _candidates(pairs: Array, rng: np.random.Generator, m: int) -> Array:
     if not kept.any():
         raise InputError("every feature is zero, so there are no fourth moments; choose another activation")
     whiten = vectors[:, kept] / np.sqrt(values[kept])
-    white, lengths = Phi @ whiten, np.sum(Phi**2, axis=1)
+    # These only propose directions, which are scored in full precision.
+    white, lengths = (Phi @ whiten).astype(np.float32), np.einsum("ij,ij->i", Phi, Phi).astype(np.float32)
     columns = np.concatenate([np.arange(min(STARTS, m)) + block for block in range(0, Phi.shape[1], m)])
-    outliers = np.argsort(np.sum(white**2, axis=1))[-STARTS:]
+    outliers = np.argsort(np.einsum("ij,ij->i", white, white))[-STARTS:]
     V = np.hstack([vectors[columns][:, kept].T, white[outliers].T, rng.standard_normal((kept.sum(), STARTS))])
     # A feature less the mean of its block: the natural witness, free of the noise of a sampled whitening.
     centred = np.eye(Phi.shape[1])[:, columns] - (np.arange(Phi.shape[1])[:, None] // m == columns // m) / (
         m + 1
     )
     found = [centred, vectors[:, -1:]]
-    heavy = white.T @ (lengths[:, None] * white)
-    found.append(whiten @ np.linalg.eigh(heavy)[1][:, -1:])
+    weighted = np.sqrt(lengths)[:, None] * white
+    found.append(whiten @ np.linalg.eigh(weighted.T @ weighted)[1][:, -1:])
     for _ in range(ITERATIONS):
         V /= np.maximum(np.linalg.norm(V, axis=0), np.finfo(float).tiny)
         found.append(whiten @ V)
-        Y = white @ V
-        V = white.T @ (Y * Y * Y)
+        Y = white @ V.astype(np.float32)
+        V = (white.T @ (Y * Y * Y)).astype(float)
     return np.hstack(found)
 
 

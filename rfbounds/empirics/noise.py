@@ -13,7 +13,7 @@ from rfbounds.empirics.draw import KEPT_ENTRIES, Draw
 from rfbounds.empirics.least_squares import min_norm_theta
 from rfbounds.empirics.paths import Paths
 from rfbounds.empirics.sgd import label_response
-from rfbounds.model.covariance import chunks
+from rfbounds.model.covariance import chunks, diagonal_blocks
 from rfbounds.model.filters import Filter
 from rfbounds.model.problem import Problem, is_plain, schedule
 from rfbounds.model.validation import Array
@@ -52,7 +52,9 @@ class Design:
     @cached_property
     def weighted_gram(self) -> Array:
         """Phi Sigma Phi^T"""
-        return self.Phi @ self.draw.Sigma @ self.Phi.T
+        Sigma = self.draw.Sigma
+        cuts = diagonal_blocks(Sigma, self.draw.problem.m)
+        return np.hstack([self.Phi[:, cut] @ Sigma[cut, cut] for cut in cuts]) @ self.Phi.T
 
     @cached_property
     def root(self) -> Array:

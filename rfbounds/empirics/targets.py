@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrs
 
-from rfbounds.empirics.draw import Batch, Draw, second_moment
+from rfbounds.empirics.draw import Batch, Draw
+from rfbounds.empirics.least_squares import safe_cholesky
 from rfbounds.errors import InputError
 from rfbounds.model.filters import Filter
 from rfbounds.model.laws import Gaussian
@@ -46,9 +48,12 @@ def resolve_target(problem: Problem, draw: Draw) -> Target:
 
 def _best_fit(problem: Problem, draw: Draw) -> tuple[Array, float]:
     Sigma, correlation, power = _target_moments(problem, draw)
-    values, vectors = draw.eigensystem if Sigma is draw.Sigma else np.linalg.eigh(Sigma)
-    kept = values > values.max() * problem.p * np.finfo(float).eps
-    theta = vectors[:, kept] @ (correlation @ vectors[:, kept] / values[kept])
+    if (factor := safe_cholesky(Sigma)) is not None:
+        theta = dpotrs(factor, correlation)[0]
+    else:
+        values, vectors = draw.eigensystem if Sigma is draw.Sigma else np.linalg.eigh(Sigma)
+        kept = values > values.max() * problem.p * np.finfo(float).eps
+        theta = vectors[:, kept] @ (correlation @ vectors[:, kept] / values[kept])
     return theta, max(0.0, power - float(correlation @ theta))
 
 
@@ -64,14 +69,16 @@ def _target_moments(problem: Problem, draw: Draw) -> tuple[Array, Array, float]:
         # Stein's lemma: E x_1 f(u.x) = Cov(x_1, u.x) E f'(sz).
         correlation = np.concatenate([law.variances[0] * U[:, 0] * slope for slope in slopes(s)])
         return draw.Sigma, correlation / np.sqrt(problem.m), float(law.variances[0])
-    Sigma = draw.Sigma if draw.exact_Sigma is None else second_moment(draw.population())
-    correlation, power = np.zeros(problem.p), 0.0
+    is_summed = draw.exact_Sigma is None  # then Sigma_m itself comes from these samples
+    gram, correlation, power = np.zeros((problem.p, problem.p)), np.zeros(problem.p), 0.0
     for batch in draw.population():
         f = given_values(problem, batch.X, batch.labels)
+        if not is_summed:
+            gram += batch.Phi.T @ batch.Phi
         correlation += f @ batch.Phi
         power += float(f @ f)
     count = batch.rows.stop
-    return Sigma, correlation / count, power / count
+    return draw.Sigma if is_summed else gram / count, correlation / count, power / count
 
 
 def given_values(problem: Problem, X: Array, labels: Array | None) -> Array:

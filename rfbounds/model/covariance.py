@@ -33,11 +33,15 @@ def exact_covariance(problem: Problem, W: Array) -> Array | None:
     return None if gram is None else np.divide(gram, problem.m, out=gram)
 
 
+def diagonal_blocks(Sigma: Array, m: int) -> list[slice]:
+    """Two blocks if Sigma splits at m, as for cos_sin on symmetric data; otherwise one."""
+    return [slice(None)] if len(Sigma) == m or Sigma[:m, m:].any() else [slice(0, m), slice(m, None)]
+
+
 def eigensystem(Sigma: Array, m: int) -> tuple[Array, Array]:
     """Return the eigenvalues (never negative) and eigenvectors, block by block if Sigma splits at m."""
-    cuts = [slice(None)] if len(Sigma) == m or Sigma[:m, m:].any() else [slice(0, m), slice(m, None)]
     values, vectors = np.empty(len(Sigma)), np.zeros_like(Sigma)
-    for cut in cuts:
+    for cut in diagonal_blocks(Sigma, m):
         values[cut], vectors[cut, cut] = np.linalg.eigh(Sigma[cut, cut])
     return np.maximum(values, 0), vectors
 

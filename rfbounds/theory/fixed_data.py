@@ -5,6 +5,7 @@ this project.
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -91,10 +92,26 @@ class FixedData:
         assert gram is not None
         return np.array([gram[i : i + rows, i : i + rows] for i in range(0, len(gram), rows)])
 
+    def _start(self, m: int, rho: float) -> Array:
+        """From the ceiling Newton's method falls monotonically. With one block, its eigenvalues give the root."""
+        from scipy.optimize import brentq
+
+        def gap(delta: float) -> float:
+            return delta - float(np.sum(self._eigenvalues / (self._eigenvalues / (1 + delta) + rho))) / m
+
+        ceiling = np.einsum("aii->a", self._K) / (m * rho)
+        if len(ceiling) > 1 or gap(ceiling[0]) <= 0:
+            return ceiling
+        return np.array([brentq(gap, 0, ceiling[0], rtol=1e-10, maxiter=500)])
+
+    @cached_property
+    def _eigenvalues(self) -> Array:
+        return np.maximum(np.linalg.eigvalsh(self._K[0]), 0)
+
     def _fixed_point(self, m: int, rho: float) -> tuple[Array, Array, Array, Array]:
-        """Solve delta_a = tr(K_a Q) / m by Newton's method, which falls monotonically from this start."""
+        """Solve delta_a = tr(K_a Q) / m by Newton's method."""
         K = self._K
-        delta = np.einsum("aii->a", K) / (m * rho)
+        delta = self._start(m, rho)
         for _ in range(MAX_STEPS):
             Q = np.linalg.inv(np.tensordot(1 / (1 + delta), K, 1) + rho * np.eye(len(self._y)))
             KQ = K @ Q

@@ -90,7 +90,10 @@ def stable_step_of_table(rotated: Array, values: Array) -> float:
     operator = LinearOperator(
         (len(Phi),) * 2, lambda q: _table_operator(Phi, sums, q.reshape(-1, 1)), dtype=float
     )
-    return float(1 / eigsh(operator, 1, which="LA", v0=np.ones(len(Phi)), tol=1e-8)[0][0])
+    # The eigenvalue's error is about the square of this tolerance.
+    return float(
+        1 / eigsh(operator, 1, which="LA", v0=np.ones(len(Phi)), ncv=min(6, len(Phi)), tol=1e-4)[0][0]
+    )
 
 
 def _table_operator(Phi: Array, sums: Array, columns: Array) -> Array:

@@ -32,12 +32,12 @@ def run_study(
         for claim in study.claims
         for check in claim.checks
     ]
-    waiting = hearings
-    while waiting:
-        for hearing in waiting:
+    measured = hearings
+    while measured:
+        for hearing in measured:
             hearing.hear()
-        waiting = _granted(waiting, budget)
-        _measure(waiting, runner, data)
+        measured = _next_looks(hearings, budget)
+        _measure(measured, runner, data)
     steps = next_steps(hearings, budget.spent, command)
     record = StudyRecord(
         format=FORMAT,
@@ -53,29 +53,42 @@ def run_study(
     return record, data
 
 
-def _granted(hearings: list[Hearing], budget: Budget) -> list[Hearing]:
-    """Give each the best look that the budget allows, the cheapest to settle first. Return those that got one."""
+def _next_looks(hearings: list[Hearing], budget: Budget) -> list[Hearing]:
+    """Grant further looks, the cheapest to settle first, and return the hearings that got one.
+
+    Those that the rest of the budget is unlikely to settle wait until no other wants it.
+    """
     budget.start_round()
-    granted = []
-    for hearing in sorted(hearings, key=_effort):
-        inquiry = hearing.inquiry
-        for look in filter(hearing.can_build, inquiry.options()):
-            # A violation is always confirmed, and that of a first look belongs to the study itself.
-            is_free = look.is_fresh and inquiry.looks == 1
-            needs, data = hearing.needs(look), hearing.data(look)
-            if is_free or budget.pay(needs, data, look.extensions, overdraw=look.is_fresh):
-                inquiry.look = look
-                granted.append(hearing)
-                break
-    return granted
+    efforts = {hearing: _effort(hearing) for hearing in hearings if hearing.inquiry.options()}
+    queue = sorted(efforts, key=efforts.__getitem__)
+    hopeful = [hearing for hearing in queue if efforts[hearing] <= budget.left]
+    if granted := [hearing for hearing in hopeful if _grant(hearing, budget)]:
+        return granted
+    return [hearing for hearing in queue if hearing not in hopeful and _grant(hearing, budget)]
 
 
 def _effort(hearing: Hearing) -> float:
+    """A guess at the seconds that would settle it."""
     look = next(filter(hearing.can_build, hearing.inquiry.options()), None)
     if look is None or look.is_fresh:
         return 0.0
-    factor = min(hearing.inquiry.judgement.shortfall.trials or MANY, MANY)
-    return factor * price(hearing.needs(look), hearing.data(look), look.extensions)
+    seconds = price(hearing.needs(look), hearing.data(look), look.extensions)
+    if look.trials == hearing.inquiry.look.trials:
+        return seconds
+    return seconds * max(1, min(hearing.inquiry.judgement.shortfall.trials or MANY, MANY) - 1)
+
+
+def _grant(hearing: Hearing, budget: Budget) -> bool:
+    """Give it the best look that the budget allows."""
+    inquiry = hearing.inquiry
+    for look in filter(hearing.can_build, inquiry.options()):
+        # A violation is always confirmed, and that of a first look belongs to the study itself.
+        is_free = look.is_fresh and inquiry.looks == 1
+        needs, data = hearing.needs(look), hearing.data(look)
+        if is_free or budget.pay(needs, data, look.extensions, overdraw=look.is_fresh):
+            inquiry.look = look
+            return True
+    return False
 
 
 def _measure(hearings: list[Hearing], runner: Runner, data: Measurements) -> None:

@@ -32,6 +32,10 @@ class Budget:
         self.seconds, self.spent = seconds, 0.0
         self.start_round()
 
+    @property
+    def left(self) -> float:
+        return max(0.0, self.seconds - self.spent)
+
     def start_round(self) -> None:
         """The looks of one round are measured together, so work that they share is charged once."""
         self._needs: dict[Work, list[Need]] = defaultdict(list)
@@ -44,7 +48,7 @@ class Budget:
             added[need.experiment, need.setting.without(*need.experiment.free), have.first_trial].append(need)
         prices = {work: price(self._needs[work] + new, have, extensions) for work, new in added.items()}
         cost = sum(seconds - self._prices[work] for work, seconds in prices.items())
-        if cost > max(0, self.seconds - self.spent) and not overdraw:
+        if cost > self.left and not overdraw:
             return False
         self.spent += cost
         self._prices.update(prices)

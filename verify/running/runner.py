@@ -10,6 +10,9 @@ from verify.running.forecast import machine_memory, workers_that_fit
 from verify.running.measurements import Measurements
 from verify.running.plan import plan, split
 from verify.running.store import Store
+from verify.running.workers import are_running
+
+BRIEF_SECONDS = 1.5
 
 Watcher = Callable[[str, Sequence[Cell], Finished], Finished]
 Costs = dict[tuple[Experiment, tuple[Job, ...]], Cost]
@@ -63,13 +66,20 @@ class Runner:
             jobs = workers_that_fit(cells, self.jobs, machine_memory())
             if jobs < self.jobs:
                 self.say(f"Memory allows {jobs} of the {self.jobs} workers")
-            return execute(cells, self.seed, jobs, self.keep_going)
+            return execute(cells, self.seed, 1 if _is_brief(cells) else jobs, self.keep_going)
         limits = self.cluster.check_workers()
         if not limits:
             self.say("The cluster has no workers yet; waiting for one")
         elif all(limits):
             workers_that_fit(cells, 1, max(limits))
         return self.cluster.execute(cells, self.seed)
+
+
+def _is_brief(cells: list[Cell]) -> bool:
+    """Done sooner than workers would start. A user's code always gets workers, which may die of it."""
+    if are_running() or any(cell.experiment.cost is None for cell in cells):
+        return False
+    return sum(cell.seconds for cell in cells) < BRIEF_SECONDS
 
 
 def _pilots(cells: list[Cell]) -> list[Cell]:

@@ -1,10 +1,15 @@
 """The worker processes, which first measure and then draw."""
 
+import gc
+import multiprocessing
 import signal
 from collections.abc import Iterator
 from importlib import import_module
 
 from joblib import Parallel, delayed
+
+# Between garbage collections. At Python's 700, they take a fifth of the imports' time.
+YOUNG_OBJECTS = 100_000
 
 
 def pool(jobs: int, return_as: str = "generator_unordered") -> Parallel:
@@ -14,8 +19,12 @@ def pool(jobs: int, return_as: str = "generator_unordered") -> Parallel:
         return_as=return_as,
         batch_size=1,
         pre_dispatch="8 * n_jobs",
-        initializer=_leave_ctrl_c_to_the_parent,
+        initializer=_start_worker,
     )
+
+
+def are_running() -> bool:
+    return bool(multiprocessing.active_children())
 
 
 def warm_up(jobs: int, module: str) -> Iterator[None]:
@@ -27,5 +36,6 @@ def _load(module: str) -> None:
     import_module(module)
 
 
-def _leave_ctrl_c_to_the_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
+    gc.set_threshold(YOUNG_OBJECTS)

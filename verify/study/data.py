@@ -1,6 +1,8 @@
 """A study's data set, and the record of how it was prepared."""
 
 import warnings
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +33,13 @@ class UserData:
         self.for_models = StudyData(self.raw, scaling, spec.center_labels)
         self.warnings = tuple(f"{self.raw.name}: {note}" for note in self.raw.notes)
         rows, d = self.for_models.prepared.X.shape
+        # Rows as bytes sort far faster than as numbers. Adding 0 makes -0.0 the same as 0.0.
+        as_bytes = np.ascontiguousarray(self.raw.X + 0.0).view(f"V{8 * d}")
+        self.repeats = np.unique(as_bytes, return_counts=True)[1]  # of each distinct row
         self.record = {
             "name": self.raw.name,
             "rows": rows,
-            "distinct_rows": len(np.unique(self.raw.X, axis=0)),
+            "distinct_rows": len(self.repeats),
             "d": d,
             "columns": self.raw.columns,
             "digest": joblib.hash([self.raw.X, self.raw.y]),
@@ -42,6 +47,14 @@ class UserData:
             "scaling": scaling,
             "center_labels": spec.center_labels,
         }
+
+    def sampled(self, most_rows: int) -> "UserData":
+        """The same data set, with at most so many of its rows as the distribution."""
+        if len(self.raw.X) <= most_rows:
+            return self
+        smaller = copy(self)
+        smaller.for_models = replace(self.for_models, most_rows=most_rows)
+        return smaller
 
     @property
     def description(self) -> str:

@@ -12,29 +12,37 @@ from verify.models.model import Kind
 from verify.study.data import UserData
 from verify.study.places import StudyError
 from verify.study.points import Entry, resolve
-from verify.study.schema import StudySpec, lower_keys
+from verify.study.schema import BUDGET, StudySpec, lower_keys
+from verify.verdicts.inquiry import FIRST_TRIALS
 
 MIN_ROWS, MAX_TRAINING, MAX_PREDICTED, COLUMNS = 20, 800, 1500, 128
+DISTRIBUTION_ROWS = 10_000  # of a larger table, a sample stands for its distribution
 RATIOS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.8, 1, 1.25, 2, 3)  # p over the distinct training rows
+_SAMPLED = (
+    f" For all but the held-out errors, {DISTRIBUTION_ROWS:,} random rows stand for the table. They may miss a rare "
+    "long row, which would raise r′ and lower the stable step."
+)
 
 
 def profile_keys(data: UserData, spec: StudySpec) -> dict[str, Any]:
-    """Return the profile's problem, and the one preset that gives its other values."""
+    """Return the profile's problem and budget, and the one preset that gives its other values."""
     given = _problem_values(data, spec)
     problem = problem_of({**given, "data": data.for_models})
     n, m, cautious_step = problem.n, problem.m, _cautious_step(problem, data)
-    counts = np.unique(data.raw.X, axis=0, return_counts=True)[1]
+    counts = data.repeats
     distinct = np.sum(1 - (1 - n / counts.sum()) ** counts) * m / problem.p  # expected, as a width
     is_covered = problem.activation in COVERED and problem.sampler == "iid" and n <= MAX_PREDICTED
+    is_stated = "trials" in spec.model_fields_set
     values = {
         "n": n,
         "m": m,
-        "rows": f"{len(data.raw.X):,}",
+        "rows": f"{min(len(data.raw.X), DISTRIBUTION_ROWS):,}",
+        "sampling": _SAMPLED if len(data.raw.X) > DISTRIBUTION_ROWS else "",
         "activation": activation_of(problem).name,
         "gamma0": given.setdefault("gamma0", cautious_step),
         "cautious_step": cautious_step,
-        "trials": spec.trials,
-        "prediction_trials": 2 * spec.trials,
+        "trials": spec.trials if is_stated else FIRST_TRIALS,
+        "prediction_trials": 2 * spec.trials if is_stated else FIRST_TRIALS,
         "peak": distinct / n,
         "ranks": np.unique(np.geomspace(1, problem.p, 24).round()),
         "moment_widths": sorted({max(1, min(m, COLUMNS) >> k) for k in range(5)}),
@@ -43,7 +51,8 @@ def profile_keys(data: UserData, spec: StudySpec) -> dict[str, Any]:
         "min_norm_prediction": "predicted.min_norm_mse" if is_covered else None,
         "is_predictable": is_plain(problem) and given.get("init") != "min-norm",
     }
-    return {"problem": given, "presets": {"standard": values}}
+    budget = BUDGET if spec.budget is None and not is_stated else spec.budget
+    return {"problem": given, "presets": {"standard": values}, "budget": budget}
 
 
 def _problem_values(data: UserData, spec: StudySpec) -> dict[str, Any]:

@@ -16,12 +16,11 @@ from verify.study.building import build_claims
 from verify.study.data import UserData
 from verify.study.places import StudyError, at, line_of
 from verify.study.presets import apply_preset
-from verify.study.profile import profile_keys
-from verify.study.schema import Section, StudySpec, lower_keys, validated
+from verify.study.profile import DISTRIBUTION_ROWS, profile_keys
+from verify.study.schema import BUDGET, Section, StudySpec, lower_keys, validated
 
 LIBRARY = Path(str(files("verify"))) / "library"
 MAX_BYTES = 2**18
-BUDGET = 30.0  # seconds, unless the study states its own
 ANCHORS = ("findings", "verdicts", "method")  # the report's own sections
 INNER_SECTIONS = {"claims", "checks", "given", "figures", "tables"}
 _DECIMAL_COMMAS = r"[^#\"']*=\s*\[\s*\d+(,\d+)?(,\s+\d+(,\d+)?)+\s*\]"  # as in [0,5, 1,5]
@@ -59,8 +58,10 @@ class Reader:
             raise StudyError(("include",), "an included file cannot include others; list them in the first")
         claims = build_claims(spec, data)
         if data and spec.data and spec.data.profile:
-            profile = parsed(LIBRARY / "profile.toml")[0] | profile_keys(data, spec) | {"budget": spec.budget}
-            claims += build_claims(validated(self._with_trials(apply_preset(profile, None)[0])), data)
+            profile = parsed(LIBRARY / "profile.toml")[0] | profile_keys(data, spec)
+            claims += build_claims(
+                validated(self._with_trials(apply_preset(profile, None)[0])), data.sampled(DISTRIBUTION_ROWS)
+            )
         warnings = data.warnings if data else ()
         overrides = {**(self.overrides or {}), "budget": spec.budget}
         for file in spec.include:

@@ -13,6 +13,7 @@ from verify.study.places import StudyError
 from verify.verdicts.inquiry import MAX_TRIALS
 
 FORMAT = 1
+BUDGET = 30.0  # seconds, unless the study states its own
 STATEMENTS = ("rate", "at_most", "equals", "shape", "beats", "distinct")
 _ALIASES = {
     "bound": ["rate", "at_most"],

@@ -9,6 +9,7 @@ import numpy as np
 
 from rfbounds.datasets import Dataset, mnist
 from rfbounds.model.problem import Problem
+from rfbounds.model.streams import stream
 from verify.models.model import Kind
 from verify.running.cells import Setting
 
@@ -37,15 +38,20 @@ _RARELY_SET = [(field.name, field.default) for field in fields(Problem) if field
 
 @dataclass(frozen=True, eq=False)
 class StudyData:
-    """A study's data set, and how it is to be prepared."""
+    """A study's data set, and how it is to be prepared. As a distribution it has `most_rows`, drawn once at random."""
 
     raw: Dataset
     scaling: str
     center_labels: bool
+    most_rows: int | None = None
 
     @cached_property
     def prepared(self) -> Dataset:
-        return self.raw.standardized(self.scaling, center_labels=self.center_labels)
+        whole = self.raw.standardized(self.scaling, center_labels=self.center_labels)
+        if not self.most_rows or len(whole.X) <= self.most_rows:
+            return whole
+        kept = np.sort(stream(0, "rows", 0).choice(len(whole.X), self.most_rows, replace=False))
+        return Dataset(whole.X[kept], None if whole.y is None else whole.y[kept], whole.name)
 
 
 @cache

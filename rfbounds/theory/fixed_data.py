@@ -119,6 +119,6 @@ class FixedData:
             slope = np.eye(len(K)) - T / (m * (1 + delta) ** 2)
             step = np.linalg.solve(slope, delta - np.einsum("aii->a", KQ) / m)
             if np.all(np.abs(step) <= 1e-6 * (1 + delta)):
-                return delta, Q, KQ, T
+                return delta, Q.astype(float, copy=False), KQ, T
             delta = np.maximum(delta - step, 0)
         raise ArithmeticError(f"the fixed point at m = {m} was not found in {MAX_STEPS} steps; raise lam")

@@ -36,7 +36,8 @@ def test_variants_against_the_two_term_recursion(batch, epochs, momentum):
 
 
 def test_sgd_as_a_learner_gets_the_same_bias_and_variance():
-    ours, theirs = (empirics.decompose(problem, 3) for problem in (BASE, replace(BASE, learner=sgd_learner)))
+    problems = (BASE, replace(BASE, learner=sgd_learner))
+    ours, theirs = (empirics.decompose(problem, 3, noise_draws=8) for problem in problems)
     assert "B1" not in theirs.parts
     for name in ("bias", "variance", "excess"):
         assert theirs.parts[name].samples == pytest.approx(ours.parts[name].samples)

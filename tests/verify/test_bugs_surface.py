@@ -59,6 +59,6 @@ def test_a_claim_cannot_hold_while_an_assumption_failed_to_be_measured(cli, stud
 
 
 def test_a_quantity_that_is_not_finite_cannot_hold(cli, study, monkeypatch):
-    monkeypatch.setitem(_risk.QUANTITIES, "bias", lambda paths: float("nan"))
+    monkeypatch.setitem(decomposition.QUANTITIES, "bias", lambda paths: float("nan"))
     study.write_text(STUDY.replace("rate", "at_most"))
     assert cli(study).checks[0]["verdict"] == "inconclusive"

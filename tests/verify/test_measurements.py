@@ -116,7 +116,7 @@ def test_every_way_in_writes_the_same_record(cli, arguments, runs, tmp_path):
 
     spec = {"model": lambda rng, n: squared_mean(n, rng), "sweep": {"n": SIZES}, "claims": [{"rate": "1/n"}]}
     function = stored(check_rate(SIZES, squared_mean, "1/n", seed=7, trials=24))
-    study = stored(check_study(spec, seed=7))
+    study = stored(check_study(spec, seed=7, trials=24))
     table = json.loads((cli(*arguments(runs, "n")).out / "results.json").read_bytes())
     assert [results["seed"] for results in (function, study, table)] == [7, 7, None]
     assert function["checks"][0]["details"] == study["checks"][0]["details"]

@@ -80,7 +80,9 @@ def test_claims_and_cases_share_each_draw(cli, study, draws):
 
 def test_nothing_is_decomposed_unless_it_is_needed(monkeypatch):
     monkeypatch.setattr(draw, "eigensystem", lambda *arguments: pytest.fail("decomposed"))
-    assert empirics.decompose(Problem(n=9, m=4, d=4), 2, parts=["bias", "variance", "B3", "V3"]).bias.mean > 0
+    problem = Problem(n=9, m=4, d=4)
+    assert empirics.decompose(problem, 2, parts=["bias", "variance", "B3"]).bias.mean > 0
+    assert empirics.decompose(problem, 2, parts=["V3"], noise_draws=8).V3.mean > 0
 
 
 def test_memory_does_not_hold_the_samples(monkeypatch):
@@ -178,7 +180,7 @@ def test_ctrl_c_and_kill_then_two_runs_at_once_end_like_an_unbroken_run(cli, stu
 
 def test_one_failing_cell_does_not_lose_the_others(cli, study, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(risk.QUANTITIES, "V1", lambda paths: 1 / (paths.problem.n - 512))
+        patch.setitem(decomposition.QUANTITIES, "V1", lambda paths: 1 / (paths.problem.n - 512))
         broken = cli(study())
     assert (broken.status, len(cells(broken.out)) >= 3) == (1, True)
     assert "n=512" in broken.stderr

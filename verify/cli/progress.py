@@ -11,12 +11,16 @@ from verify.running.execute import Finished
 from verify.running.forecast import duration
 
 LOG_SECONDS = 10  # between lines of progress, where there is no terminal to redraw
+QUIET_SECONDS = 3  # of forecast work, under which nothing is shown
 
 
 def with_progress(stage: str, cells: Sequence[Cell], finished: Finished) -> Finished:
     """Pass finished cells through, and show how much of the forecast work is left."""
-    errors = console(stderr=True)
     total = sum(cell.seconds for cell in cells)
+    if total < QUIET_SECONDS:
+        yield from finished
+        return
+    errors = console(stderr=True)
     columns = (
         TextColumn(stage),
         BarColumn(),

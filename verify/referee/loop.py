@@ -1,5 +1,7 @@
 """Run a study: cells, measurements, verdicts, more cells for what is undecided, and the stored results."""
 
+from collections import Counter
+
 from verify.checks.check import Claim, Reading, Study, Table
 from verify.checks.series import needs_of
 from verify.referee.advice import Command, next_steps
@@ -15,10 +17,12 @@ from verify.results.records import (
     StudyRecord,
     TableRecord,
 )
-from verify.running.budget import Budget, price
+from verify.running.budget import Budget, Work, price, work_of
 from verify.running.measurements import Measurements
 from verify.running.runner import Runner
-from verify.verdicts.inquiry import MANY
+from verify.verdicts.inquiry import MANY, Look
+
+ALIKE = 3  # checks whose efforts are within this factor go together, which keeps the workers busy
 
 
 def run_study(
@@ -54,23 +58,38 @@ def run_study(
 
 
 def _next_looks(hearings: list[Hearing], budget: Budget) -> list[Hearing]:
-    """Grant further looks, the cheapest to settle first, and return the hearings that got one.
+    """Grant further looks to the checks that are cheapest to settle, and return their hearings.
 
-    Those that the rest of the budget is unlikely to settle wait until no other wants it.
+    The others wait, so that one costly look cannot starve many cheap checks that each need several.
     """
     budget.start_round()
-    efforts = {hearing: _effort(hearing) for hearing in hearings if hearing.inquiry.options()}
-    queue = sorted(efforts, key=efforts.__getitem__)
-    hopeful = [hearing for hearing in queue if efforts[hearing] <= budget.left]
-    if granted := [hearing for hearing in hopeful if _grant(hearing, budget)]:
-        return granted
-    return [hearing for hearing in queue if hearing not in hopeful and _grant(hearing, budget)]
+    efforts = _efforts(hearings)
+    granted: list[Hearing] = []
+    for hearing in sorted(efforts, key=efforts.__getitem__):
+        if granted and efforts[hearing] > max(budget.left / len(efforts), ALIKE * efforts[granted[0]]):
+            break
+        if _grant(hearing, budget):
+            granted.append(hearing)
+    return granted
 
 
-def _effort(hearing: Hearing) -> float:
-    """A guess at the seconds that would settle it."""
-    look = next(filter(hearing.can_build, hearing.inquiry.options()), None)
-    if look is None or look.is_fresh:
+def _efforts(hearings: list[Hearing]) -> dict[Hearing, float]:
+    """A guess at the seconds that would settle each. Checks that want the same draws share them."""
+    looks = {
+        hearing: next(filter(hearing.can_build, hearing.inquiry.options()), None) for hearing in hearings
+    }
+    wanted = {hearing: look for hearing, look in looks.items() if look}
+    draws = {hearing: (look, _missing_work(hearing, look)) for hearing, look in wanted.items()}
+    sharers = Counter(draws.values())
+    return {hearing: _effort(hearing, look) / sharers[draws[hearing]] for hearing, look in wanted.items()}
+
+
+def _missing_work(hearing: Hearing, look: Look) -> frozenset[Work]:
+    return frozenset(map(work_of, filter(hearing.data(look).missing, hearing.needs(look))))
+
+
+def _effort(hearing: Hearing, look: Look) -> float:
+    if look.is_fresh:
         return 0.0
     seconds = price(hearing.needs(look), hearing.data(look), look.extensions)
     if look.trials == hearing.inquiry.look.trials:

@@ -12,7 +12,12 @@ from verify.running.plan import plan
 # Where a model declares no cost: a trial, and the factor for each point that its path was extended by.
 NOMINAL_SECONDS, NOMINAL_GROWTH = 0.02, 4
 
-Work = tuple[Experiment, Setting, int]  # needs that differ in any of these share no cell
+Work = tuple[Experiment, Setting]
+
+
+def work_of(need: Need) -> Work:
+    """Needs that differ in this share no cell."""
+    return need.experiment, need.setting.without(*need.experiment.free)
 
 
 def price(needs: Iterable[Need], have: Measurements, extensions: int) -> float:
@@ -38,14 +43,14 @@ class Budget:
 
     def start_round(self) -> None:
         """The looks of one round are measured together, so work that they share is charged once."""
-        self._needs: dict[Work, list[Need]] = defaultdict(list)
-        self._prices: dict[Work, float] = defaultdict(float)
+        self._needs: dict[tuple[Work, int], list[Need]] = defaultdict(list)
+        self._prices: dict[tuple[Work, int], float] = defaultdict(float)
 
     def pay(self, needs: Iterable[Need], have: Measurements, extensions: int, *, overdraw: bool) -> bool:
         """Charge for these needs if enough is left, and say whether it was."""
         added = defaultdict(list)
         for need in needs:
-            added[need.experiment, need.setting.without(*need.experiment.free), have.first_trial].append(need)
+            added[work_of(need), have.first_trial].append(need)
         prices = {work: price(self._needs[work] + new, have, extensions) for work, new in added.items()}
         cost = sum(seconds - self._prices[work] for work, seconds in prices.items())
         if cost > self.left and not overdraw:

@@ -21,7 +21,7 @@ from verify.models.builtin._problems import (
 from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Value, Values
 
 PARTS = ("B1", "B2", "B3", "V1", "V2", "V3")
-_NEED_EIGENVECTORS = {"B1", "B2", "V1", "V2"}
+_NEED_EIGENVECTORS = {"B1", "B2", "V1", "V2", "V3"}
 
 
 def risk(name: str, path: Path) -> Series:

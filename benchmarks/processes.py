@@ -4,6 +4,7 @@ import contextlib
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -15,10 +16,11 @@ class Usage(NamedTuple):
     status: int
 
 
-def run_python(*arguments: str) -> Usage:
+def run_python(*arguments: str, folder: Path | None = None) -> Usage:
+    """Packages in `folder` hide the installed ones."""
     started, peak = time.perf_counter(), 0
     with psutil.Popen(
-        [sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as child:
         while child.poll() is None:
             with contextlib.suppress(psutil.Error):

@@ -1,24 +1,59 @@
-"""A small run of the calibration benchmark, with its targets widened by the sampling error."""
+"""The whole adaptive procedure on planted truths, run until 2% of wrong verdicts is ruled out."""
+
+from itertools import count, islice
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.calibration import other_rows, rate_rows, shares
+from benchmarks.calibration import NOISES, TRUTHS, WRONG, outcomes
 from verify.results.verdict import contradicts
 from verify.verdicts.intervals import mean_limits, median_limits
 
-RUNS = 100
+MOST_RUNS, ODDS = 4000, 20
+LOGNORMAL, _, SKEWED, _, ALMOST_NONE = NOISES
+
+
+def is_under_twice_the_stated_rate(errors):
+    """Wald's sequential test. Errors at twice the rate pass it at most once in ODDS times."""
+    evidence = 0
+    for is_wrong in islice(errors, MOST_RUNS):
+        evidence += np.log(1 / 2 if is_wrong else (1 - WRONG) / (1 - 2 * WRONG))
+        if evidence > np.log(ODDS):
+            return True
+    return False
+
+
+def named(value):
+    return f"{value.rule}: {value.name}" if hasattr(value, "rule") else value.name
 
 
 @pytest.mark.parametrize(
-    "row", [*rate_rows(), *other_rows()], ids=lambda row: f"{row.rule}: {row.truth}, {row.noise}"
+    ("truth", "noise"),
+    [
+        (truth, noise)
+        for truth in TRUTHS
+        for noise in (NOISES if truth.rule == "rate" else [SKEWED])
+        if not truth.is_clear
+    ],
+    ids=named,
 )
-def test_planted_truth(row):
-    measured = shares(row, RUNS)
-    for name, relation, target in row.targets:
-        low, high = np.array(stats.binom.interval(0.9999, RUNS, target)) / RUNS
-        assert measured[name] <= high if relation == "≤" else measured[name] >= low
+def test_a_truth_at_the_edge_of_its_claim_is_seldom_got_wrong(truth, noise):
+    assert is_under_twice_the_stated_rate(verdict == truth.wrong for verdict, _ in outcomes(truth, noise))
+
+
+@pytest.mark.parametrize("truth", [truth for truth in TRUTHS if truth.is_clear], ids=named)
+@pytest.mark.parametrize("noise", [LOGNORMAL, ALMOST_NONE], ids=named)
+def test_a_clear_truth_is_decided(truth, noise):
+    verdicts = [verdict for verdict, _ in islice(outcomes(truth, noise), 60)]
+    assert verdicts.count(truth.right) >= stats.binom.ppf(1e-4, 60, 0.95)
+
+
+@pytest.mark.parametrize(("rate", "least", "most"), [(2 * WRONG, 0, 1 / ODDS), (WRONG / 2, 0.99, 1)])
+def test_the_test_of_the_error_rate_can_fail(rate, least, most):
+    rng = np.random.default_rng(0)
+    passed = sum(is_under_twice_the_stated_rate(rng.random() < rate for _ in count()) for _ in range(200))
+    assert stats.binom.ppf(1e-4, 200, least) <= passed <= stats.binom.isf(1e-4, 200, most)
 
 
 def test_symmetric_trials_get_students_interval():

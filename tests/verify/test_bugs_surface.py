@@ -2,9 +2,9 @@
 
 import pytest
 
+from rfbounds.empirics import decomposition
 from verify import check_study
 from verify.checks import assumption, rate
-from verify.models.builtin import _risk
 from verify.study import grid
 
 STUDY = """\

@@ -22,22 +22,17 @@ JUDGED = [id_ for id_, (_, claim) in CLAIMS.items() if claim.keys() & {*STATEMEN
 WITH_APPROXIMATION = "linear target, with approximation error"
 # The cases that the standard preset cannot decide on seed 0. They alone may be inconclusive.
 UNDECIDED = {
-    "bias.B1": ["cos_sin, m = n/2, ζ = 0", "cos_sin, m = 2n, ζ = 0"],
+    "bias.B1": ["ReLU, m = 2n, ζ = 0", "cos_sin, m = n/2, ζ = 0", "cos_sin, m = 2n, ζ = 0"],
+    "variance.V2": ["cos_sin, m = n/2, ζ = 0.75"],
     "mnist.sgd-peak": ["SGD from 0, ζ = 0.75"],
     "shape.bias-decreasing": [
         "ReLU, random target, ζ = 0",
-        "ReLU, mean target, ζ = 0",
-        *(
-            f"{f}, {WITH_APPROXIMATION}, ζ = {zeta}"
-            for f in ("ReLU", "cos_sin")
-            for zeta in (0, 0.25, 0.5, 0.75)
-        ),
+        *(f"ReLU, {WITH_APPROXIMATION}, ζ = {zeta}" for zeta in (0.25, 0.5, 0.75)),
+        *(f"cos_sin, {WITH_APPROXIMATION}, ζ = {zeta}" for zeta in (0, 0.25, 0.5, 0.75)),
     ],
     "moments.r-prime": ["Averaged over W, cos_sin, m = n/2", "Averaged over W, cos_sin, m = 2n"],
     "prediction.best-step": ["Excess risk at the predicted best step, relative to each step, MNIST, ReLU"],
-    "kernel.variance": ["iid, softmax_positive"],
-    "kernel.rate": ["Gaussian kernel, orthogonal"],
-    "attention.rate": ["Head size 16, entries of Q and K of size 0.5, bidirectional"],
+    "prediction.variance-sources": ["Ridge: the gap of each term, bias"],
 }
 
 
@@ -121,6 +116,21 @@ def test_a_random_target_makes_the_bias_bound_vacuous(standard):
     flags = {(check.case["target"], check.details.vacuous) for check in standard["bias.rate"]}
     assert ("random", True) in flags
     assert ("mean", True) not in flags
+
+
+def test_tightness_is_that_of_the_limit(standard):
+    """A simulation to n = 32,768 gives the Variance the slope −0.01 at ζ = 0, and the Bias −1.96 at ζ = 0.5."""
+
+    def tightness(claim, zeta):
+        return {check.details.tightness for check in standard[claim] if check.case["zeta"] == zeta}
+
+    assert tightness("variance.under", 0) == tightness("variance.over", 0) == {"tight"}
+    assert tightness("bias.rate", 0.5) == tightness("bias.rate", 0.75) == {"loose"}
+
+
+def test_a_variance_bound_is_never_vacuous_but_may_not_fall(standard):
+    details = [check.details for check in standard["variance.under"] + standard["variance.over"]]
+    assert {(each.vacuous, each.bound_falls) for each in details} == {(False, False)}
 
 
 def test_the_variance_peak_follows_the_step_size(standard):

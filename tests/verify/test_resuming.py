@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from rfbounds import Problem, empirics
-from rfbounds.empirics import draw
+from rfbounds.empirics import decomposition, draw
 from verify.models.builtin import _risk as risk
 from verify.running import execute, store
 from verify.running.cells import Cell, Cost, Experiment, Failed, Job, Setting

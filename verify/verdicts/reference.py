@@ -24,19 +24,22 @@ def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array) -> Rat
     noise = 3 * np.nan_to_num(rate.stderr, posinf=0)
     if (np.abs(shared - rate.mean) > AGREEMENT * rate.mean + noise)[len(shared) // 3 :].any():
         return rate
-    exponent = _last_slope(sizes, reference)
-    excess = exponent - _last_slope(sizes, bound)
+    exponent = float(_slopes(sizes, reference)[-1])
+    before, excess = _slopes(sizes, reference / bound)[-2:]
     rate = replace(rate, predicted_exponent=exponent)
     if rate.verdict == Verdict.HOLDS and excess <= TOLERANCE:
         return replace(rate, tightness="loose" if excess < -TOLERANCE else "tight", shortfall=Shortfall())
-    if rate.verdict == Verdict.INCONCLUSIVE or (rate.verdict == Verdict.VIOLATED and excess > TOLERANCE):
+    keeps_rising = min(excess, 2 * excess - before) > TOLERANCE  # even if its slope falls as much again
+    if rate.verdict == Verdict.INCONCLUSIVE or (rate.verdict == Verdict.VIOLATED and keeps_rising):
         return rate
-    does = f"grows with slope {excess:+.2f}" if excess > TOLERANCE else "has stopped rising"
-    reason = f"{rate.reason} But by the prediction, which agrees with the measurements, it {does} at {sizes[-1]:g}."
+    does = f"grows with slope {excess:+.2f} at" if rate.verdict == Verdict.HOLDS else "levels off by"
+    reason = (
+        f"{rate.reason} But by the prediction, which agrees with the measurements, it {does} {sizes[-1]:g}."
+    )
     return replace(
         rate, verdict=Verdict.INCONCLUSIVE, reason=reason, tightness=None, shortfall=Shortfall(range=True)
     )
 
 
-def _last_slope(sizes: Array, values: Array) -> float:
-    return float(np.log(values[-1] / values[-2]) / np.log(sizes[-1] / sizes[-2]))
+def _slopes(sizes: Array, values: Array) -> Array:
+    return np.diff(np.log(values)) / np.diff(np.log(sizes))

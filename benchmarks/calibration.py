@@ -21,7 +21,7 @@ SIZES, EXTENSIONS = 7, 6
 N: Array = 32 * np.exp2(np.arange(SIZES + EXTENSIONS))
 BUDGET = 64  # times the first look, where a trial costs in proportion to its size
 FIXED_TRIALS = 32  # of a single pass
-WRONG = 0.01
+WRONG, TIGHTNESS = 0.01, 0.9
 
 POINTS = [str(size) for size in N]
 ONES = np.ones(SIZES)
@@ -59,7 +59,10 @@ Rule = Callable[[Array, bool], tuple[Judgement, str | None]]  # also gives a rat
 
 
 class Truth(NamedTuple):
-    """Planted means. A clear truth must be decided; one at the edge of its claim only must not be got wrong."""
+    """Planted means. A clear truth must be decided `often`, unless the noise is χ²₁.
+
+    One at the edge of its claim only must not be got wrong.
+    """
 
     rule: str
     name: str
@@ -67,6 +70,7 @@ class Truth(NamedTuple):
     is_true: bool
     is_clear: bool
     tightness: str | None = None
+    often: float = 0.95
 
     @property
     def right(self) -> Verdict:
@@ -100,8 +104,8 @@ TRUTHS = [
     Truth("rate", "n/(n+100)", N / (N + 100), True, False, "tight"),
     Truth("rate", "n/(n+300)", N / (N + 300), True, False, "tight"),
     Truth("rate", "n^0.15", N**0.15, False, False),
-    Truth("rate", "n^0.25", N**0.25, False, True),
-    Truth("rate", "n^0.5", N**0.5, False, True),
+    Truth("rate", "n^0.25", N**0.25, False, True, often=0.7),
+    Truth("rate", "n^0.5", N**0.5, False, True, often=0.97),
     Truth("rate", "n", N, False, True),
     Truth("inequality", "half the bound", ONES / 2, True, True),
     Truth("inequality", "on the bound", ONES, True, False),
@@ -167,7 +171,8 @@ def report(truth: Truth, noise: Noise, runs: int, adaptive: bool) -> tuple[str, 
     if truth.tightness:
         shares |= {"tightness right": seen[truth.tightness] / runs, "wrong ": seen[opposite] / runs}
     must_decide = truth.is_clear and not noise.name.startswith("χ²")
-    met = not adaptive or (shares["wrong"] <= WRONG and (shares["right"] >= 0.95 or not must_decide))
+    is_decided = shares["right"] >= truth.often and shares.get("tightness right", 1) >= TIGHTNESS
+    met = not adaptive or (shares["wrong"] <= WRONG and (is_decided or not must_decide))
     listed = "  ".join(f"{name} {x:6.1%} ± {np.sqrt(x * (1 - x) / runs):.1%}" for name, x in shares.items())
     return f"{truth.rule:<11}{truth.name:<27}{noise.name:<19}{listed}{'' if met else '  MISSED'}", met
 

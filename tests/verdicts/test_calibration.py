@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.calibration import NOISES, TRUTHS, WRONG, outcomes
+from benchmarks.calibration import NOISES, TIGHTNESS, TRUTHS, WRONG, outcomes
 from verify.results.verdict import contradicts
 from verify.verdicts.intervals import mean_limits, median_limits
 
@@ -45,8 +45,9 @@ def test_a_truth_at_the_edge_of_its_claim_is_seldom_got_wrong(truth, noise):
 @pytest.mark.parametrize("truth", [truth for truth in TRUTHS if truth.is_clear], ids=named)
 @pytest.mark.parametrize("noise", [LOGNORMAL, ALMOST_NONE], ids=named)
 def test_a_clear_truth_is_decided(truth, noise):
-    verdicts = [verdict for verdict, _ in islice(outcomes(truth, noise), 60)]
-    assert verdicts.count(truth.right) >= stats.binom.ppf(1e-4, 60, 0.95)
+    verdicts, tightness = zip(*islice(outcomes(truth, noise), 100), strict=True)
+    assert verdicts.count(truth.right) >= stats.binom.ppf(1e-4, 100, truth.often)
+    assert tightness.count(truth.tightness) >= stats.binom.ppf(1e-4, 100, TIGHTNESS)
 
 
 @pytest.mark.parametrize(("rate", "least", "most"), [(2 * WRONG, 0, 1 / ODDS), (WRONG / 2, 0.99, 1)])

@@ -205,6 +205,19 @@ def test_held_out_error_of_a_data_set_from_python():
     assert results.record["study"]["data"]["scaling"] == "columns"
 
 
+def test_a_sample_stands_for_a_large_table_but_held_out_errors_see_all_rows(monkeypatch):
+    """The rows are sorted by their label, whose variance is 1: the first 400 alone would give 0.04."""
+    monkeypatch.setattr("verify.study.reading.DISTRIBUTION_ROWS", 400)
+    y = np.linspace(-1, 1, 2000) * 3**0.5
+    X = np.random.default_rng(0).standard_normal((2000, 3))
+    results = check_study({"data": {"path": Dataset(X, y)}, "problem": {"n": 40, "m": 4}})
+    (check,) = results.checks
+    assert check["plot"]["curves"][0]["y"] == pytest.approx([1] * 3, abs=4 * (0.8 / 400) ** 0.5)
+    (held_out,) = (claim for claim in results.record["claims"] if claim["id"] == "data.held-out")
+    curves = {curve["label"]: curve["y"] for curve in held_out["figures"][0]["plot"]["curves"]}
+    assert curves["the mean label"][0] == pytest.approx(1, abs=4 * (2 / 40**2 + 0.8 / 1960) ** 0.5)
+
+
 def test_a_users_text_stays_text(study, cli):
     text = "=<script>alert(1)</script> $a_b^{$ ../../x"
     out = cli(

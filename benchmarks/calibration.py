@@ -4,13 +4,14 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from verify.results.verdict import Verdict
-from verify.verdicts.inquiry import FIRST_TRIALS, TIGHTNESS_TRIALS, Inquiry, Look
+from verify.verdicts.inquiry import FIRST_TRIALS, Inquiry, Look
 from verify.verdicts.intervals import Array
 from verify.verdicts.judgement import Judgement
 from verify.verdicts.limits import judge_equality, judge_inequality
@@ -135,22 +136,26 @@ TRUTHS = [
 
 
 def outcomes(truth: Truth, noise: Noise, adaptive: bool = True) -> Iterator[tuple[Verdict, str | None]]:
-    """The verdict and the tightness of one run after another."""
+    """The verdict and the tightness of one run after another. Every other sweep of a rate is open."""
     rng = np.random.default_rng(0)
-    while True:
-        yield _run(truth, noise, rng, adaptive)
+    for is_open in cycle((False, truth.rule == "rate")):
+        first = Look(FIRST_TRIALS if adaptive else FIXED_TRIALS)
+        yield _run(truth, noise, rng, Inquiry(first, adaptive, adaptive, adaptive, is_open))
 
 
-def _run(truth: Truth, noise: Noise, rng: np.random.Generator, adaptive: bool) -> tuple[Verdict, str | None]:
+def _run(
+    truth: Truth, noise: Noise, rng: np.random.Generator, inquiry: Inquiry
+) -> tuple[Verdict, str | None]:
     """As in the referee, each look keeps the trials of the last, and confirmations have draws of their own."""
-    inquiry = Inquiry(Look(FIRST_TRIALS if adaptive else FIXED_TRIALS), adaptive, adaptive, TIGHTNESS_TRIALS)
     drawn = dict.fromkeys((False, True), np.empty((len(truth.means), 0)))
     tightness = None
     while True:
         trials, extensions, is_fresh = inquiry.look
         new = noise.draw(rng, len(truth.means), trials - drawn[is_fresh].shape[1])
         drawn[is_fresh] = np.hstack([drawn[is_fresh], truth.means[:, None] * new])
-        judgement, tightness = RULES[truth.rule](drawn[is_fresh][: SIZES + extensions], adaptive)
+        judgement, tightness = RULES[truth.rule](
+            drawn[is_fresh][: SIZES + extensions], inquiry.may_add_trials
+        )
         inquiry.hear(judgement)
         affordable = [look for look in inquiry.options() if look.is_fresh or _cost(look) <= BUDGET]
         if not affordable:

@@ -96,6 +96,24 @@ def test_a_transient_exponent_is_not_called_tight(quantity):
     assert (limit["verdict"], limit["details"]["tightness"]) == ("holds", "tight")
 
 
+@pytest.mark.parametrize(
+    ("problem", "sweep", "more"),
+    [
+        ({"m": "n/2", "d": "n/2"}, {"n": [32, 64, 128, 256]}, {}),
+        ({"n": "2*m", "d": "m"}, {"m": [16, 32, 64, 128]}, {}),
+        ({"n": "2*k^2", "m": "n/2", "d": "n/2"}, {"k": [2, 4, 8, 12, 16]}, {}),
+        ({"m": "n/2", "d": "n/2"}, {"n": [32, 64, 128, 256]}, {"largest_over": [{"m": "n/2"}, {"m": "n/4"}]}),
+    ],
+    ids=["n", "m", "a new symbol", "variants"],
+)
+def test_the_limit_speaks_whatever_drives_n(problem, sweep, more):
+    """The Variance tends to a constant, so a log factor is not tight."""
+    claims = [{"quantity": "variance", "rate": rate} | more for rate in ("1", "log(n)")]
+    checks = check_study({"problem": problem | {"gamma0": 0.2}, "sweep": sweep, "claims": claims}).checks
+    assert [check["verdict"] for check in checks] == ["holds", "holds"]
+    assert [check["details"]["tightness"] == "tight" for check in checks] == [True, False]
+
+
 @pytest.mark.parametrize(("bound", "vacuous"), [("10", True), ("0.1", False)])
 def test_an_inequality_is_vacuous_above_the_untrained_risk(bound, vacuous):
     """The untrained risk is near 1/(2 pi)."""

@@ -1,9 +1,11 @@
 """More trials where noise is in the way, a longer path where range is, and advice for what is left."""
 
+import json
 import math
 import shlex
 
 import pytest
+from scipy import stats
 
 from verify import check_study
 
@@ -46,9 +48,23 @@ def test_noise_gets_more_trials_on_the_same_sweep():
     assert check["trials"] > 100  # a margin of 0.2 deviations needs about (3 / 0.2)^2
 
 
-def test_a_clear_claim_stops_at_its_first_look():
-    check = only_check(noisy, {"at_most": 100})
-    assert (check["verdict"], check["trials"]) == ("holds", 12)
+@pytest.mark.parametrize(
+    ("claim", "verdict", "trials"),
+    [({"at_most": -9}, "violated", 12), ({"rate": "n^2"}, "holds", 24), ({"at_most": 100}, "holds", 48)],
+)
+def test_a_clear_claim_stops_early(claim, verdict, trials):
+    check = only_check(lambda rng, n: 10 + noisy(rng, n), claim)
+    assert (check["verdict"], check["trials"]) == (verdict, trials)
+
+
+def test_rare_large_values_seldom_pass_unseen():
+    """The mean is 1.5. All of 48 trials miss the spike 0.6% of the time, and all of 12 would 28% of the time."""
+
+    def spiked(rng, n):
+        return 0.5 + 0.05 * rng.standard_normal() + 10 * (rng.random() < 0.1)
+
+    verdicts = [only_check(spiked, {"at_most": 1}, [1], seed=seed)["verdict"] for seed in range(60)]
+    assert verdicts.count("holds") <= stats.binom.isf(1e-4, 60, 0.9**48)
 
 
 @pytest.mark.parametrize(("keys", "options"), [({"trials": 20}, {}), ({"trials": 99}, {"trials": 20})])
@@ -92,6 +108,33 @@ def test_a_false_rate_on_an_open_sweep_is_violated():
     assert only_check(slow_to_level_off, {"rate": "1/n"}, [256, math.inf])["verdict"] == "violated"
 
 
+def test_an_open_sweep_outlasts_a_transient_that_a_listed_one_calls_violated():
+    def transient(rng, n):
+        return slow_to_level_off(rng, n / 4)
+
+    transient.cost = slow_to_level_off.cost
+    assert only_check(transient, {"rate": 1})["verdict"] == "violated"
+    assert only_check(transient, {"rate": 1}, [16, math.inf])["verdict"] != "violated"
+
+
+@pytest.mark.parametrize(
+    ("model", "claim", "why"),
+    [
+        (slow_to_level_off, {"rate": 1, "when": "n <= 512"}, "Not met: n <= 512"),
+        (
+            lambda rng, n: slow_to_level_off(rng, n) if n <= 512 else math.inf,
+            {"rate": 1},
+            "blew up at n = 1024",
+        ),
+    ],
+)
+def test_a_longer_sweep_that_cannot_be_judged_is_dropped_and_not_advised(model, claim, why):
+    check = only_check(model, claim, budget=100)
+    assert (check["verdict"], sizes(check)) == ("inconclusive", [*SIZES, 512])
+    assert why in check["reason"]
+    assert "sweep beyond" not in check["reason"]
+
+
 @pytest.fixture
 def files(tmp_path):
     (tmp_path / "sim.py").write_text(NOISY)
@@ -99,12 +142,19 @@ def files(tmp_path):
     return tmp_path / "study.toml", "--model", f"{tmp_path / 'sim.py'}:simulate"
 
 
-def test_the_printed_command_decides_what_was_left(cli, files):
-    first = cli(*files, "--trials", 20)
-    command = first.checks[0]["next"]["command"]
-    assert f"To decide more: {command}" in first.stdout
-    words = shlex.split(command)
-    assert cli(*words[words.index(str(files[0])) :]).checks[0]["verdict"] == "holds"
+def test_the_printed_command_reuses_the_folder_and_decides_what_was_left(cli, files, tmp_path):
+    first = cli(*files, "--trials", 20, out=tmp_path / "my report")
+    (line,) = (line for line in first.stdout.splitlines() if line.startswith("To decide more: "))
+    assert first.checks[0]["next"]["command"] in line
+    words = shlex.split(line)
+    second = cli(*words[words.index(str(files[0])) :])
+    assert "reusing" in second.stderr
+    assert json.loads((first.out / "results.json").read_bytes())["checks"][0]["verdict"] == "holds"
+
+
+def test_a_slow_model_with_no_cost_is_warned_of(cli, files, monkeypatch):
+    monkeypatch.setattr("verify.running.runner.SLOW_SECONDS", 0)
+    assert cli(*files).stderr.count("give your model a .cost") == 1
 
 
 def test_stored_cells_and_workers_change_no_number(cli, files, tmp_path):

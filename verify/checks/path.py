@@ -31,7 +31,7 @@ class Path:
     to_zero: whether x tends to 0 or grows; None if the study leaves that open.
     paired: a trial shares its draws across the points.
     rule: gives the point for any value of the variable. A table has none.
-    may_add_trials, may_extend, tightness_trials: what the referee's `Inquiry` may do.
+    may_add_trials, may_extend, chooses_trials, is_open: what the referee's `Inquiry` may do.
     """
 
     variable: str
@@ -44,7 +44,8 @@ class Path:
     rule: Callable[[float], Point] | None = None
     may_add_trials: bool = False
     may_extend: bool = False
-    tightness_trials: int = 0
+    chooses_trials: bool = False
+    is_open: bool = False
 
     @property
     def is_sequential(self) -> bool:

@@ -1,6 +1,6 @@
 """The statement of a bound with a hidden constant."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -34,7 +34,7 @@ class BigO:
     reference: Series | None = None
     starts_at_zero: bool = False
 
-    def rate(self, series: Series, data: Measurements) -> Rate:
+    def rate(self, series: Series, data: Measurements, *, is_last_look: bool = False) -> Rate:
         path = series.path
         bound = self.bound.as_rate(data, path)
         return judge_rate(
@@ -43,7 +43,7 @@ class BigO:
             bound,
             to_zero=bool(path.to_zero),
             paired=path.paired,
-            sequential=path.is_sequential,
+            sequential=path.is_sequential and not is_last_look,
         )
 
     def examine(self, measured: Series, data: Measurements) -> Evidence:
@@ -65,9 +65,8 @@ class BigO:
             "vacuous": False,
         }
         if self.untrained:
-            # The untrained risk is judged on what this look has. It asks for no more.
-            once = replace(self.untrained, path=replace(path, may_add_trials=False, may_extend=False))
-            details["vacuous"] = {rate.verdict, self.rate(once, data).verdict} == {Verdict.HOLDS}
+            untrained = self.rate(self.untrained, data, is_last_look=True)  # it gets no looks of its own
+            details["vacuous"] = {rate.verdict, untrained.verdict} == {Verdict.HOLDS}
             curves += curves_of("reference", {"untrained risk": self.untrained}, data)
         if self.starts_at_zero:
             details["bound_falls"] = rate.bound_exponent < -TOLERANCE

@@ -35,8 +35,8 @@ FEW_CHECKS = 8  # so many are each printed with their reason
 
 def run(options: Namespace) -> int:
     jobs = options.jobs or cpu_count()
-    # The built-in study takes a second to build, which the workers can spend on their own imports.
-    narrowing = ("study", "data", "measurements", "claims", "list", "dry_run", "scheduler")
+    # The built-in studies take a second to build, which the workers can spend on their own imports.
+    narrowing = ("study", "measurements", "claims", "list", "dry_run", "scheduler")
     is_whole = not any(getattr(options, name) for name in narrowing)
     warming = warm_up(jobs if is_whole else 1, "verify.models.builtin.random_features")
     try:
@@ -71,9 +71,8 @@ def run(options: Namespace) -> int:
         print(
             f"{surprise}{check.verdict}: {', '.join(filter(None, (check.claim, check.case_name)))}. {check.reason}"
         )
-    for command in dict.fromkeys(check.next.command for check in record.checks if check.next):
-        if command:
-            print(f"To decide more: {command}")
+    if commands := [check.next.command for check in record.checks if check.next and check.next.command]:
+        print(f"To decide more: {commands[0]} {shlex.quote(f'--out={options.out}')}")
     sys.stdout.flush()
     terminal.say("Drawing the report")
     print(f"Report: {Results(record, data.rows).write(options.out, jobs=jobs, say=terminal.say)}")

@@ -15,29 +15,27 @@ SMALLEST_BUDGET = 60  # seconds. The need is a guess, and a run stops anyway onc
 
 
 def next_steps(hearings: Sequence[Hearing], spent: float, command: Command) -> dict[Hearing, NextRecord]:
-    """A claim's command has the budget for all its undecided checks, on top of what this run spent."""
+    """One command serves them all: the same run with a larger budget, which reuses its cells and its report."""
     prices = {
         hearing: _price_of_settling(hearing)
         for hearing in hearings
         if hearing.inquiry.judgement.verdict == Verdict.INCONCLUSIVE and hearing.inquiry.wishes()
     }
-    steps = {}
-    for hearing, seconds in prices.items():
-        of_claim = sum(price for other, price in prices.items() if other.claim == hearing.claim)
-        budget = _rounded_up(max(spent + of_claim, SMALLEST_BUDGET)) if seconds else None
-        rerun = command(hearing.claim, budget) if budget else ""
-        steps[hearing] = NextRecord(**_lack(hearing), budget=budget, command=rerun)
-    return steps
+    budget = _rounded_up(max(spent + sum(prices.values()), SMALLEST_BUDGET))
+    return {
+        hearing: NextRecord(**_lack(hearing), budget=budget, command=command(None, budget))
+        if seconds
+        else NextRecord(**_lack(hearing), budget=None, command="")
+        for hearing, seconds in prices.items()
+    }
 
 
 def _lack(hearing: Hearing) -> dict:
     factor, needs_range = hearing.inquiry.judgement.shortfall
-    check = hearing.check(hearing.inquiry.look)
-    path, rows = (
-        check.drawing.measured.path,
-        check.drawing.measured.rows(hearing.data(hearing.inquiry.look).with_gaps()),
-    )
-    lack: dict = {"beyond": float(path.x[0] if path.to_zero else path.x[-1]) if needs_range else None}
+    measured = hearing.check(hearing.inquiry.look).drawing.measured
+    rows = measured.rows(hearing.data(hearing.inquiry.look).with_gaps())
+    last = float(measured.path.x[0 if measured.path.to_zero else -1])
+    lack: dict = {"beyond": last if needs_range and not hearing.inquiry.end else None}
     lack["more_trials"] = factor is not None
     if factor and math.isfinite(factor):
         lack["trials"] = _rounded_up(min(map(len, rows)) * max(2, factor))

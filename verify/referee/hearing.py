@@ -1,15 +1,19 @@
 """One check before the referee: its looks so far, and the record that they end in."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rfbounds.errors import InputError
 from verify.checks.check import Check
 from verify.checks.series import needs_of
 from verify.referee import judge
 from verify.results.records import CheckRecord, NextRecord
+from verify.results.verdict import Verdict
 from verify.running.cells import Need
 from verify.running.measurements import Measurements
 from verify.verdicts.inquiry import Inquiry, Look
+
+UNJUDGED = (Verdict.OUT_OF_SCOPE, Verdict.DIVERGED)
 
 
 class Hearing:
@@ -17,9 +21,15 @@ class Hearing:
         self.claim, self._first, self._data = claim, check, data
         path = check.drawing.measured.path
         self.inquiry = Inquiry(
-            Look(path.trials), path.may_add_trials, path.may_extend, path.tightness_trials, can_draw
+            Look(path.trials),
+            path.may_add_trials,
+            path.may_extend,
+            path.chooses_trials,
+            path.is_open,
+            can_draw,
         )
         self._checks = {self.inquiry.look: check}
+        self._rulings: dict[int, judge.Ruling] = {}  # the latest, for each length of the path
 
     def check(self, look: Look) -> Check:
         look = look._replace(is_fresh=False)
@@ -48,11 +58,21 @@ class Hearing:
         look = self.inquiry.look
         if look.is_fresh:
             self.inquiry.hear(judge.examine(self.check(look), self.data(look)).judgement)
+            return
+        ruling = judge.rule(self.check(look), self._data)
+        is_longer = look.extensions > 0 and look.extensions not in self._rulings
+        has_failed = ruling.evidence.details.error or ruling.judgement.verdict in UNJUDGED
+        if is_longer and has_failed:
+            self.inquiry.step_back(ruling.judgement)
         else:
-            self._ruling = judge.rule(self.check(look), self._data)
-            self.inquiry.hear(self._ruling.judgement)
+            self._rulings[look.extensions] = ruling
+            self.inquiry.hear(ruling.judgement)
 
     def record(self, next_step: NextRecord | None) -> CheckRecord:
-        ruling = self._ruling._replace(judgement=self.inquiry.judgement)
-        check = self.check(self.inquiry.look)
-        return judge.record(self.claim, check, self._data, ruling, self.inquiry.confirmed, next_step)
+        look, judgement, end = self.inquiry.look, self.inquiry.judgement, self.inquiry.end
+        if end:
+            judgement = replace(judgement, reason=f"{judgement.reason} A longer sweep was tried. {end}")
+        ruling = self._rulings[look.extensions]._replace(judgement=judgement)
+        return judge.record(
+            self.claim, self.check(look), self._data, ruling, self.inquiry.confirmed, next_step
+        )

@@ -81,9 +81,11 @@ def exponent(details: Details) -> str:
 
 def remarks(details: Details) -> str:
     """What is said of a bound beside its verdict, if it holds."""
-    tightness = {"unknown": "tightness unknown"}.get(details.tightness or "", details.tightness)
-    if details.predicted_exponent is not None:
-        tightness = f"{tightness} (predicted)"
+    tightness = details.tightness
+    if tightness == "unknown":
+        tightness = "tightness unknown"
+    elif tightness:
+        tightness += " in this range" if details.predicted_exponent is None else " (predicted)"
     flat = "does not fall" if details.bound_falls is False else ""
     return ", ".join(filter(None, (tightness, "vacuous" if details.vacuous else "", flat)))
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from verify.running.budget import NOMINAL_SECONDS
 from verify.running.cells import Cell, Cost, Experiment, Job, Need
 from verify.running.cluster import Cluster
-from verify.running.execute import Finished, execute
+from verify.running.execute import Done, Finished, execute
 from verify.running.forecast import machine_memory, workers_that_fit
 from verify.running.measurements import Measurements
 from verify.running.plan import plan, split
@@ -13,6 +14,11 @@ from verify.running.store import Store
 from verify.running.workers import are_running
 
 BRIEF_SECONDS = 1.5
+SLOW_SECONDS = 10 * NOMINAL_SECONDS
+_SLOW = (
+    "note: a trial took {:.2g} s, but the budget counts it as {} s, so further looks can take that much longer; "
+    "give your model a .cost, or lower --budget"
+)
 
 Watcher = Callable[[str, Sequence[Cell], Finished], Finished]
 Costs = dict[tuple[Experiment, tuple[Job, ...]], Cost]
@@ -37,7 +43,10 @@ class Runner:
             self.say(f"{stage}: reusing {restored} stored cells")
         if first := _pilots(cells):
             self.say(f"{stage}: timing one trial at each of {len(first)} settings")
-        pilots = self._kept(self._start(first), data)
+        pilots = list(self._kept(self._start(first), data))
+        slowest = max((done.seconds for done in pilots), default=0)
+        if slowest > SLOW_SECONDS and not self._timed:
+            self.say(_SLOW.format(slowest, NOMINAL_SECONDS))
         if rest := _after_pilots(cells, pilots, self._timed):
             list(self._kept(self.watch(stage, rest, self._start(rest)), data))
 
@@ -87,7 +96,7 @@ def _pilots(cells: list[Cell]) -> list[Cell]:
     return [replace(cell, trials=cell.trials[:1]) for cell in cells if cell.cost is None]
 
 
-def _after_pilots(cells: list[Cell], pilots: Finished, costs: Costs) -> list[Cell]:
+def _after_pilots(cells: list[Cell], pilots: Iterable[Done], costs: Costs) -> list[Cell]:
     costs |= {(done.cell.experiment, done.cell.jobs): Cost(done.seconds) for done in pilots}
     return split(
         cell if cell.cost else replace(cell, trials=cell.trials[1:], cost=costs[cell.experiment, cell.jobs])

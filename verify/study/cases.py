@@ -54,6 +54,10 @@ class Subject:
         variants = tuple(path.at_look(look) for path in self.variants)
         return replace(self, path=self.path.at_look(look), rival=rival, variants=variants)
 
+    def extended(self, values: list[float]) -> "Subject":
+        variants = tuple(path.extended(values) for path in self.variants)
+        return replace(self, path=self.path.extended(values), variants=variants)
+
     def filled(self, template: str) -> str:
         """Put in the case's name or value for each {key}."""
         words = {name: _short(value) for name, value in self.path.points[0].values.items()} | dict(self.names)

@@ -10,9 +10,8 @@ from verify.checks.assumption import Assumption, steady
 from verify.checks.check import Check, Statement
 from verify.checks.evaluated import Evaluated
 from verify.checks.limits import AtMost, Distinct, Equals
-from verify.checks.path import Path
 from verify.checks.rate import DRAWN_REACH, BigO
-from verify.checks.series import Derived, needs_of
+from verify.checks.series import Derived, Series, largest, needs_of
 from verify.checks.shape import Beats, Shape
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_name, symbol_latex
@@ -23,10 +22,13 @@ from verify.study.cases import Subject, described
 from verify.study.exhibits import build_drawing, quantity_of
 from verify.study.items import Item
 from verify.study.places import StudyError
+from verify.study.points import whole_if_so
 from verify.study.schema import STATEMENTS, CheckSpec
 from verify.verdicts.inquiry import Look
 from verify.verdicts.intervals import MIN_TRIALS, Array
 from verify.verdicts.rate import check_span
+
+MAX_POWER = 4  # where n grows more slowly than this root of the swept variable, the curve stops short
 
 
 def statement_key(item: Item[CheckSpec]) -> str:
@@ -119,30 +121,35 @@ def _rate(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
     if not bound.inputs:
         bound.as_rate(Measurements(), path)
     reference = _reference(subject, quantity)
-    is_learning = path.variable == "n" and not path.to_zero and not subject.variants
+    is_learning = "n" in path.numbers and not path.to_zero and (np.diff(path.numbers["n"], axis=0) > 0).all()
     if not is_learning:
         return BigO(bound, reference=reference)
     if reference:
-        far = _towards(model.horizon if spec.predict_to is None else spec.predict_to, path, bound)
-        reference = quantities.reference_of(model, far, quantity) or reference
+        far = _towards(model.horizon if spec.predict_to is None else spec.predict_to, subject, bound)
+        reference = _reference(far, quantity) or reference
     names = quantities.measured_names(model, path, quantity)
     starts_at_zero = any(name in model.start_at_zero for name in names)
-    return BigO(bound, quantities.untrained_of(model, path, quantity), reference, starts_at_zero)
+    untrained = None if subject.variants else quantities.untrained_of(model, path, quantity)
+    return BigO(bound, untrained, reference, starts_at_zero)
 
 
-def _towards(horizon: int, path: Path, bound: Evaluated) -> Path:
-    """The path with two more points to draw, and two a decade apart as near the horizon as it can go."""
-    last = path.points[-1].values["n"]
-    while horizon >= 2 * last:
-        near = [last * factor for factor in (DRAWN_REACH // 4, DRAWN_REACH) if last * factor < horizon // 10]
+def _towards(horizon: int, subject: Subject, bound: Evaluated) -> Subject:
+    """With two more points to draw, and two a decade apart with n as near the horizon as it can go."""
+    values, sizes = (subject.path.numbers[name][-2:, 0] for name in (subject.path.variable, "n"))
+    power = np.log(values[1] / values[0]) / np.log(sizes[1] / sizes[0]) if values[0] > 0 else 1
+    power = min(power, MAX_POWER)
+    last = float(values[1])
+    while horizon >= 2 * sizes[1]:
+        ends = [round(last * (n / sizes[1]) ** power) for n in (horizon // 10, horizon)]
+        near = [last * factor for factor in (DRAWN_REACH // 4, DRAWN_REACH) if last * factor < ends[0]]
         try:
-            far = path.extended(n for n in (*near, horizon // 10, horizon) if n > last)
+            far = subject.extended([whole_if_so(value) for value in sorted({*near, *ends}) if value > last])
             if not bound.inputs:
-                bound.as_rate(Measurements(), far)
+                bound.as_rate(Measurements(), far.path)
             return far
         except InputError:  # the ties and the bound need not make sense so far beyond the sweep
             horizon //= 10
-    return path
+    return subject
 
 
 def _at_most(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
@@ -207,8 +214,12 @@ def _require_points(count: int, least: int, statement: str) -> None:
         raise InputError(f"{statement} needs at least {least} points, got {count}; add some to [sweep]")
 
 
-def _reference(subject: Subject, quantity: Formula) -> Evaluated | None:
-    return None if subject.variants else quantities.reference_of(subject.model, subject.path, quantity)
+def _reference(subject: Subject, quantity: Formula) -> Series | None:
+    paths = subject.variants or (subject.path,)
+    curves = tuple(filter(None, (quantities.reference_of(subject.model, path, quantity) for path in paths)))
+    if len(curves) < len(paths):
+        return None
+    return Derived(subject.path, largest, curves) if subject.variants else curves[0]
 
 
 def _held_fixed(bound: Evaluated, subject: Subject) -> list[Assumption]:

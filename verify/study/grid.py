@@ -14,7 +14,7 @@ from verify.study.items import Item
 from verify.study.places import Place, StudyError, at
 from verify.study.points import Entries, Entry, resolve, whole_if_so
 from verify.study.schema import CheckSpec, Scope
-from verify.verdicts.inquiry import FIRST_TRIALS, TIGHTNESS_TRIALS
+from verify.verdicts.inquiry import FIRST_TRIALS
 
 MAX_POINTS, MAX_DOUBLINGS = 100, 30
 FIRST_POINTS = 5  # of an open sweep that gives only its start
@@ -61,7 +61,8 @@ class Grid:
             )
         key, self._listed = swept(ties, self._place)
         del ties[key]
-        self._limit = _open_end(self._listed, is_rate=getattr(item.spec, "rate", None) is not None)
+        self._is_rate = getattr(item.spec, "rate", None) is not None
+        self._limit = _open_end(self._listed, self._is_rate)
         self._variable = key if key in given else self._spelled(key, list(model.settings))
         self._base = given | self.entries(problem, ("problem",)) | self.entries(ties, self._place)
         with at(*item.place("axis")):
@@ -115,7 +116,8 @@ class Grid:
             side_trials=self._item.spec.side_trials,
             to_zero=self._direction(values),
             rule=rule,
-            tightness_trials=0 if is_stated else TIGHTNESS_TRIALS,
+            chooses_trials=not is_stated,
+            is_open=self._limit is not None and self._is_rate,
             may_add_trials=may_grow and (bool(self._budget) or not is_stated),
             may_extend=may_grow and (bool(self._budget) or self._limit is not None),
         )

@@ -10,7 +10,7 @@ from verify.verdicts.intervals import Array
 
 
 class Shortfall(NamedTuple):
-    """What an undecided verdict lacks, or a rate that holds but is not yet known to be tight or loose.
+    """What an undecided verdict lacks, or what would make a decided one surer.
 
     trials: how many times as many should settle it; inf if that is unknown, and None if they cannot help.
     range: a longer path may settle it.

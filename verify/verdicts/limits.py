@@ -36,7 +36,10 @@ def judge_inequality(rows: Rows, bound: Array, points: Sequence[str], sequential
             f"The trials are so heavy-tailed (Hill estimate {tail:.2f}) that their mean may not exist.",
             SOME_TRIALS,
         )
-    return Judgement(Verdict.HOLDS, f"The mean is under the bound everywhere; closest {at(high)}.")
+    # Rare large values could lift the mean over the bound unseen, so more trials make it surer.
+    return Judgement(
+        Verdict.HOLDS, f"The mean is under the bound everywhere; closest {at(high)}.", SOME_TRIALS
+    )
 
 
 def judge_equality(

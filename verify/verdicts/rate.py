@@ -156,7 +156,8 @@ def _decide(trend: Trend, tail: float, end: str, chance: float | None) -> Judgem
         return Judgement(verdict, f"The ratio to the bound does not grow ({slope}).")
     may_level_off = max(trend.ahead.low(0.8), trend.late_ahead.low(0.99)) <= TOLERANCE
     if verdict == Verdict.VIOLATED and not (chance and may_level_off):
-        return Judgement(verdict, f"The ratio to the bound is still rising at the {end} ({slope}).")
+        reason = f"The ratio to the bound is still rising at the {end} ({slope})."
+        return Judgement(verdict, reason, Shortfall(range=trend.drift.value < -TOLERANCE))
     if line.low(0.99) > TOLERANCE:
         does = f"rises ({slope}) but may level off"
         factor = None if trend.ahead.high(0.95) <= TOLERANCE else _factor(trend.ahead)

@@ -10,6 +10,7 @@ from verify.verdicts.judgement import Shortfall
 from verify.verdicts.rate import MIN_SPAN, TOLERANCE, Rate
 
 AGREEMENT = 0.1  # how far the curve may be from the measurements, beyond their noise
+FLAT = 0.025  # a curve has no noise, so it can tell this slope from that of a log factor, 0.06 at 10^8
 
 
 def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array) -> Rate:
@@ -28,7 +29,7 @@ def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array) -> Rat
     before, excess = _slopes(sizes, reference / bound)[-2:]
     rate = replace(rate, predicted_exponent=exponent)
     if rate.verdict == Verdict.HOLDS and excess <= TOLERANCE:
-        return replace(rate, tightness="loose" if excess < -TOLERANCE else "tight", shortfall=Shortfall())
+        return replace(rate, tightness=_tightness(excess), shortfall=Shortfall())
     keeps_rising = min(excess, 2 * excess - before) > TOLERANCE  # even if its slope falls as much again
     if rate.verdict == Verdict.INCONCLUSIVE or (rate.verdict == Verdict.VIOLATED and keeps_rising):
         return rate
@@ -39,6 +40,12 @@ def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array) -> Rat
     return replace(
         rate, verdict=Verdict.INCONCLUSIVE, reason=reason, tightness=None, shortfall=Shortfall(range=True)
     )
+
+
+def _tightness(excess: float) -> str:
+    if abs(excess) <= FLAT:
+        return "tight"
+    return "loose" if excess < -TOLERANCE else "unknown"
 
 
 def _slopes(sizes: Array, values: Array) -> Array:

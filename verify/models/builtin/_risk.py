@@ -66,16 +66,15 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     epochs = max(job.setting.get("epochs", 1) for job in jobs)
     columns = [job.setting.get("noise_draws", NOISE_DRAWS) for job in jobs for _ in job.quantities]
     noisy = {*FROM_RESIDUALS, "excess", "min_norm"}
-    integrated = is_worth_integrating(n, m, d, p) * sum(
-        len(noisy.intersection(job.quantities)) for job in jobs if "noise_draws" not in job.setting
-    )
+    exact = [job for job in jobs if "noise_draws" not in job.setting and is_worth_integrating(n, m, d, p)]
+    integrated = sum(len(noisy.intersection(job.quantities)) for job in exact)
     passes = 1 if n * p <= KEPT_ENTRIES else values
     return forecast(
         flops=2 * (n * passes + rows + m) * m * d
         + rows * p * p
         + decomposed * (p // m * eigh_flops(m) + 2 * n * p * p)
         + fitted * 4 * n * p * min(n, p)
-        + min(1, integrated) * n * p * (2 * p + 3 * n)
+        + (n * p * (2 * p + 3 * n) if integrated else 0)
         + integrated * n * n * min(n, p)
         + sum(columns) * 5 * p * (2 * n * epochs + p),
         elements=(n * passes + rows) * (d + p) + m * d + 3 * m * p,
@@ -85,7 +84,7 @@ def _cost(jobs: Sequence[Job]) -> Cost:
         + 5 * CHUNK * (p + d)
         + (5 * n * p if whole else 3 * min(n * p, KEPT_ENTRIES))
         + 6 * n * epochs
-        + min(1, integrated) * 5 * n * (n + 2 * p)
+        + (5 * n * (n + 2 * p) if integrated else 0)
         + 20 * max(columns) * (p + (n if whole else CHUNK)),
     )
 

@@ -180,7 +180,7 @@ def test_ctrl_c_and_kill_then_two_runs_at_once_end_like_an_unbroken_run(cli, stu
 
 def test_one_failing_cell_does_not_lose_the_others(cli, study, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(decomposition.QUANTITIES, "V1", lambda paths: 1 / (paths.problem.n - 512))
+        patch.setitem(decomposition.QUANTITIES, "bias", lambda paths: 1 / (paths.problem.n - 512))
         broken = cli(study())
     assert (broken.status, len(cells(broken.out)) >= 3) == (1, True)
     assert "n=512" in broken.stderr

@@ -62,8 +62,11 @@ def min_norm_theta(Phi: Array, Y: Array, gram: Array | None = None) -> Array:
 
 def safe_cholesky(gram: Array) -> Array | None:
     """Return the factor for `dpotrs`, unless a solve with it would keep fewer than about nine digits."""
-    factor, failed = dpotrf(gram.T, clean=0)
-    return factor if not failed and dpocon(factor, np.abs(gram).sum(axis=0).max())[0] >= 1e-7 else None
+    try:
+        factor = np.linalg.cholesky(gram).T  # SciPy's would wake its own BLAS threads, which fight NumPy's
+    except np.linalg.LinAlgError:
+        return None
+    return factor if dpocon(factor, np.abs(gram).sum(axis=0).max())[0] >= 1e-7 else None
 
 
 def ridge_theta(Phi: Array, Y: Array, lam: float) -> Array:

@@ -42,9 +42,17 @@ def _inverse(gram: Array, steps: Array) -> Array:
     """Invert I + strict_lower(gram) diag(steps).
 
     A triangular solve would wake SciPy's BLAS threads, which fight NumPy's and slow the loop twentyfold.
+    So would inverting more than a block, which therefore goes by halves.
     """
     size = len(steps)
-    matrix = gram * steps * (_LOWER[:size, :size] if size <= BLOCK else np.tri(size, dtype=bool))
+    if size > BLOCK:
+        early, late = slice(size // 2), slice(size // 2, None)
+        first, second = (_inverse(gram[half, half], steps[half]) for half in (early, late))
+        inverse = np.zeros((size, size))
+        inverse[early, early], inverse[late, late] = first, second
+        inverse[late, early] = second @ (gram[late, early] * -steps[early]) @ first
+        return inverse
+    matrix = gram * steps * _LOWER[:size, :size]
     matrix.flat[:: len(steps) + 1] = 1
     return dtrtri(matrix.T, unitdiag=1, overwrite_c=1)[0].T
 

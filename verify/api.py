@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from rfbounds.errors import InputError
 from rfbounds.model.problem import Problem
-from rfbounds.model.validation import Array, brief, finite_array, real, whole
+from rfbounds.model.validation import brief, finite_array, real, whole
 from verify.checks import path as paths
+from verify.checks.check import Check
+from verify.checks.inequality import Inequality
 from verify.checks.rate import BigO
 from verify.checks.series import needs_of
 from verify.formulas.formula import Formula
@@ -25,66 +27,94 @@ from verify.report.outcome import RateResult, Results
 from verify.results.verdict import Status, Verdict
 from verify.running.measurements import Measurements
 from verify.running.runner import Runner
+from verify.study.bounds import listed_bound
+from verify.study.labelled import by_size, rows_by_size
 from verify.study.points import Entry, work_out
 from verify.study.quantities import assumptions_of
 from verify.study.reading import Reader
+from verify.study.schema import INEQUALITIES
 from verify.study.single import Bounded, Group
-from verify.verdicts.rate import check_span
+from verify.verdicts.inquiry import EXACT_TRIALS
+from verify.verdicts.measured_rate import Rate, unjudged
+from verify.verdicts.quantiles import pseudo_values
+from verify.verdicts.scale import check_distinct
 
 Function = Callable[[Any, np.random.Generator], float]
+Bound = str | Callable[..., float] | ArrayLike
 
 
 def check_rate(
     sizes: ArrayLike,
     samples: Iterable[ArrayLike] | Function,
-    bound: str = "1",
+    bound: Bound = "1",
     *,
     along: str = "n",
-    constants: Mapping[str, float | str] | None = None,
+    constants: Mapping[str, Any] | None = None,
     to_zero: bool | None = None,
+    statement: str = "rate",
+    probability: float | str | None = None,
+    statistic: str = "mean",
+    exact: bool = False,
     trials: int = 32,
     seed: int = 0,
     jobs: int = 1,
 ) -> RateResult:
     """Judge whether the mean of the samples is O(bound) as the size grows, or with `to_zero` shrinks.
 
-    samples: one row of trials for each size; rows may differ in length, or be single numbers. Or a function
-        (size, rng) -> float, which is called `trials` times a size on `jobs` processes. Its violation is
-        confirmed on fresh draws.
-    bound: a formula such as "m * n^(zeta-1)", in which `along` names the size.
-    constants: the bound's other symbols, as numbers or as formulas in the size: {"m": "2*n", "zeta": 0.5}.
+    samples: one row of trials for each size; rows may differ in length, or be single numbers. A dict or a pandas
+        object is matched by its labels. Or a function (size, rng) -> float, which is called `trials` times a size
+        on `jobs` processes. Its violation is confirmed on fresh draws.
+    bound: a formula such as "m * n^(zeta-1)", in which `along` names the size; a function of the size; or one
+        value for each size.
+    constants: the bound's other symbols, as numbers, sequences or formulas: {"m": "2*n", "zeta": 0.5}.
     to_zero: by default, sizes of at most 1 shrink and sizes of at least 1 grow.
+    statement: "rate" (O), "lower_rate" (Ω), "exact_rate" (Θ), or with the constant included "at_most" or "at_least".
+    probability: single runs meet the bound at least this often, as in 0.95 or "1 - delta".
+    statistic: "mean" or "median".
+    exact: the values carry no noise, so a function is called just twice a size.
     """
     points = finite_array("sizes", sizes, 1)
-    claim = Bounded(value="measurement", along=along, bound=Formula(bound), to_zero=to_zero)
-    check_span(points)
+    check_distinct(points)
+    claim = Bounded(
+        value="measurement",
+        along=along,
+        bound=_as_bound(bound, sizes),
+        to_zero=to_zero,
+        statement=statement,
+        probability=probability,
+        statistic=statistic,
+        exact=bool(exact),
+    )
     order = np.argsort(points)
-    ascending = [size if np.any(points % 1) else int(size) for size in points[order].tolist()]
-    symbols = [_symbols(along, size, constants or {}) for size in ascending]
-    group = Group(sizes=ascending, symbols=symbols)
+    ascending = points[order].tolist() if np.any(points % 1) else list(map(int, points[order]))
+    group = Group(sizes=ascending, symbols=[_symbols(along, size, constants or {}) for size in ascending])
     if callable(samples):
-        study = claim.on_model(function_model(_as_model(samples)), group, whole("trials", trials))
+        count = EXACT_TRIALS if exact else whole("trials", trials)
+        study = claim.on_model(function_model(_as_model(samples)), group, count)
     else:
-        rows = _rows(samples, len(points))
+        rows = rows_by_size(samples, sizes)
         study = claim.on_table([replace(group, rows=[rows[i] for i in order])])
     record, data = run_study(study, _runner(seed, jobs))
-    (check,) = study.claims[0].checks
-    assert isinstance(check.statement, BigO)
-    numbers = vars(check.statement.rate(check.drawing.measured, data))
-    judged: dict[str, Any] = {"verdict": record.checks[0].verdict, "reason": record.checks[0].reason}
-    return RateResult(**numbers | judged, _results=Results(record, data.rows))
+    (check,), (judged,) = study.claims[0].checks, record.checks
+    if judged.details.error:
+        raise InputError(judged.details.error)
+    numbers: dict[str, Any] = {"verdict": judged.verdict, "reason": judged.reason}
+    numbers = vars(_numbers(check, judged.verdict, data)) | numbers
+    return RateResult(**numbers, _results=Results(record, data.rows))
 
 
 def assert_rate(
     sizes: ArrayLike,
     samples: Iterable[ArrayLike] | Function,
-    bound: str = "1",
+    bound: Bound = "1",
     *,
     tight: bool = False,
     **options: Any,
 ) -> RateResult:
     """Raise AssertionError unless `check_rate` says that the bound holds, and with `tight` that it is tight."""
     __tracebackhide__ = True
+    if tight and options.get("statement") in INEQUALITIES:
+        raise InputError("tight goes with a rate; for an inequality, read the result's constant")
     result = check_rate(sizes, samples, bound, **options)
     if result.verdict != Verdict.HOLDS:
         raise AssertionError(repr(result))
@@ -153,7 +183,7 @@ def _runner(seed: int, jobs: int) -> Runner:
     return Runner(whole("seed", seed, 0), whole("jobs", jobs))
 
 
-def _symbols(along: str, size: float, constants: Mapping[str, float | str]) -> dict[str, float]:
+def _symbols(along: str, size: float, constants: Mapping[str, Any]) -> dict[str, Any]:
     entries = {symbol_name(name): Entry(value, ("constants", name)) for name, value in constants.items()}
     if symbol_name(along) in entries:
         raise InputError(f"{along} is the size, so it cannot also be among the constants; leave it out")
@@ -171,13 +201,20 @@ def _as_model(function: Function) -> Callable[..., float]:
     return measurement
 
 
-def _rows(samples: Any, count: int) -> list[Array]:
-    table = np.asarray(samples) if hasattr(samples, "to_numpy") else samples  # a DataFrame iterates columns
-    if not np.iterable(table) or isinstance(table, str | Mapping):
-        raise InputError(
-            f"samples must be a function or hold one row of trials for each size, got {brief(samples)}"
-        )
-    rows = [np.atleast_1d(finite_array(f"samples[{i}]", row, 0, 1)) for i, row in enumerate(table)]
-    if len(rows) != count:
-        raise InputError(f"there are {count} sizes but samples has {len(rows)} rows; give one row a size")
-    return rows
+def _as_bound(bound: Any, sizes: Any) -> Any:
+    """A list of values becomes a function of the size."""
+    if callable(bound) or isinstance(bound, str) or not np.iterable(bound):
+        return bound if callable(bound) else Formula(bound).text
+    return listed_bound(by_size("bound", bound, sizes), np.asarray(sizes).tolist())
+
+
+def _numbers(check: Check, verdict: Verdict, data: Measurements) -> Rate:
+    statement, measured = check.statement, check.drawing.measured
+    assert isinstance(statement, BigO | Inequality)
+    if isinstance(statement, BigO) and verdict != Verdict.DIVERGED:
+        return statement.rate(measured, data)
+    rows = measured.rows(data.with_gaps())
+    if check.drawing.quantile:
+        rows = list(map(pseudo_values, rows, check.drawing.quantile))
+    side = statement.side if isinstance(statement, Inequality) else statement.sides[0]
+    return unjudged(measured.path.x, rows, statement.bound.at_means(data), side)

@@ -62,11 +62,19 @@ class Table:
         cells = ("" if pd.isna(cell) else str(cell).strip() for cell in self.frame.iloc[:, column])
         return [None if is_missing(cell) else cell for cell in cells]
 
-    def numbers(self, column: int) -> Array:
-        """Return a column as floats, NaN where missing."""
-        return cast(Array, self.numbers_or_none(column, is_needed=True))
+    def add(self, name: str, values: Array) -> int:
+        """Append a computed column, and return its position."""
+        self.frame[len(self.names)] = values
+        self.names = [*self.names, name]
+        return len(self.names) - 1
 
-    def numbers_or_none(self, column: int, *, is_needed: bool = False) -> Array | None:
+    def numbers(self, column: int, *, may_be_infinite: bool = False) -> Array:
+        """Return a column as floats, NaN where missing."""
+        return cast(Array, self.numbers_or_none(column, is_needed=True, may_be_infinite=may_be_infinite))
+
+    def numbers_or_none(
+        self, column: int, *, is_needed: bool = False, may_be_infinite: bool = False
+    ) -> Array | None:
         """A column that is mostly text gives None. In one that is mostly numbers, text is an error."""
         cells = self.frame.iloc[:, column]
         if pd.api.types.is_numeric_dtype(cells):
@@ -79,7 +87,7 @@ class Table:
                 if not is_needed and bad.sum() > np.sum(~np.isnan(values)):
                     return None
                 raise self._fault(column, bad, "is not a number; correct it, or write NA for a missing value")
-        if np.isinf(values).any():
+        if np.isinf(values).any() and not may_be_infinite:
             raise self._fault(column, np.isinf(values), "is infinite; correct it or remove the row")
         return values
 

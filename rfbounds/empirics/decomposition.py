@@ -52,6 +52,11 @@ class Trial:
     def __init__(self, draw: Draw, mean: Callable[[], MeanCovariance]) -> None:
         self._draw, self._mean, self._design = draw, mean, Design(draw)
 
+    def one_run(self, problem: Problem) -> Callable[[str], float]:
+        """With one draw of the label noise, so that the values vary as single runs do."""
+        paths = Paths(problem, self._draw, 1, self._mean, signs=(1,))
+        return lambda name: float(QUANTITIES[name](paths))
+
     def measurer(self, problem: Problem, noise_draws: int | None) -> Callable[[str], float]:
         """Without `noise_draws`, the label noise is integrated out wherever that pays."""
         pays = can_integrate(problem) and is_worth_integrating(problem.n, problem.m, problem.d, problem.p)

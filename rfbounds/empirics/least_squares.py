@@ -63,7 +63,8 @@ def min_norm_theta(Phi: Array, Y: Array, gram: Array | None = None) -> Array:
 def safe_cholesky(gram: Array) -> Array | None:
     """Return the factor for `dpotrs`, unless a solve with it would keep fewer than about nine digits."""
     try:
-        factor = np.linalg.cholesky(gram).T  # SciPy's would wake its own BLAS threads, which fight NumPy's
+        # SciPy's would wake its own BLAS threads, which fight NumPy's.
+        factor = np.asarray(np.linalg.cholesky(gram).T, float)
     except np.linalg.LinAlgError:
         return None
     return factor if dpocon(factor, np.abs(gram).sum(axis=0).max())[0] >= 1e-7 else None

@@ -23,22 +23,28 @@ class Paths:
     and by I - gamma E_W Sigma_m on `bXW` and `vXW`. Bias paths start at theta_0 - theta*. Variance paths
     start at zero and are driven by xi = y - f*(x).
 
-    Each noise draw is also used with its sign flipped. That leaves every mean unchanged, and cancels the
+    By default each noise draw is also used with its sign flipped. That leaves every mean unchanged, and cancels the
     part of the cross term between bias and variance that is only sampling noise.
     """
 
     def __init__(
-        self, problem: Problem, draw: Draw, noise_draws: int, mean: Callable[[], MeanCovariance]
+        self,
+        problem: Problem,
+        draw: Draw,
+        noise_draws: int,
+        mean: Callable[[], MeanCovariance],
+        signs: tuple[int, ...] = (1, -1),
     ) -> None:
         self.problem, self.draw, self.mean = problem, draw, mean
         self.target = resolve_target(problem, draw)
         self._noise_draws = noise_draws if problem.tau else 1
+        self._signs = signs
         self._steps, self._weights = schedule(problem)
 
     def labelled(self) -> Iterator[tuple[Batch, Array]]:
-        """Yield each training batch with its noisy labels, shape (rows, 2 * noise_draws)."""
+        """Yield each training batch with its noisy labels, one column for each draw and sign."""
         for batch, noise in self._noise():
-            yield batch, self.target.values(batch)[:, None] + np.hstack([noise, -noise])
+            yield batch, self.target.values(batch)[:, None] + self._with_signs(noise)
 
     @cached_property
     def min_norm(self) -> Array:
@@ -81,7 +87,7 @@ class Paths:
             return self._run(self._no_error, self._residuals())
         # Here the residuals are the noise itself, so flipping its sign flips the path.
         half = self._run(self._no_error[:, : self._noise_draws], self._noise())
-        return np.hstack([half, -half])
+        return self._with_signs(half)
 
     @cached_property
     def bX(self) -> Array:
@@ -108,7 +114,10 @@ class Paths:
 
     @property
     def _no_error(self) -> Array:
-        return np.zeros((self.problem.p, 2 * self._noise_draws))
+        return np.zeros((self.problem.p, len(self._signs) * self._noise_draws))
+
+    def _with_signs(self, columns: Array) -> Array:
+        return np.hstack([sign * columns for sign in self._signs])
 
     @cached_property
     def filter(self) -> Filter:

@@ -10,7 +10,9 @@ from verify.checks.series import Series
 from verify.results.verdict import Status, Verdict
 from verify.running.measurements import Measurements
 from verify.verdicts.intervals import Array, standard_errors
-from verify.verdicts.rate import Rate, judge_rate, spans_enough
+from verify.verdicts.measured_rate import Rate
+from verify.verdicts.rate import judge_rate
+from verify.verdicts.scale import spans_enough
 
 STATUS = {Verdict.HOLDS: Status.MET, Verdict.VIOLATED: Status.NOT_MET, Verdict.INCONCLUSIVE: Status.UNKNOWN}
 
@@ -87,4 +89,6 @@ def _is_constant(samples: Array) -> bool:
 
 
 def _growth(series: Series, samples: Array) -> Rate:
-    return judge_rate(series.path.x, samples, np.ones(len(samples)), to_zero=bool(series.path.to_zero))
+    return judge_rate(
+        series.path.x, samples, np.ones(len(samples)), to_zero=bool(series.path.to_zero), exact=True
+    )

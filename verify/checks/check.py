@@ -32,6 +32,14 @@ class Statement(Protocol):
         """Apply this kind's rule."""
 
 
+@dataclass(frozen=True)
+class Reading:
+    """Text that is worded from measurements."""
+
+    words: Callable[[Measurements], str]
+    series: tuple[Series, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Check:
     """One claim on one case.
@@ -39,6 +47,7 @@ class Check:
     expected: only ever compared with the verdict; `because` explains it.
     premise: must hold before this check can be decided.
     doubt: why it cannot hold, however its measurements look.
+    remarks: what its model has to add to the reason, if anything.
     at_look: builds it again, with more trials or a longer path.
     """
 
@@ -50,15 +59,8 @@ class Check:
     because: str = ""
     premise: "Check | None" = None
     doubt: str = ""
+    remarks: tuple[Reading, ...] = ()
     at_look: "Callable[[Look], Check] | None" = None
-
-
-@dataclass(frozen=True)
-class Reading:
-    """Text that is worded from measurements."""
-
-    words: Callable[[Measurements], str]
-    series: tuple[Series, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

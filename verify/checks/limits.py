@@ -1,6 +1,6 @@
-"""Statements with no hidden constant: inequalities, equalities and counts."""
+"""Statements that two things agree within an allowance: equalities and counts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -14,38 +14,7 @@ from verify.running.measurements import Measurements
 from verify.verdicts.count import judge_count
 from verify.verdicts.intervals import Array, standard_errors
 from verify.verdicts.judgement import Judgement
-from verify.verdicts.limits import judge_equality, judge_inequality
-
-
-@dataclass(frozen=True)
-class AtMost:
-    """measured <= bound at every point. It is flagged as vacuous if the `untrained` model meets the bound too."""
-
-    kind: ClassVar[str] = "inequality"
-    bound: Series
-    untrained: Series | None = None
-
-    def examine(self, measured: Series, data: Measurements) -> Evidence:
-        trials = self.bound.samples(data)
-        bound = trials.mean(axis=1)
-        if not np.isfinite(bound).all():
-            return _unusable(measured.path.places[np.isfinite(bound).argmin()])
-        # A bound with measured parts is noisy too. Its noise moves to the samples, where the rule can see it.
-        noise = trials - bound[:, None]
-        rows = [row - moved for row, moved in zip(measured.rows(data), noise, strict=True)]
-        path = measured.path
-        judgement = judge_inequality(rows, bound, path.places, path.is_sequential)
-        curves = [Curve(role="bound", label="bound", x=path.x, y=bound)]
-        if not self.untrained:
-            return Evidence(judgement, curves=curves)
-        is_met_untrained = self.untrained.samples(data).mean(axis=1) <= bound
-        details = Details(vacuous=judgement.verdict == Verdict.HOLDS and bool(is_met_untrained.all()))
-        if judgement.verdict == Verdict.HOLDS and is_met_untrained.any():
-            remark = f"At {is_met_untrained.sum()} of {len(bound)} points the untrained model meets it too."
-            judgement = replace(judgement, reason=f"{judgement.reason} {remark}")
-        return Evidence(
-            judgement, details, curves + curves_of("reference", {"untrained risk": self.untrained}, data)
-        )
+from verify.verdicts.limits import judge_equality
 
 
 @dataclass(frozen=True)
@@ -56,6 +25,7 @@ class Equals:
     other: Series
     legend: str
     allowance: float
+    exact: bool = False
 
     def examine(self, measured: Series, data: Measurements) -> Evidence:
         path, gaps, other = measured.path, measured.samples(data), self.other.samples(data)
@@ -63,13 +33,15 @@ class Equals:
             curves = curves_of("predicted", {self.legend: self.other}, data)
             usable = np.isfinite(other).all(axis=1) & (other.mean(axis=1) != 0)
             if not usable.all():
-                return Evidence(_unusable(path.places[usable.argmin()]).judgement, curves=curves)
+                return Evidence(unusable(path.places[usable.argmin()]).judgement, curves=curves)
             gaps = _relative_gaps(gaps, other)
         else:
             curves = [Curve(role="bound", label="allowance", x=path.x, y=np.full(len(gaps), self.allowance))]
         details = Details(allowance=self.allowance, gaps=gaps.mean(axis=1), gap_stderrs=standard_errors(gaps))
         return Evidence(
-            judge_equality(gaps, self.allowance, path.places, path.is_sequential), details, curves
+            judge_equality(gaps, self.allowance, path.places, path.is_sequential, exact=self.exact),
+            details,
+            curves,
         )
 
 
@@ -95,6 +67,6 @@ def _relative_gaps(ours: Array, other: Array) -> Array:
     return ratio - 1 + (ours - ratio * other) / scale
 
 
-def _unusable(place: str) -> Evidence:
+def unusable(place: str) -> Evidence:
     reason = f"The other side is 0 or infinite at {place}. Leave that point out."
     return Evidence(Judgement(Verdict.INCONCLUSIVE, reason))

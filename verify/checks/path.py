@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from verify.formulas.formula import usable
+from verify.formulas.indexed import SEQUENCE, padded
 from verify.formulas.names import display_name
 from verify.running.cells import Setting
 from verify.verdicts.inquiry import Look
@@ -66,9 +68,13 @@ class Path:
 
     @cached_property
     def numbers(self) -> dict[str, Array]:
-        """Every value that is a number, as a column of shape (points, 1)."""
-        names = [name for name, value in self.points[0].values.items() if isinstance(value, int | float)]
-        return {name: np.array([[point.values[name]] for point in self.points], float) for name in names}
+        """Every value that is a number, as a column of shape (points, 1), and every sequence, with one row a point."""
+        each = [usable(point.values) for point in self.points]
+        columns = {name: [values[name] for values in each] for name in each[0]}
+        return {
+            name: padded(column) if name.endswith(SEQUENCE) else np.array(column, float)[:, None]
+            for name, column in columns.items()
+        }
 
     def first(self, count: int) -> "Path":
         return replace(self, points=self.points[:count])

@@ -7,9 +7,10 @@ from dataclasses import dataclass, is_dataclass
 import numpy as np
 
 from verify.checks.path import Path
+from verify.formulas.formula import UndefinedError
 from verify.running.cells import Experiment, Need, Setting
 from verify.running.measurements import Measurements
-from verify.verdicts.intervals import Array, Rows
+from verify.verdicts.intervals import MIN_TRIALS, Array, Rows
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,23 @@ class Derived(Series):
 
     def rows(self, data: Measurements) -> Rows:
         return self.combine(*(series.samples(data) for series in self.inputs))
+
+
+@dataclass(frozen=True)
+class Exact(Series):
+    """Values that carry no noise, repeated as every trial would give them."""
+
+    source: Series
+
+    def rows(self, data: Measurements) -> Rows:
+        rows = self.source.rows(data)
+        for i, row in enumerate(() if data.has_gaps else rows):
+            if np.ptp(row) > 1e-9 * np.abs(row).max():
+                raise UndefinedError(
+                    f"the values are said to be exact, but at {self.path.places[i]} they range from "
+                    f"{row.min():.10g} to {row.max():.10g}; leave exact out"
+                )
+        return np.repeat([row[:1] for row in rows], MIN_TRIALS, axis=1)
 
 
 Labelled = Mapping[str, Series]  # by their names in a legend

@@ -14,9 +14,8 @@ from rfbounds.errors import InputError
 from verify.checks.check import Study
 from verify.checks.series import needs_of
 from verify.cli import terminal
-from verify.cli.options import TABLE_OPTIONS, program
+from verify.cli.options import STATEMENT_OPTIONS, TABLE_OPTIONS, program
 from verify.cli.progress import with_progress
-from verify.formulas.formula import Formula
 from verify.models.user_code import FileFunction
 from verify.referee.loop import run_study
 from verify.report.outcome import Results
@@ -71,6 +70,8 @@ def run(options: Namespace) -> int:
         print(
             f"{surprise}{check.verdict}: {', '.join(filter(None, (check.claim, check.case_name)))}. {check.reason}"
         )
+    if len(record.claims) <= FEW_CHECKS:
+        terminal.print_drifts(record)
     if commands := [check.next.command for check in record.checks if check.next and check.next.command]:
         print(f"To decide more: {commands[0]} {shlex.quote(f'--out={options.out}')}")
     sys.stdout.flush()
@@ -94,8 +95,12 @@ def _whole_study(options: Namespace) -> Study:
     if options.measurements:
         from verify.study.tabulated import table_study  # it needs pandas, which is slow to import
 
-        keys = {name: getattr(options, name) for name in ("value", "along", "to_zero", "inequality")}
-        claim = Bounded(bound=Formula(options.bound), **keys)
+        keys = {
+            name: getattr(options, name)
+            for name in ("value", "along", "bound", "to_zero", *STATEMENT_OPTIONS)
+        }
+        keys |= {"statement": "at_most"} if options.inequality else {}
+        claim = Bounded(**{name: value for name, value in keys.items() if value is not None})
         return table_study(options.measurements, claim, _names(options.group), options.decimal)
     overrides: dict[str, Any] = {} if options.budget is None else {"budget": options.budget}
     data = {"path": options.data or "mnist", "target": options.target}

@@ -17,7 +17,9 @@ EPILOG = (
 
 # The ways in exclude each other, and a table of measurements has options of its own.
 SOURCES = {"study": "a study file", "data": "--data", "measurements": "--measurements"}
-TABLE_OPTIONS = ("value", "along", "bound", "group", "decimal", "to_zero", "inequality")
+STATEMENT_OPTIONS = ("statement", "probability", "statistic", "exact")
+FORMULA_FLAGS = ("--value", "--bound")
+TABLE_OPTIONS = ("value", "along", "bound", "group", "decimal", "to_zero", "inequality", *STATEMENT_OPTIONS)
 RUN_OPTIONS = ("preset", "model", "claims", "list", "seed", "trials", "budget", "dry_run", "scheduler")
 
 
@@ -84,20 +86,42 @@ def parser() -> Parser:
     add("--samplers", action="store_true", help="time and compare the kernel samplers, on --data or MNIST")
     add = result.add_argument_group("measurements from anywhere").add_argument
     add("--measurements", type=Path, metavar="FILE", help="a table with one row a trial")
-    add("--value", metavar="COLUMN", help="the column that was measured")
+    add("--value", metavar="COLUMN", help='the column that was measured, or a formula such as "loss - 2"')
     add("--along", metavar="COLUMN", help="the column that was swept")
     add("--bound", metavar="FORMULA", help='a formula in the columns, such as "m * n^(zeta-1)"')
     add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
     add("--to-zero", action=BooleanOptionalAction, help="the swept variable tends to 0 (if it is at most 1)")
-    add("--inequality", action="store_true", help="the bound includes its constant")
+    add(
+        "--statement",
+        choices=["rate", "lower_rate", "exact_rate", "at_most", "at_least"],
+        metavar="KIND",
+        help="rate (O), lower_rate (Ω), exact_rate (Θ), or with the constant included at_most or at_least (rate)",
+    )
+    add("--inequality", action="store_true", help="the same as --statement at_most")
+    add(
+        "--probability", metavar="FORMULA", help='single runs meet the bound this often: 0.95, or "1 - delta"'
+    )
+    add("--statistic", choices=["mean", "median"], help="what is bounded (mean)")
+    add("--exact", action="store_true", help="the values carry no noise")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, if the file leaves it open")
     return result
+
+
+def _with_formulas_attached(argv: Sequence[str]) -> list[str]:
+    """argparse would take the formula in `--value -score` for an option."""
+    words: list[str] = []
+    for word in argv:
+        if words and words[-1] in FORMULA_FLAGS and word.startswith("-") and not word.startswith("--"):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
     """Refuse an option that would be ignored."""
     command = parser()
-    options = command.parse_args(argv)
+    options = command.parse_args(_with_formulas_attached(sys.argv[1:] if argv is None else argv))
     given = {name for name, value in vars(options).items() if value is not None and value is not False}
     if len(sources := [words for name, words in SOURCES.items() if name in given]) > 1:
         command.error(f"{sources[0]} and {sources[1]} exclude each other")
@@ -108,6 +132,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         )
     if is_table and (missing := [f"--{name}" for name in TABLE_OPTIONS[:3] if name not in given]):
         command.error(f"--measurements needs {' and '.join(missing)}")
+    if "inequality" in given and options.statement not in (None, "at_most"):
+        command.error(f"--inequality and --statement {options.statement} exclude each other")
     if "samplers" in given and given & {"study", "preset", "measurements"}:
         command.error("--samplers goes alone or with --data")
     if "preset" in given and "data" in given:

@@ -72,3 +72,9 @@ def print_verdicts(results: "StudyRecord") -> None:
             )
     if table.rows:
         console().print(table)
+
+
+def print_drifts(results: "StudyRecord") -> None:
+    for claim in results.claims:
+        for drift in claim.drifts:
+            print(f"{claim.id}: {drift.text}")

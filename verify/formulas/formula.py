@@ -11,10 +11,12 @@ import sympy
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, suggestion
+from verify.formulas.indexed import SEQUENCE, is_sequence, worked_out
 from verify.formulas.parser import OPAQUE, parse
 from verify.formulas.printing import as_latex, as_text, compiled
 
 CONSTANTS = {"pi": math.pi, "e": math.e}  # unless a study gives these names other values
+STEPWISE = ("floor", "ceil", "round", "min", "max", "cases")
 STEP = 1e-6  # relative, for the derivative by a mean
 
 Values = Mapping[str, Any]  # numbers, or arrays that broadcast to shape (points, trials)
@@ -24,8 +26,14 @@ class UndefinedError(InputError):
     """A formula has no usable value at some setting or measurement."""
 
 
+def usable(values: Values) -> dict[str, Any]:
+    """Those of a point's values that a formula can use, by their symbols: numbers, and sequences of them."""
+    numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+    return numbers | {name + SEQUENCE: value for name, value in values.items() if is_sequence(value)}
+
+
 class Formula:
-    """Numbers, names, + - * / ^, a few functions, `mean(x)` over the trials, and `a if m <= n else b`."""
+    """Numbers, names, + - * / ^, a few functions, `mean(x)` over the trials, `a if m <= n else b`, and sums."""
 
     def __init__(self, text: object, *, is_test: bool = False) -> None:
         """With `is_test` it is a comparison, whose value is 1 or 0."""
@@ -35,6 +43,12 @@ class Formula:
         self.expression = parse(self.text, is_test)
         self.symbols = sorted(symbol.name for symbol in self.expression.free_symbols)
         self.names = [name for name in self.symbols if name not in CONSTANTS]  # these must be given
+        self.sequences = [name for name in self.names if name.endswith(SEQUENCE)]
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it has no step or corner, where different measurements could give one value."""
+        return not self.expression.has(*(OPAQUE[name] for name in STEPWISE))
 
     def require(self, known: Collection[str]) -> None:
         """Refuse any symbol that is not among the known ones."""
@@ -47,9 +61,9 @@ class Formula:
 
     def value(self, values: Values) -> float:
         """The value at one setting."""
+        values = usable(values)
+        self.require(values)
         given = tuple(values.get(name, CONSTANTS.get(name)) for name in self.symbols)
-        if not all(isinstance(value, int | float) for value in given):
-            self.require([name for name, value in values.items() if isinstance(value, int | float)])
         number = _value(self.expression, tuple(zip(self.symbols, given, strict=True)))
         if not math.isfinite(number):
             raise self.undefined({name: values[name] for name in self.names})
@@ -67,9 +81,10 @@ class Formula:
         return _by_trial(self.expression, self._arrays(values))
 
     def undefined(self, values: Mapping[str, float]) -> UndefinedError:
-        at = ", ".join(f"{name} = {value:g}" for name, value in values.items())
+        at = ", ".join(f"{name} = {value:g}" for name, value in values.items() if not name.endswith(SEQUENCE))
         fault = f"is undefined at {at}" if at else "is undefined"
-        return UndefinedError(f"the formula {self.text!r} {fault}; check its powers and divisions")
+        suspects = "indices, powers and divisions" if self.sequences else "powers and divisions"
+        return UndefinedError(f"the formula {self.text!r} {fault}; check its {suspects}")
 
     def latex(self) -> str:
         return as_latex(self.expression)
@@ -83,16 +98,24 @@ class Formula:
 
 
 @lru_cache(maxsize=4096)
-def _value(expression: sympy.Basic, values: tuple[tuple[str, float], ...]) -> float:
+def _value(expression: sympy.Basic, values: tuple[tuple[str, Any], ...]) -> float:
     """A study asks for the same ties at the same sizes in case after case."""
-    return _at_means(expression, {name: np.array([[value]], float) for name, value in values}).item()
+    return _at_means(expression, {name: np.array(value, float, ndmin=2) for name, value in values}).item()
 
 
 def _evaluate(expression: sympy.Basic, values: Mapping[str, Array]) -> Array:
+    expression, values = worked_out(expression, values, _evaluate)
     names, function = compiled(expression)
     with np.errstate(all="ignore"):
         result = function(*np.broadcast_arrays(*(values[name] for name in names)))
-    return np.array(result, dtype=float, ndmin=2)
+    result = np.array(result, dtype=float, ndmin=2)
+    if expression.is_Relational:  # a comparison with a side that has no value is neither true nor false
+        return np.where(
+            np.isnan(_evaluate(expression.lhs, values)) | np.isnan(_evaluate(expression.rhs, values)),
+            np.nan,
+            result,
+        )
+    return result
 
 
 def _without_means(expression: sympy.Basic, values: Values) -> tuple[sympy.Basic, dict[str, Array]]:
@@ -104,7 +127,10 @@ def _without_means(expression: sympy.Basic, values: Values) -> tuple[sympy.Basic
 
 
 def _centres(values: Mapping[str, Array]) -> dict[str, Array]:
-    return {name: rows.mean(axis=1, keepdims=True) for name, rows in values.items()}
+    return {
+        name: rows if name.endswith(SEQUENCE) else rows.mean(axis=1, keepdims=True)
+        for name, rows in values.items()
+    }
 
 
 def _at_means(expression: sympy.Basic, values: dict[str, Array]) -> Array:

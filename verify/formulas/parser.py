@@ -14,6 +14,7 @@ import sympy
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import suggestion
+from verify.formulas.indexed import MAX_NESTING, REDUCTIONS, SEQUENCE, Entry
 from verify.formulas.names import symbol_name
 
 MAX_LENGTH = 500
@@ -66,6 +67,8 @@ def _tree(text: str) -> ast.expr:
     text = re.sub(r"√\s*(\w+(?:\.\d+)?)", r"√(\1)", text).replace("√", "sqrt")
     reserved = "|".join(set(keyword.kwlist) - {"if", "else", "and", "or"})
     text = re.sub(rf"\b({reserved})\b", r"\1_", text)
+    text = re.sub(r"\bfor_\s+(\w+)\s+in_\b", r"for \1 in", text)
+    text = text.replace("|", "?").replace("..", " | ")  # Python has no ranges, but | binds as loosely
     text = text.replace("#", "?")  # Python would drop the rest as a comment
     try:
         return ast.parse(text, mode="eval").body
@@ -106,6 +109,10 @@ def _expression(node: ast.expr, depth: int) -> sympy.Expr:
             result = _OPERATORS[type(sign)](of(operand))
         case ast.IfExp(test, body, otherwise):
             result = OPAQUE["cases"](_test(test, depth + 1), of(body), of(otherwise))
+        case ast.Subscript(ast.Name(name), position):
+            result = Entry(sympy.Symbol(symbol_name(name) + SEQUENCE), of(position))
+        case ast.Call(ast.Name(name), [ast.GeneratorExp(term, loops)], []) if name in REDUCTIONS:
+            result = _reduction(name, term, loops, depth + 1)
         case ast.Call(ast.Name(name), arguments, []):
             result = _call(name, [of(argument) for argument in arguments])
         case _:
@@ -113,9 +120,30 @@ def _expression(node: ast.expr, depth: int) -> sympy.Expr:
     return _computable(_inexact_above(MAX_EXACT, result))
 
 
+def _reduction(name: str, term: ast.expr, loops: list[ast.comprehension], depth: int) -> sympy.Expr:
+    match loops:
+        case [ast.comprehension(ast.Name(index), ast.BinOp(first, ast.BitOr(), last), tests)]:
+            result = REDUCTIONS[name](
+                _expression(term, depth),
+                sympy.Symbol(symbol_name(index)),
+                _expression(first, depth),
+                _expression(last, depth),
+                sympy.And(*(_test(test, depth) for test in tests)),
+            )
+        case _:
+            raise InputError(f"needs one index with its range, as in {name}(l[i] for i in 1..d)")
+    if result.nesting > MAX_NESTING:
+        raise InputError(f"nests sums more than {MAX_NESTING} deep; name the inner ones in [constants]")
+    if result.has(OPAQUE["mean"]):
+        raise InputError(f"has a mean inside {name}; take it outside")
+    return result
+
+
 def _call(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:
     if name == "O":
         raise InputError("has O(...); write the bound without it")
+    if name == "sum":
+        raise InputError("needs an index for its sum, as in sum(l[i] for i in 1..d)")
     if name not in FUNCTIONS:
         hint = suggestion(name, FUNCTIONS) or " (for a product, write *)"
         raise InputError(f"calls the unknown function {name!r}{hint}; it can use {', '.join(FUNCTIONS)}")

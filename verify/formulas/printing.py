@@ -11,6 +11,7 @@ from sympy.printing.numpy import NumPyPrinter
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
+from verify.formulas.indexed import SEQUENCE, Entry, Reduction
 from verify.formulas.names import symbol_latex
 
 _NUMPY = {
@@ -95,10 +96,26 @@ class _Text(_PositiveFirst, StrPrinter):
         test, body, otherwise = map(self._print, call.args)
         return f"({body} if {test} else {otherwise})"
 
+    def _print_Entry(self, entry: Entry) -> str:
+        return f"{entry.args[0].name.removesuffix(SEQUENCE)}[{self._print(entry.args[1])}]"
+
+    def _print_Reduction(self, reduction: Reduction) -> str:
+        term, index, first, last, test = map(self._print, reduction.args)
+        condition = "" if reduction.args[-1] == sympy.true else f" if {test}"
+        return f"{reduction.word}({term} for {index} in {first}..{last}{condition})"
+
 
 class _Latex(_PositiveFirst, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
-        return symbol_latex(symbol.name)
+        return symbol_latex(symbol.name.removesuffix(SEQUENCE))
+
+    def _print_Entry(self, entry: Entry) -> str:
+        return "{{{}}}_{{{}}}".format(*map(self._print, entry.args))
+
+    def _print_Reduction(self, reduction: Reduction) -> str:
+        term, index, first, last, test = map(self._print, reduction.args)
+        condition = "" if reduction.args[-1] == sympy.true else rf",\; {test}"
+        return rf"\{reduction.word}_{{{first} \leq {index} \leq {last}{condition}}} \left({term}\right)"
 
     def _print_Function(self, call: sympy.Function, exp: str | None = None) -> str:
         name, arguments = call.func.__name__, list(map(self._print, call.args))

@@ -1,12 +1,13 @@
 """The one interface that every model has, built-in or a user's."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from rfbounds.errors import InputError
 from verify.checks.assumption import Assumption
+from verify.checks.check import Reading
 from verify.checks.path import Path
 from verify.checks.series import Series, measure
 from verify.running.cells import Experiment, Setting
@@ -45,6 +46,9 @@ class Model:
     reference: a quantity's expected curve, if it is known on this path. It goes as far in n as `horizon`.
     untrained: the quantity that stands for each risk before any training. Others `start_at_zero`.
     idle: settings that have no effect unless another has a certain value.
+    single_run: the settings under which a trial is one run, where it could otherwise average several.
+    is_continuous: no quantity takes a rare value beside a usual one, so trials that agree are exact.
+    remarks: what a reader should be told of a bound on these quantities.
     """
 
     settings: Mapping[str, Kind]
@@ -59,6 +63,9 @@ class Model:
     untrained: Mapping[str, str] = field(default_factory=dict)
     start_at_zero: tuple[str, ...] = ()
     idle: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    single_run: Mapping[str, Any] = field(default_factory=dict)
+    is_continuous: bool = False
+    remarks: Callable[[Collection[str], Path], Iterable[Reading]] = lambda names, path: ()
 
 
 def measured_by(

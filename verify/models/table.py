@@ -1,11 +1,12 @@
 """Measurements that were made elsewhere: a model that cannot draw again."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from verify.checks.path import Path
 from verify.checks.series import Measured, Series
 from verify.models.model import Model
-from verify.running.cells import Experiment, Job, Need, Setting, Values
+from verify.running.cells import Diverged, Experiment, Job, Need, Setting, Values
 from verify.running.measurements import Measurements
 from verify.verdicts.intervals import Array
 
@@ -16,7 +17,7 @@ def table_model(column: str, trials: Mapping[Setting, Array]) -> tuple[Model, Me
     data = Measurements()
     for setting, row in trials.items():
         for trial, value in enumerate(row.tolist()):
-            data.put(experiment, setting, trial, {column: value})
+            data.put(experiment, setting, trial, {column: value if math.isfinite(value) else Diverged()})
 
     def series(path: Path) -> Series:
         return Measured(

@@ -7,17 +7,18 @@ import numpy as np
 
 from verify.checks.assumption import Assessment
 from verify.checks.check import Check, Evidence
+from verify.checks.series import Exact
 from verify.formulas.formula import UndefinedError
 from verify.formulas.names import display_name
 from verify.results.records import AssumptionRecord, CheckRecord, Details, NextRecord
 from verify.results.verdict import Status, Verdict
 from verify.running.cells import Failed
 from verify.running.measurements import Measurements, MissingError
-from verify.verdicts.inquiry import MAX_TRIALS
 from verify.verdicts.judgement import SOME_TRIALS, Judgement, Shortfall
 
 # What a run can meet with no bug in it. Nothing else is caught, so that a bug can never become a verdict.
 UNMEASURED = (MissingError, UndefinedError)
+MOST_ADVISED = 10**9
 
 
 class Ruling(NamedTuple):
@@ -61,14 +62,19 @@ def record(
 ) -> CheckRecord:
     judgement, evidence, assumptions = ruling
     drawing, path = check.drawing, check.drawing.measured.path
-    counts = sorted({len(row) for row in drawing.measured.rows(data.with_gaps())})
+    measured = drawing.measured.source if isinstance(drawing.measured, Exact) else drawing.measured
+    counts = sorted({len(row) for row in measured.rows(data.with_gaps())})
+    details = evidence.details
+    if remarks := [words for remark in check.remarks if (words := remark.words(data.with_gaps()))]:
+        details = details.model_copy(update={"remarks": (*details.remarks, *remarks)})
+    advice = [_advice(step, path.along)] if step else []
     optional: dict[str, Any] = {"confirmed": confirmed, "next": step}
     return CheckRecord(
         claim=claim,
         case=dict(check.case),
         verdict=judgement.verdict,
         expected=check.expected,
-        reason=f"{judgement.reason} {_advice(step, path.along)}" if step else judgement.reason,
+        reason=" ".join([judgement.reason, *advice, *remarks]),
         kind=check.statement.kind,
         because=check.because,
         panel=drawing.panel,
@@ -78,8 +84,8 @@ def record(
         along=path.along,
         settings=[dict(setting) for setting in path.settings],
         assumptions=assumptions,
-        details=evidence.details,
-        plot=drawing.plot(data, evidence.curves),
+        details=details,
+        plot=drawing.plot(data, evidence.curves, details.left_out),
         **{key: value for key, value in optional.items() if value is not None},
     )
 
@@ -117,7 +123,7 @@ def _advice(step: NextRecord, along: str) -> str:
     lacks = []
     if step.trials:
         lacks.append(
-            f"about {step.trials:,} trials" if step.trials <= MAX_TRIALS else f"over {MAX_TRIALS:,} trials"
+            f"about {step.trials:,} trials" if step.trials <= MOST_ADVISED else "over a billion trials"
         )
     elif step.more_trials:
         lacks.append("more trials")

@@ -5,12 +5,14 @@ from collections import Counter
 from verify.checks.check import Claim, Reading, Study, Table
 from verify.checks.series import needs_of
 from verify.referee.advice import Command, next_steps
+from verify.referee.drift import drifts
 from verify.referee.hearing import Hearing
 from verify.referee.judge import UNMEASURED, unmeasured
 from verify.results.formats import versions
 from verify.results.records import (
     FORMAT,
     GENERATOR,
+    CheckRecord,
     ClaimRecord,
     Description,
     FigureRecord,
@@ -43,6 +45,7 @@ def run_study(
         measured = _next_looks(hearings, budget)
         _measure(measured, runner, data)
     steps = next_steps(hearings, budget.spent, command)
+    checks = [hearing.record(steps.get(hearing)) for hearing in hearings]
     record = StudyRecord(
         format=FORMAT,
         generator=GENERATOR,
@@ -51,8 +54,8 @@ def run_study(
         ),
         seed=None if study.recorded else runner.seed,
         versions=versions(),
-        claims=[_claim_record(claim, command(claim.id, None), data) for claim in study.claims],
-        checks=[hearing.record(steps.get(hearing)) for hearing in hearings],
+        claims=[_claim_record(claim, checks, command(claim.id, None), data) for claim in study.claims],
+        checks=checks,
     )
     return record, data
 
@@ -118,7 +121,8 @@ def _measure(hearings: list[Hearing], runner: Runner, data: Measurements) -> Non
         runner.measure(needs, view, stage)
 
 
-def _claim_record(claim: Claim, command: str, data: Measurements) -> ClaimRecord:
+def _claim_record(claim: Claim, checks: list[CheckRecord], command: str, data: Measurements) -> ClaimRecord:
+    its_records = (check for check in checks if check.claim == claim.id)
     return ClaimRecord(
         id=claim.id,
         title=claim.title,
@@ -131,6 +135,7 @@ def _claim_record(claim: Claim, command: str, data: Measurements) -> ClaimRecord
         command=command,
         figures=[FigureRecord(panel=f.panel, label=f.label, plot=f.plot(data)) for f in claim.figures],
         tables=[_table_record(table, data) for table in claim.tables],
+        drifts=list(drifts(zip(claim.checks, its_records, strict=True))),
     )
 
 

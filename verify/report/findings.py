@@ -67,6 +67,9 @@ def findings(results: StudyRecord) -> Iterator[Finding]:
     if len(claims) > FEW_CLAIMS:
         yield from _holding_in_brief(held)
     for claim in results.claims:
+        if claim.drifts and (claim.featured or len(claims) <= FEW_CLAIMS):
+            text = " ".join(drift.text for drift in claim.drifts)
+            yield Finding("", f"{claim.title}: its constant drifts.", text, (claim.id,))
         if claim.summary:
             yield Finding("", f"{claim.title}.", claim.summary, (claim.id,))
     for verdict, headline in (
@@ -114,6 +117,7 @@ def _holding(claim: ClaimRecord, checks: list[CheckRecord]) -> Finding:
     if measured := exponent_range(holding):
         text = f"The measured exponent is {measured}; the bound's is {exponent_range(holding, 'bound_exponent')}."
         text += _predicted(holding)
+        text += "".join(f" {remark}" for remark in holding[0].details.remarks if len(holding) == 1)
     elif len(holding) > 1 and all(check.details.peak for check in holding):
         text = f"The peak is at {'; '.join(map(_peak, holding))}."
     if vacuous := sum(check.details.vacuous for check in holding):

@@ -8,13 +8,15 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rfbounds.model.validation import one_of
+import numpy as np
+
+from rfbounds.model.validation import Array, one_of
 from verify.report import findings, panels
 from verify.report.writing import svg_source, write_report
 from verify.results import folder
 from verify.results.formats import Trial, to_csv, to_json
 from verify.results.records import StudyRecord
-from verify.verdicts.rate import Rate
+from verify.verdicts.measured_rate import Rate
 
 if TYPE_CHECKING:
     import pandas
@@ -74,7 +76,8 @@ class Results:
         return named
 
     def _lines(self) -> list[tuple[str, str, str]]:
-        return [(f"{c.claim} {c.case_name}".strip(), c.verdict, c.reason) for c in self._study.checks]
+        checks = [(f"{c.claim} {c.case_name}".strip(), c.verdict, c.reason) for c in self._study.checks]
+        return [*checks, *((c.id, "note", drift.text) for c in self._study.claims for drift in c.drifts)]
 
     def __repr__(self) -> str:
         lines = (f"  {name}: {verdict}. {reason}" for name, verdict, reason in self._lines())
@@ -105,7 +108,11 @@ class RateResult(Rate):
         import pandas
 
         columns = {"size": self.sizes, "mean": self.mean, "stderr": self.stderr, "bound": self.bound}
-        return pandas.DataFrame(columns | {"ratio": self.mean / self.bound})
+        return pandas.DataFrame(columns | {"ratio": self._ratios})
+
+    @property
+    def _ratios(self) -> Array:
+        return self.mean / np.where(self.bound == 0, np.nan, self.bound)
 
     def figure(self) -> "Figure":
         return self._results.figure()
@@ -123,9 +130,10 @@ class RateResult(Rate):
         if self.interval:
             lines.append(
                 f"exponent {self.exponent:.2f} (95% interval {self.interval[0]:.2f} to {self.interval[1]:.2f}), "
-                f"the bound's {self.bound_exponent:.2f}; constant {self.constant:.3g} ± {self.constant_stderr:.1g}"
+                f"the bound's {self.bound_exponent:.2f}; constant {self.constant:.3g}"
+                + (f" ± {self.constant_stderr:.1g}" if 0 < self.constant_stderr < np.inf else "")
             )
         lines.append("".join(f"{name:>12}" for name in ("size", "mean", "stderr", "mean/bound")))
-        for size, *row in zip(self.sizes, self.mean, self.stderr, self.mean / self.bound, strict=True):
+        for size, *row in zip(self.sizes, self.mean, self.stderr, self._ratios, strict=True):
             lines.append(f"{size:>12g}" + "".join(f"{number:>12.3g}" for number in row))
         return "\n".join(lines)

@@ -37,7 +37,12 @@ class Panel:
 
     @property
     def has_rates(self) -> bool:
-        return any(check.details.exponent is not None for check in self.checks)
+        return any(check.details.exponent is not None or check.details.contraction for check in self.checks)
+
+    @property
+    def rate_heading(self) -> str:
+        names = ("Exponent" if c.details.contraction is None else "Factor a step" for c in self.checks)
+        return " or ".join(dict.fromkeys(names))
 
     @property
     def assumptions(self) -> list[tuple[AssumptionRecord, list[str]]]:
@@ -73,6 +78,9 @@ def _slug(text: str) -> str:
 
 
 def exponent(details: Details) -> str:
+    if details.contraction_interval:
+        low, high = details.contraction_interval
+        return f"{details.contraction:.5g} ± {(high - low) / 2:.1g}"
     if details.exponent is None or details.interval is None:
         return "–"
     low, high = details.interval

@@ -91,10 +91,22 @@ class Details(Record):
     constant_stderr: Annotated[float | None, BeforeValidator(plain)] = None
     local_slopes: tuple[float, ...] = ()
     predicted_exponent: float | None = None  # if there is one, the tightness is predicted too
+    contraction: float | None = (
+        None  # the factor a step, which an exponential bound has in place of an exponent
+    )
+    contraction_interval: tuple[float, float] | None = None
+    bound_contraction: float | None = None
+    log_power: float | None = None
+    log_power_stderr: float | None = None
     to_zero: bool = False
     bound_falls: bool | None = None
     # A rate or an inequality
     vacuous: bool = False
+    left_out: tuple[float, ...] = ()
+    remarks: tuple[str, ...] = ()  # the sentences of the reason that matter even if it holds
+    # An inequality: the largest ratio to an upper bound, or the smallest to a lower one
+    ratio: Annotated[float | None, BeforeValidator(plain)] = None
+    ratio_stderr: Annotated[float | None, BeforeValidator(plain)] = None
     # An equality, a count or a shape
     allowance: float | None = None
     gaps: Data = None
@@ -148,6 +160,15 @@ class TableRecord(Record):
     rows: list[list[str | list[str]]]
 
 
+class DriftRecord(Record):
+    """The hidden constant follows this power of a variable that differs between a claim's cases."""
+
+    variable: str
+    exponent: float
+    stderr: float
+    text: str
+
+
 class ClaimRecord(Record):
     """`origin` is the sentence that the report makes of `source`."""
 
@@ -162,6 +183,7 @@ class ClaimRecord(Record):
     command: str
     figures: list[FigureRecord]
     tables: list[TableRecord]
+    drifts: list[DriftRecord] = []
 
 
 class Description(Record):

@@ -11,14 +11,15 @@ from verify.models.function import function_model
 from verify.models.model import Model
 from verify.models.user_code import FileFunction
 from verify.study.cases import Case, Subject, cases_of, count_cases, subject_of
-from verify.study.checks import build_check, statement_key, wording
+from verify.study.checks import build_check, statement_key
 from verify.study.data import UserData
-from verify.study.exhibits import build_figure, build_rows, build_summary
+from verify.study.exhibits import build_figure, build_rows, build_summary, quantity_of
 from verify.study.grid import FIRST_POINTS, MAX_DOUBLINGS, Grid, swept
 from verify.study.items import Item, Layer
 from verify.study.places import StudyError, at
 from verify.study.points import Entries, Entry
 from verify.study.schema import CheckSpec, ClaimSpec, FigureSpec, Scope, StudySpec, TableSpec
+from verify.study.wording import wording
 
 MAX_SETTINGS, MAX_MEASUREMENTS = 5000, 10**6
 
@@ -104,7 +105,9 @@ class _Builder:
         if not (judged or drawn or outline.tables):
             raise StudyError(outline.layers[1].place, "only leaves it no case; write only = false to skip it")
         checks = tuple(self._check(*each) for each in judged)
-        words, latex = wording(*judged[0][:2]) if judged else (outline.id, "")
+        words, latex = outline.id, ""
+        for item, subject, _ in judged[:1]:
+            words, latex = wording(item.spec, quantity_of(item, subject), subject.path)
         with at(*outline.layers[1].place, "summary"):
             if spec.summary and not judged + drawn:
                 raise InputError("needs a check or a figure to sum up")

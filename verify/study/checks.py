@@ -8,27 +8,25 @@ import numpy as np
 from rfbounds.errors import InputError
 from verify.checks.assumption import Assumption, steady
 from verify.checks.check import Check, Statement
+from verify.checks.curves import Drawing
 from verify.checks.evaluated import Evaluated
-from verify.checks.limits import AtMost, Distinct, Equals
-from verify.checks.rate import DRAWN_REACH, BigO
-from verify.checks.series import Derived, Series, largest, needs_of
+from verify.checks.inequality import Inequality
+from verify.checks.limits import Distinct, Equals
+from verify.checks.rate import BigO
+from verify.checks.series import Exact, needs_of
 from verify.checks.shape import Beats, Shape
 from verify.formulas.formula import Formula
-from verify.formulas.names import display_name, symbol_latex
 from verify.results.verdict import Verdict
 from verify.running.measurements import Measurements
-from verify.study import quantities
+from verify.study import bounds, quantities
 from verify.study.cases import Subject, described
 from verify.study.exhibits import build_drawing, quantity_of
 from verify.study.items import Item
 from verify.study.places import StudyError
-from verify.study.points import whole_if_so
-from verify.study.schema import STATEMENTS, CheckSpec
+from verify.study.schema import INEQUALITIES, STATEMENTS, CheckSpec
 from verify.verdicts.inquiry import Look
-from verify.verdicts.intervals import MIN_TRIALS, Array
-from verify.verdicts.rate import check_span
-
-MAX_POWER = 4  # where n grows more slowly than this root of the swept variable, the curve stops short
+from verify.verdicts.quantiles import share_below
+from verify.verdicts.scale import exponential_rate
 
 
 def statement_key(item: Item[CheckSpec]) -> str:
@@ -47,7 +45,11 @@ def statement_key(item: Item[CheckSpec]) -> str:
         raise StudyError(place, 'shape = "peak" and at go together; at is the value of the swept variable')
     if spec.window and key != "shape":
         raise StudyError(place, "window goes with shape; leave it out")
-    if spec.statistic == "median" and key not in ("shape", "beats"):
+    if spec.probability is not None and (key not in bounds.SIDES or spec.statistic == "median"):
+        raise StudyError(place, f"probability goes with {', '.join(bounds.SIDES)}, and without statistic")
+    if spec.exact and spec.is_of_single_runs:
+        raise StudyError(place, "exact values have no quantile or probability; leave one of them out")
+    if spec.statistic == "median" and key in ("equals", "distinct"):
         raise StudyError(place, f"{key} is judged on the mean; leave statistic out")
     return key
 
@@ -61,14 +63,17 @@ def build_check(item: Item[CheckSpec], subject: Subject, premise: Check | None =
         assumptions = [quantities.condition_of(model, path, spec.when)] if spec.when else []
     with item.at("assumptions"):
         assumptions += quantities.assumptions_of(model, path, spec.assumptions)
-    with item.at(key):
-        statement = _STATEMENTS[key](spec, subject, quantity)
+    if is_exact := spec.exact or all(need.experiment.exact for need in needs_of(drawing.measured)):
+        drawing = replace(drawing, measured=Exact(path, drawing.measured))
+    statement = _statement(item, subject, quantity, is_exact or (model.is_continuous and quantity.is_smooth))
+    if isinstance(statement, BigO | Inequality):
+        drawing = _drawn_for(statement, drawing, item)
     if isinstance(statement, BigO):
         assumptions += _held_fixed(statement.bound, subject)
-    elif key in ("at_most", "shape", "beats") and (reference := _reference(subject, quantity)):
-        drawing = replace(drawing, predicted={"predicted": reference})
-    if all(need.experiment.exact for need in needs_of(drawing.measured)):
-        drawing = replace(drawing, measured=Derived(path, _without_noise, (drawing.measured,)))
+    elif key in (*INEQUALITIES, "shape", "beats") and not spec.is_of_single_runs:
+        reference = bounds.reference_curve(subject, quantity)
+        drawing = replace(drawing, predicted={"predicted": reference} if reference else {})
+    names = quantities.measured_names(model, path, quantity)
     with item.at("record"):
         case = subject.case if spec.record is None else _recorded(spec.record, subject, quantity)
 
@@ -84,88 +89,42 @@ def build_check(item: Item[CheckSpec], subject: Subject, premise: Check | None =
         expected=Verdict(spec.expect),
         because=spec.because,
         premise=premise,
+        remarks=tuple(model.remarks(names, path)) if key in bounds.SIDES else (),
         at_look=at_look,
     )
 
 
-def wording(item: Item[CheckSpec], subject: Subject) -> tuple[str, str]:
-    """Return the statement in words, and in LaTeX where it has a formula."""
-    spec, path, quantity = item.spec, subject.path, quantity_of(item, subject)
-    key, along = statement_key(item), display_name(path.along)
-    left = f"{quantity} with {described(spec.set)}" if spec.set else str(quantity)
-    if key == "shape":
-        return f"{left} peaks at {along} = {spec.at}" if spec.at else f"{left} is {spec.shape} in {along}", ""
-    if key == "distinct":
-        return f"{left} has {spec.distinct} distinct values", ""
-    if isinstance(spec.beats, dict):
-        return f"{left} is lower than with {described(spec.beats) or 'the defaults'}", ""
-    right = Formula(getattr(spec, key))
-    words, sign = {
-        "rate": (f"is O({right})", r"\lesssim"),
-        "at_most": (f"is at most {right}", r"\leq"),
-        "equals": (f"equals {right}", "="),
-        "beats": (f"is lower than {right}", "<"),
-    }[key]
-    latex = f"{quantity.latex()} {sign} {right.latex()}"
-    if key == "rate":
-        latex += rf", \quad {symbol_latex(path.variable)} \to " + ("0" if path.to_zero else r"\infty")
-    return f"{left} {words}", latex
+def _statement(item: Item[CheckSpec], subject: Subject, quantity: Formula, exact: bool) -> Statement:
+    spec, key = item.spec, statement_key(item)
+    with item.at("probability"):
+        probability = bounds.probability_of(spec, subject)
+    with item.at(key):
+        if key in bounds.SIDES:
+            build = bounds.rate_statement if spec.is_rate else bounds.inequality_statement
+            return build(spec, subject, quantity, probability, exact)
+        if key == "equals":
+            return _equals(spec, subject, exact)
+        return {"shape": _shape, "beats": _beats, "distinct": _distinct}[key](spec, subject, quantity)
 
 
-def _rate(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
-    model, path = subject.model, subject.path
-    bound = quantities.bound_of(model, path, Formula(spec.rate))
-    if path.to_zero is None:
-        raise InputError(f"say where {path.variable} tends: add to_zero = true or to_zero = false to [sweep]")
-    check_span(path.x)
-    if not bound.inputs:
-        bound.as_rate(Measurements(), path)
-    reference = _reference(subject, quantity)
-    is_learning = "n" in path.numbers and not path.to_zero and (np.diff(path.numbers["n"], axis=0) > 0).all()
-    if not is_learning:
-        return BigO(bound, reference=reference)
-    if reference:
-        far = _towards(model.horizon if spec.predict_to is None else spec.predict_to, subject, bound)
-        reference = _reference(far, quantity) or reference
-    names = quantities.measured_names(model, path, quantity)
-    starts_at_zero = any(name in model.start_at_zero for name in names)
-    untrained = None if subject.variants else quantities.untrained_of(model, path, quantity)
-    return BigO(bound, untrained, reference, starts_at_zero)
+def _drawn_for(statement: BigO | Inequality, drawing: Drawing, item: Item[CheckSpec]) -> Drawing:
+    """Single runs are drawn by their quantile, and an exponential on semilog axes."""
+    data, bound = Measurements(), statement.bound
+    if statement.probability:
+        shares = share_below(statement.probability.at_means(data), bounds.SIDES[statement_key(item)][0])
+        statistic = "median" if item.spec.probability is None else "quantile"
+        drawing = replace(drawing, quantile=tuple(shares.tolist()), statistic=statistic)
+    if bound.inputs or bound.path.to_zero or bound.path.x.min() < 0 or item.states("log_x"):
+        return drawing
+    return replace(drawing, log_x=not exponential_rate(bound.path.x, bound.at_means(data)))
 
 
-def _towards(horizon: int, subject: Subject, bound: Evaluated) -> Subject:
-    """With two more points to draw, and two a decade apart with n as near the horizon as it can go."""
-    values, sizes = (subject.path.numbers[name][-2:, 0] for name in (subject.path.variable, "n"))
-    power = np.log(values[1] / values[0]) / np.log(sizes[1] / sizes[0]) if values[0] > 0 else 1
-    power = min(power, MAX_POWER)
-    last = float(values[1])
-    while horizon >= 2 * sizes[1]:
-        ends = [round(last * (n / sizes[1]) ** power) for n in (horizon // 10, horizon)]
-        near = [last * factor for factor in (DRAWN_REACH // 4, DRAWN_REACH) if last * factor < ends[0]]
-        try:
-            far = subject.extended([whole_if_so(value) for value in sorted({*near, *ends}) if value > last])
-            if not bound.inputs:
-                bound.as_rate(Measurements(), far.path)
-            return far
-        except InputError:  # the ties and the bound need not make sense so far beyond the sweep
-            horizon //= 10
-    return subject
-
-
-def _at_most(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
-    bound = quantities.bound_of(subject.model, subject.path, Formula(spec.at_most))
-    if not bound.inputs and not spec.when:
-        bound.rows(Measurements())  # refuse it now if it has no value
-    untrained = None if subject.variants else quantities.untrained_of(subject.model, subject.path, quantity)
-    return AtMost(bound, untrained)
-
-
-def _equals(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
+def _equals(spec: CheckSpec, subject: Subject, exact: bool) -> Statement:
     assert spec.allowance
     other = quantities.series_of(subject.model, subject.path, Formula(spec.equals))
     if not other.inputs and not spec.when:
         other.rows(Measurements())
-    return Equals(other, spec.legend or str(other.formula), spec.allowance)
+    return Equals(other, spec.legend or str(other.formula), spec.allowance, exact)
 
 
 def _distinct(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
@@ -201,25 +160,9 @@ def _beats(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
     return Beats(rival, spec.legend or described(spec.beats) or "the defaults", spec.statistic)
 
 
-_STATEMENTS = dict(zip(STATEMENTS, (_rate, _at_most, _equals, _shape, _beats, _distinct), strict=True))
-
-
-def _without_noise(values: Array) -> Array:
-    """An exact value is what every trial would give."""
-    return np.repeat(values, MIN_TRIALS, axis=1)
-
-
 def _require_points(count: int, least: int, statement: str) -> None:
     if count < least:
         raise InputError(f"{statement} needs at least {least} points, got {count}; add some to [sweep]")
-
-
-def _reference(subject: Subject, quantity: Formula) -> Series | None:
-    paths = subject.variants or (subject.path,)
-    curves = tuple(filter(None, (quantities.reference_of(subject.model, path, quantity) for path in paths)))
-    if len(curves) < len(paths):
-        return None
-    return Derived(subject.path, largest, curves) if subject.variants else curves[0]
 
 
 def _held_fixed(bound: Evaluated, subject: Subject) -> list[Assumption]:

@@ -14,7 +14,7 @@ from verify.study.items import Item
 from verify.study.places import Place, StudyError, at
 from verify.study.points import Entries, Entry, resolve, whole_if_so
 from verify.study.schema import CheckSpec, Scope
-from verify.verdicts.inquiry import FIRST_TRIALS
+from verify.verdicts.inquiry import EXACT_TRIALS, FIRST_TRIALS
 
 MAX_POINTS, MAX_DOUBLINGS = 100, 30
 FIRST_POINTS = 5  # of an open sweep that gives only its start
@@ -61,7 +61,8 @@ class Grid:
             )
         key, self._listed = swept(ties, self._place)
         del ties[key]
-        self._is_rate = getattr(item.spec, "rate", None) is not None
+        self._check = item.spec if isinstance(item.spec, CheckSpec) else CheckSpec.model_construct()
+        self._is_rate = self._check.is_rate
         self._limit = _open_end(self._listed, self._is_rate)
         self._variable = key if key in given else self._spelled(key, list(model.settings))
         self._base = given | self.entries(problem, ("problem",)) | self.entries(ties, self._place)
@@ -88,6 +89,9 @@ class Grid:
 
     def path(self, changes: Entries) -> Path:
         entries = self._base | changes
+        if self._check.is_of_single_runs:
+            where = self._item.place("probability")
+            entries |= {name: Entry(value, where) for name, value in self._model.single_run.items()}
         place = (*self._place, self._variable)
 
         def rule(value: float) -> Point:
@@ -98,7 +102,8 @@ class Grid:
         with at(*place):
             values = self._values(entries)
             points = tuple(map(rule, sorted(values)))
-            if len({point.setting for point in points}) < len(points):
+            is_same_problem = len({point.setting for point in points}) < len(points)
+            if is_same_problem and self._check.probability is None:  # with one, δ may be what is swept
                 raise InputError(
                     "two of its values give the same problem; tie a setting to it, or spread them out. "
                     f"After its random stream, the model takes {', '.join(self._model.settings)}"
@@ -107,18 +112,22 @@ class Grid:
             raise StudyError(self._item.place("axis"), f"must rise with {self._variable}")
         # What is stated is used as given, unless a budget is stated too.
         may_grow = isinstance(self._item.spec, CheckSpec) and self._budget != 0
-        is_stated = self._item.states("trials")
+        is_stated, trials = self._item.states("trials"), self._item.spec.trials
+        if not is_stated and self._check.exact:
+            trials = EXACT_TRIALS
+        elif not is_stated and may_grow:
+            trials = FIRST_TRIALS
         return Path(
             variable=self._variable,
             along=str(self._axis or self._variable),
             points=points,
-            trials=FIRST_TRIALS if may_grow and not is_stated else self._item.spec.trials,
+            trials=trials,
             side_trials=self._item.spec.side_trials,
             to_zero=self._direction(values),
             rule=rule,
             chooses_trials=not is_stated,
             is_open=self._limit is not None and self._is_rate,
-            may_add_trials=may_grow and (bool(self._budget) or not is_stated),
+            may_add_trials=may_grow and not self._check.exact and (bool(self._budget) or not is_stated),
             may_extend=may_grow and (bool(self._budget) or self._limit is not None),
         )
 

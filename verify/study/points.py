@@ -9,12 +9,14 @@ import numpy as np
 
 from rfbounds.errors import InputError
 from rfbounds.model import validation as check
-from verify.formulas.formula import Formula
+from verify.formulas.formula import Formula, usable
+from verify.formulas.indexed import SEQUENCE
 from verify.models.model import Kind, Model
 from verify.running.cells import Setting
 from verify.study.places import Place, StudyError, at
 
 MAX_SIZE, MAX_VECTOR = 10**9, 10**5
+INDEX = "j"  # a formula in it gives a sequence, for j = 1..d
 
 
 class Entry(NamedTuple):
@@ -44,18 +46,26 @@ def resolve(model: Model, entries: Entries) -> tuple[Setting, dict[str, Any]]:
 
 
 def work_out(entries: Entries, kinds: Mapping[str, Kind], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Return each entry's value. A name that is no setting is a number."""
+    """Return each entry's value. A name that is no setting is a number, or a sequence if it is given as one."""
     values = {name: value for name, value in defaults.items() if name not in entries}
-    formulas = {}
+    known, own = {*entries, *defaults}, entries.keys() - kinds.keys()
+    kinds, formulas = dict(kinds), {}
     for name, (value, place) in entries.items():
-        kind = kinds.get(name, Kind.NUMBER)
+        if name in own and isinstance(value, list | tuple | np.ndarray):
+            with at(*place):
+                values[name] = tuple(check.finite_array(name, value, 1).tolist())
+            continue
+        kind = kinds.setdefault(name, Kind.NUMBER)
         with at(*place):
-            if _is_formula(value, kind, {*entries, *defaults}):
-                formulas[name] = Formula(value)
-            else:
+            if not _is_formula(value, kind, {*known, INDEX}):
                 values[name] = _literal(name, value, kind)
+                continue
+            formulas[name] = Formula(value)
+        if INDEX in formulas[name].names and INDEX not in known and (kind == Kind.ANY or name in own):
+            kinds[name] = Kind.VECTOR
     needs = {
-        name: each.symbols + (["d"] if kinds.get(name) == Kind.VECTOR else [])
+        name: [symbol.removesuffix(SEQUENCE) for symbol in each.symbols]
+        + (["d"] if kinds[name] == Kind.VECTOR else [])
         for name, each in formulas.items()
     }
     try:
@@ -65,7 +75,7 @@ def work_out(entries: Entries, kinds: Mapping[str, Kind], defaults: Mapping[str,
         raise StudyError(entries[circle[0]].place, f"it depends on itself: {' → '.join(circle)}") from None
     for name in order:
         with at(*entries[name].place):
-            values[name] = _worked_out(name, formulas[name], kinds.get(name, Kind.NUMBER), values)
+            values[name] = _worked_out(name, formulas[name], kinds[name], values)
     return values
 
 
@@ -78,7 +88,7 @@ def _is_formula(value: Any, kind: Kind, known: Collection[str]) -> bool:
         names = Formula(value).names
     except InputError:
         return False
-    return not names or any(name in known for name in names)
+    return not names or any(name.removesuffix(SEQUENCE) in known for name in names)
 
 
 def _literal(name: str, value: Any, kind: Kind) -> Any:
@@ -117,12 +127,14 @@ def whole_if_so(number: float) -> float:
 
 
 def _vector(name: str, formula: Formula, values: dict[str, Any]) -> tuple[float, ...]:
-    numbers = {known: value for known, value in values.items() if isinstance(value, int | float)}
-    d = check.whole("d", numbers.get("d"))
+    numbers = usable(values)
+    if "d" not in numbers:
+        raise InputError(f"{name} is a formula in {INDEX} = 1..d, so d must be given too")
+    d = check.whole("d", whole_if_so(numbers["d"]))
     if d > MAX_VECTOR:
         raise InputError(f"{name} as a formula allows d up to {MAX_VECTOR:,}, got {d}")
-    formula.require([*numbers, "j"])
-    entries = np.broadcast_to(formula.at_means({**numbers, "j": np.arange(1, d + 1)[:, None]}), d)
+    formula.require([*numbers, INDEX])
+    entries = np.broadcast_to(formula.at_means({**numbers, INDEX: np.arange(1, d + 1)[:, None]}), d)
     if not np.isfinite(entries).all():
-        raise formula.undefined({"j": int(np.isfinite(entries).argmin()) + 1})
+        raise formula.undefined({INDEX: int(np.isfinite(entries).argmin()) + 1})
     return tuple(entries.tolist())

@@ -19,6 +19,8 @@ def measured_names(model: Model, path: Path, formula: Formula) -> list[str]:
     """Return the names in a formula that only a measurement can give, and refuse any that is unknown."""
     if not model.unlisted:
         formula.require([*path.numbers, *model.quantities])
+    elif set(formula.sequences) - path.numbers.keys():
+        formula.require([*path.numbers, *(set(formula.names) - set(formula.sequences))])
     return [name for name in formula.names if name not in path.numbers]
 
 

@@ -14,7 +14,8 @@ from verify.verdicts.inquiry import MAX_TRIALS
 
 FORMAT = 1
 BUDGET = 30.0  # seconds, unless the study states its own
-STATEMENTS = ("rate", "at_most", "equals", "shape", "beats", "distinct")
+RATES, INEQUALITIES = ("rate", "lower_rate", "exact_rate"), ("at_most", "at_least")
+STATEMENTS = (*RATES, *INEQUALITIES, "equals", "shape", "beats", "distinct")
 _ALIASES = {
     "bound": ["rate", "at_most"],
     "claim": ["claims"],
@@ -43,6 +44,7 @@ Text = Annotated[str, Field(max_length=2000)]
 Trials = Annotated[int, Field(ge=1, le=MAX_TRIALS)]
 Symbols = Annotated[dict[str, Any], BeforeValidator(_respelled)]
 Side = str | float | None
+Bound = Any  # a formula or a list of values; from Python, also a function
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
 
 
@@ -103,13 +105,18 @@ class Judged(Drawn):
     assumptions: bool | list[str] = False
     expect: Literal["holds", "violated", "out-of-scope", "diverged"] = "holds"
     because: Text = ""
+    exact: bool = False
     record: list[str | dict[str, Any]] | None = None
     predict_to: Annotated[int, Field(ge=0, le=10**8)] | None = None
 
 
 class CheckSpec(Judged):
-    rate: Side = None
-    at_most: Side = None
+    rate: Bound = None
+    lower_rate: Bound = None
+    exact_rate: Bound = None
+    at_most: Bound = None
+    at_least: Bound = None
+    probability: Side = None
     equals: Side = None
     shape: Literal["increasing", "decreasing", "unimodal", "peak"] | None = None
     beats: Symbols | str | None = None
@@ -122,6 +129,15 @@ class CheckSpec(Judged):
     @property
     def statements(self) -> list[str]:
         return [key for key in STATEMENTS if getattr(self, key) is not None]
+
+    @property
+    def is_rate(self) -> bool:
+        return any(key in RATES for key in self.statements)
+
+    @property
+    def is_of_single_runs(self) -> bool:
+        is_bound = any(key in RATES + INEQUALITIES for key in self.statements)
+        return is_bound and (self.probability is not None or self.statistic == "median")
 
 
 class FigureSpec(Drawn):

@@ -1,11 +1,13 @@
 """The study of one bound, given without a file: on a function's values, or on measurements made elsewhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from rfbounds.errors import InputError
-from verify.checks.check import Check, Claim, Study
+from rfbounds.model.validation import one_of
+from verify.checks.check import Check, Claim, Reading, Study
 from verify.checks.path import Path, Point
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_name
@@ -16,9 +18,10 @@ from verify.study.cases import Subject, described
 from verify.study.checks import build_check
 from verify.study.items import Item, Layer
 from verify.study.places import StudyError
-from verify.study.schema import CheckSpec
+from verify.study.schema import INEQUALITIES, RATES, CheckSpec
+from verify.study.wording import related
 from verify.verdicts.intervals import Array
-from verify.verdicts.rate import tends_to_zero
+from verify.verdicts.scale import tends_to_zero
 
 CLAIM = "bound"
 CASES_PER_PANEL = 4
@@ -26,7 +29,7 @@ CASES_PER_PANEL = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """One case: the bound's symbols and the trials at each size, and the sizes that `lost` every trial."""
+    """One case: the bound's symbols and the trials at each size, ascending, and the sizes that `lost` every trial."""
 
     sizes: Sequence[float]
     symbols: Sequence[Mapping[str, float]]
@@ -34,30 +37,62 @@ class Group:
     case: Mapping[str, Any] = field(default_factory=dict)
     paired: bool = True
     lost: Sequence[float] = ()
+    note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bounded:
-    """`value` is O(`bound`), or with `inequality` at most that, along the variable `along`."""
+    """One `statement` of a study file about `value`, along the variable `along`. The rest are its keys."""
 
     value: str
     along: str
-    bound: Formula
+    bound: str | Callable[..., float]
     to_zero: bool | None = None
-    inequality: bool = False
+    statement: str = "rate"
+    probability: str | float | None = None
+    statistic: str = "mean"
+    exact: bool = False
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """Those whose symbols each point must give."""
+        return [
+            Formula(text)
+            for text in (self.bound, self.probability)
+            if text is not None and not callable(text)
+        ]
 
     def on_table(self, groups: Sequence[Group]) -> Study:
+        groups = [self._without_size_zero(group) for group in groups]
         trials: dict[Setting, Array] = {}
         for group in groups:
             trials |= dict(zip(self._settings(group, self.along), group.rows, strict=True))
         model, recorded = table_model(self.value, trials)
-        return replace(
-            self._study([self._check(model, group, self.along) for group in groups]), recorded=recorded
-        )
+        study = self._study([self._check(model, group, self.along) for group in groups])
+        return replace(study, recorded=recorded)
 
     def on_model(self, model: Model, group: Group, trials: int) -> Study:
         """The model has one setting, called size, and one quantity."""
         return self._study([self._check(model, group, "size", trials)])
+
+    @cached_property
+    def _spec(self) -> CheckSpec:
+        keys: dict[str, Any] = {
+            one_of("statement", self.statement, RATES + INEQUALITIES): self.bound,
+            "statistic": one_of("statistic", self.statistic, ("mean", "median")),
+        }
+        return CheckSpec.model_construct(
+            y_label=self.value, probability=self.probability, exact=self.exact, **keys
+        )
+
+    def _without_size_zero(self, group: Group) -> Group:
+        """A log often begins before the first step, which is nowhere on the way to a limit."""
+        if not self._spec.is_rate or len(group.sizes) < 2 or group.sizes[0] != 0 or group.sizes[-1] <= 1:
+            return group
+        note = f"The value at {self.along} = 0 is left out, since a rate has no place for it."
+        return replace(
+            group, sizes=group.sizes[1:], symbols=group.symbols[1:], rows=group.rows[1:], note=note
+        )
 
     def _settings(self, group: Group, key: str) -> list[Setting]:
         return [Setting({**group.case, key: size}) for size in group.sizes]
@@ -65,11 +100,11 @@ class Bounded:
     def _check(self, model: Model, group: Group, key: str, trials: int = 0) -> Check:
         points = tuple(map(Point, group.sizes, self._settings(group, key), group.symbols))
         path = Path(variable=self.along, along=self.along, points=points, trials=trials, paired=group.paired)
-        if not self.inequality:
+        if self._spec.is_rate:
             path = replace(path, to_zero=tends_to_zero(path.x, self.to_zero))
-        self.bound.require(path.numbers)
-        statement = {"at_most" if self.inequality else "rate": self.bound.text}
-        item = Item(CheckSpec, [Layer(CheckSpec.model_construct(None, y_label=self.value, **statement), ())])
+        for formula in self.formulas:
+            formula.require(path.numbers)
+        item = Item(CheckSpec, [Layer(self._spec, ())])
         subject = Subject(model=model, path=path, case=group.case, label=described(group.case))
         try:
             check = build_check(item, subject)
@@ -78,16 +113,15 @@ class Bounded:
                 f"for {subject.label}: {error.problem}" if group.case else error.problem
             ) from None
         lost = ", ".join(f"{size:g}" for size in group.lost)
-        return replace(
-            check, doubt=lost and f"Every trial is missing at {self.along} = {lost}. Rerun or remove them."
-        )
+        doubt = lost and f"Every trial is missing at {self.along} = {lost}. Rerun or remove them."
+        return replace(check, doubt=doubt, remarks=(Reading(lambda data: group.note),))
 
     def _study(self, checks: list[Check]) -> Study:
-        title, sign = f"{self.value} is at most {self.bound}", r"\leq"
-        if not self.inequality:
+        left = "value" if self._spec.is_of_single_runs or self.exact else "mean"
+        title, statement = related(self._spec, self.value, rf"\text{{{left}}}")
+        if self._spec.is_rate:
             limits = sorted({"0" if check.drawing.measured.path.to_zero else "∞" for check in checks})
-            title = f"{self.value} is O({self.bound}) as {display_name(self.along)} → {' or '.join(limits)}"
-            sign = r"\lesssim"
+            title += f" as {display_name(self.along)} → {' or '.join(limits)}"
         if len(checks) > CASES_PER_PANEL:
             checks = [
                 replace(
@@ -95,6 +129,5 @@ class Bounded:
                 )
                 for i, check in enumerate(checks)
             ]
-        statement = rf"\text{{mean}} {sign} {self.bound.latex()}"
         claim = Claim(id=CLAIM, title=title, statement=statement, featured=True, checks=tuple(checks))
         return Study(title=title, claims=(claim,))

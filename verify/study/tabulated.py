@@ -1,16 +1,20 @@
 """The study of a table of measurements, with one row a trial."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rfbounds.datasets._layout import name_key
 from rfbounds.datasets._table import Table, read_table
 from rfbounds.errors import InputError
 from verify.checks.check import Study
+from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
+from verify.formulas.parser import OPAQUE
 from verify.study.single import Bounded, Group
 
 TRIAL_NAMES = ("trial", "seed", "run", "rep", "repeat", "replicate")
@@ -18,13 +22,16 @@ MAX_GROUPS = 64
 
 
 def table_study(path: Path, claim: Bounded, groups: list[str], decimal: str | None) -> Study:
-    """The claim's `value` and `along` name columns, as the user typed them."""
-    table = read_table(path, [claim.value, claim.along], decimal=decimal)
-    value, along, *grouping = map(table.find, (claim.value, claim.along, *groups))
+    """The claim's `along` names a column, as the user typed it. Its `value` is a column, or a formula in them."""
+    formula = _as_formula(claim.value)
+    table = read_table(path, [*(formula.names if formula else [claim.value]), claim.along], decimal=decimal)
+    along, *grouping = map(table.find, (claim.along, *groups))
+    value = _value_column(table, claim.value, formula)
     if len({value, along, *grouping}) < 2 + len(groups):
         raise InputError("--value, --along and --group must name different columns")
     symbols = _bound_columns(table, claim, along)
-    numbers = {column: table.numbers(column) for column in (value, along, *symbols.values())}
+    numbers = {column: table.numbers(column) for column in (along, *symbols.values())}
+    numbers[value] = table.numbers(value, may_be_infinite=True)
     frame = pd.DataFrame(numbers | {column: _labels(table, column) for column in grouping}, table.frame.index)
     _note_gaps(table, frame)
     trials = _trial_names(table)
@@ -56,13 +63,50 @@ def table_study(path: Path, claim: Bounded, groups: list[str], decimal: str | No
     return replace(study, note=note, warnings=tuple(f"{table.where}: {text}" for text in table.notes))
 
 
-def _bound_columns(table: Table, claim: Bounded, along: int) -> dict[str, int]:
-    spelled = {symbol_name(name): i for i, name in enumerate(table.names) if name}
-    spelled.setdefault("n" if claim.along.isdecimal() else symbol_name(claim.along), along)
+def _as_formula(text: str) -> Formula | None:
+    try:
+        formula = Formula(text)
+    except InputError:
+        return None
+    return formula if formula.names and not formula.expression.is_Symbol else None
+
+
+def _value_column(table: Table, text: str, formula: Formula | None) -> int:
+    """A formula gets a column of its own, unless a column has that very name or its symbols are no columns."""
+    if formula is None or text in table.names:
+        return table.find(text)
+    columns = _columns_of(table, formula)
+    if name_key(text) in map(name_key, table.names) and not columns.keys() >= set(formula.names):
+        return table.find(text)
+    formula.require(columns)
+    used = [name for name in formula.symbols if name in columns]
+    inputs = {name: table.numbers(columns[name], may_be_infinite=True)[None] for name in used}
+    if formula.expression.has(OPAQUE["mean"]):
+        raise InputError("--value is worked out row by row, so it cannot take a mean")
+    values, stacked = formula.by_trial(inputs)[0], np.vstack(list(inputs.values()))
+    if (is_undefined := ~np.isfinite(values) & np.isfinite(stacked).all(axis=0)).any():
+        row = is_undefined.argmax()
+        fault = formula.undefined({name: column[0, row] for name, column in inputs.items()})
+        raise InputError(f"{table.where}, line {table.frame.index[row]}: {fault}")
+    return table.add(text, np.where(np.isinf(stacked).any(axis=0), np.inf, values))
+
+
+def _columns_of(table: Table, formula: Formula, more: Mapping[str, int] = {}) -> dict[str, int]:
+    """Every column by its symbol, and also by any looser spelling that the formula has for it."""
+    spelled = {**more, **{symbol_name(name): i for i, name in enumerate(table.names) if name}}
     loose = {name_key(name): i for name, i in spelled.items()}
-    columns = {name: loose[name_key(name)] for name in claim.bound.names if name_key(name) in loose} | spelled
-    claim.bound.require(columns)
-    return {name: columns[name] for name in claim.bound.symbols if name in columns}
+    return {name: loose[name_key(name)] for name in formula.names if name_key(name) in loose} | spelled
+
+
+def _bound_columns(table: Table, claim: Bounded, along: int) -> dict[str, int]:
+    used: dict[str, int] = {}
+    for formula in claim.formulas:
+        columns = _columns_of(
+            table, formula, {"n" if claim.along.isdecimal() else symbol_name(claim.along): along}
+        )
+        formula.require(columns)
+        used |= {name: columns[name] for name in formula.symbols if name in columns}
+    return used
 
 
 def _labels(table: Table, column: int) -> Any:

@@ -10,6 +10,7 @@ FIRST_TRIALS, MAX_TRIALS = 12, 100_000
 # Unless trials are stated, a check that holds goes on to the first number, since few trials miss rare large
 # values. It goes on to the second if its rule has a shortfall.
 LEAST_TRIALS, SURE_TRIALS = 24, 48
+EXACT_TRIALS = 2  # the second shows that there is no noise
 FURTHER_POINTS = 2  # that a violation must last on an open sweep
 MAX_LOOKS = 10
 MANY = 16  # times the trials; if it needs more, a longer path is tried first

@@ -1,11 +1,12 @@
 """Confidence limits for the mean or the median of independent trials."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from itertools import repeat
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr, stdtrit
+from scipy.special import bdtr, betaincinv, stdtrit
 
 Array = NDArray[np.float64]
 Rows = Array | list[Array]  # the trials at each point; a list where their number varies
@@ -15,6 +16,7 @@ MISS_CHANCE = 0.002
 MIN_TRIALS = 4
 # One look of several gets less. With few trials it gets less still, since skew then fools an interval most.
 LOOK_CHANCE, AMPLE_TRIALS = 0.001, 64
+QUANTILE_METHOD: Final = "median_unbiased"
 
 
 class Limits(NamedTuple):
@@ -56,19 +58,38 @@ def mean_limits(rows: Rows, risk: float) -> Limits:
     )
 
 
-def median_limits(rows: Iterable[Array], risk: float) -> Limits:
-    """Return the order statistics that each miss the median with probability at most `risk`."""
+def quantile_limits(rows: Iterable[Array], risk: float, shares: Iterable[float] = repeat(0.5)) -> Limits:
+    """Return the order statistics that each miss the quantile with probability at most `risk`."""
     limits = []
-    for row in rows:
-        outside = int(np.sum(bdtr(np.arange(len(row)), len(row), 0.5) <= risk))
+    for row, share in zip(rows, shares, strict=False):
+        under, over = (np.sum(bdtr(np.arange(len(row)), len(row), p) <= risk) for p in (share, 1 - share))
         ordered = np.concatenate([[-np.inf], np.sort(row), [np.inf]])
-        limits.append((np.median(row), ordered[outside], ordered[-1 - outside]))
+        limits.append((np.quantile(row, share, method=QUANTILE_METHOD), ordered[under], ordered[-1 - over]))
     return Limits(*np.array(limits).T)
 
 
-def standard_errors(rows: Iterable[Array]) -> Array:
+def binomial_limits(hits: Array, trials: Array, risk: float) -> Limits:
+    """Return Clopper and Pearson's limits, which each miss the probability at most `risk` of the time."""
+    misses = trials - hits
+    low = np.where(hits > 0, betaincinv(hits, misses + 1, risk), 0)
+    return Limits(hits / trials, low, np.where(misses > 0, betaincinv(hits + 1, misses, 1 - risk), 1))
+
+
+def stacked(rows: Rows) -> Rows:
+    """One array if the rows are equally long, since a log may have thousands of them."""
+    return rows if isinstance(rows, np.ndarray) or len(set(map(len, rows))) > 1 else np.array(rows)
+
+
+def per_row(statistic: Callable[..., Any], rows: Rows) -> Array:
+    """Apply a NumPy reduction to each row."""
+    rows = stacked(rows)
+    return statistic(rows, axis=1) if isinstance(rows, np.ndarray) else np.array(list(map(statistic, rows)))
+
+
+def standard_errors(rows: Rows) -> Array:
     """Return the standard error of each row's mean; infinite for a single trial."""
-    return np.array([np.std(row, ddof=1) / np.sqrt(len(row)) if len(row) > 1 else np.inf for row in rows])
+    others = np.array(list(map(len, rows))) - 1
+    return np.where(others, per_row(np.std, rows) / np.sqrt(np.maximum(others, 1)), np.inf)
 
 
 def leave_one_out(row: Array) -> Array:

@@ -5,28 +5,30 @@ from dataclasses import replace
 import numpy as np
 
 from verify.results.verdict import Verdict
+from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array
-from verify.verdicts.judgement import Shortfall
-from verify.verdicts.rate import MIN_SPAN, TOLERANCE, Rate
+from verify.verdicts.judgement import Shortfall, Side
+from verify.verdicts.measured_rate import Rate
+from verify.verdicts.scale import MIN_SPAN
 
 AGREEMENT = 0.1  # how far the curve may be from the measurements, beyond their noise
 FLAT = 0.025  # a curve has no noise, so it can tell this slope from that of a log factor, 0.06 at 10^8
 
 
-def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array) -> Rate:
+def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array, side: Side = Side.UPPER) -> Rate:
     """Let a curve speak if it agrees with the measurements and goes well beyond them.
 
     Its last two points stand for the limit. They decide tight or loose, and make a verdict that they contradict
     inconclusive. They never make anything hold, or violate it.
     """
-    if sizes[-1] < MIN_SPAN * rate.sizes.max() or reference.min() <= 0:
+    if sizes[-1] < MIN_SPAN * rate.sizes.max() or min(reference.min(), bound.min()) <= 0 or rate.contraction:
         return rate
     shared = reference[[sizes.tolist().index(size) for size in rate.sizes]]
     noise = 3 * np.nan_to_num(rate.stderr, posinf=0)
     if (np.abs(shared - rate.mean) > AGREEMENT * rate.mean + noise)[len(shared) // 3 :].any():
         return rate
     exponent = float(_slopes(sizes, reference)[-1])
-    before, excess = _slopes(sizes, reference / bound)[-2:]
+    before, excess = side * _slopes(sizes, reference / bound)[-2:]
     rate = replace(rate, predicted_exponent=exponent)
     if rate.verdict == Verdict.HOLDS and excess <= TOLERANCE:
         return replace(rate, tightness=_tightness(excess), shortfall=Shortfall())

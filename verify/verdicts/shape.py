@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.results.verdict import Verdict
-from verify.verdicts.intervals import Array, Limits, mean_limits, median_limits, miss_chance
+from verify.verdicts.intervals import Array, Limits, mean_limits, miss_chance, quantile_limits
 from verify.verdicts.judgement import Judgement, undecided
 
 
@@ -21,7 +21,7 @@ class Comparer(NamedTuple):
 
     def limits(self, differences: Array) -> Limits:
         risk = miss_chance(differences.shape[1], self.sequential, self.statistic) / len(differences)
-        return (median_limits if self.statistic == "median" else mean_limits)(differences, risk)
+        return (quantile_limits if self.statistic == "median" else mean_limits)(differences, risk)
 
     def signs(self, differences: Array) -> Array:
         """Return +1 or -1 for each row whose sign is established, and 0 for the others."""

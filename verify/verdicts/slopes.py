@@ -6,7 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from verify.verdicts import few_runs
+from verify.verdicts.blocks import Ratios
 from verify.verdicts.intervals import MIN_TRIALS, Array, Rows, leave_one_out
+
+HEAVY_TAIL = 0.7  # of the tail index
 
 
 class Slope(NamedTuple):
@@ -20,6 +24,11 @@ class Slope(NamedTuple):
 
     def high(self, level: float) -> float:
         return self.value + float(stdtrit(self.freedom, level)) * self.stderr
+
+    @property
+    def half(self) -> float:
+        """Half the width of the 95% interval."""
+        return self.high(0.975) - self.value
 
     def negated(self) -> "Slope":
         return self._replace(value=-self.value)
@@ -44,16 +53,13 @@ class Trend(NamedTuple):
         return Trend(*(slope.negated() for slope in self))
 
 
-def fit_trend(x: Array, rows: Rows, bound: Array, paired: bool) -> Trend:
-    """Fit the slopes, for ascending x. Errors leave out one whole trial at a time."""
-    weights = _trend_weights(tuple(x.tolist()))
-    y = np.log([np.mean(row) for row in rows]) - np.log(bound)
+def fit_trend(ratios: Ratios) -> Trend:
+    """Errors leave out one whole trial at a time, if there are enough."""
+    weights, rows, y = _trend_weights(tuple(ratios.x.tolist())), ratios.rows, ratios.log_mean
     counts = np.array([len(row) for row in rows])
     if counts.min() < MIN_TRIALS or is_noiseless(rows):
-        residuals = y - np.polyval(np.polyfit(x - x[-1], y, 2), x - x[-1])
-        variances = np.sum(weights**2, axis=1) * (residuals @ residuals) / (len(x) - 3)
-        freedom = np.full(len(weights), len(x) - 3.0)
-    elif paired and np.ptp(counts) == 0:
+        variances, freedom = few_runs.variances(ratios, weights)
+    elif ratios.paired and np.ptp(counts) == 0:
         variances = (counts[0] - 1) * np.var(weights @ np.log(leave_one_out(np.array(rows))), axis=1)
         freedom = np.full(len(weights), counts[0] - 1.0)
     else:
@@ -73,7 +79,7 @@ def _trend_weights(points: tuple[float, ...]) -> Array:
 
 
 def is_noiseless(rows: Rows) -> bool:
-    return all(len(row) > 1 and np.ptp(row) <= 1e-12 * np.mean(row) for row in rows)
+    return all(len(row) > 1 and np.ptp(row) <= 1e-12 * abs(np.mean(row)) for row in rows)
 
 
 def line_weights(x: Array) -> Array:

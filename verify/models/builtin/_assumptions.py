@@ -17,9 +17,9 @@ from verify.models.model import Assumptions
 from verify.results.verdict import Status
 from verify.running.cells import Experiment, Job
 from verify.running.measurements import Measurements
+from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array, standard_errors
 from verify.verdicts.limits import judge_inequality
-from verify.verdicts.rate import TOLERANCE
 from verify.verdicts.slopes import line_weights
 
 TAIL_SHAPE = 0.1  # an exponential tail has shape 0, and x^-a has 1/a

@@ -11,7 +11,7 @@ from verify.checks.series import Series, measure
 from verify.models.builtin._costs import dense
 from verify.models.builtin._problems import FEATURE_SETTINGS, dimensions, problem_of
 from verify.running.cells import Cost, Experiment, Job, Setting
-from verify.verdicts.rate import spans_enough
+from verify.verdicts.scale import spans_enough
 
 
 def r_prime(path: Path, **more: Any) -> Series:

@@ -53,7 +53,9 @@ def _obstacle(path: Path) -> str | None:
 
 def predicted(name: str, path: Path) -> Series:
     """The prediction from each trial's own W."""
-    return measure(path, PREDICTION, name, (setting.without("noise_draws") for setting in path.settings))
+    return measure(
+        path, PREDICTION, name, (setting.without("noise_draws", "single_run") for setting in path.settings)
+    )
 
 
 def _limit(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:

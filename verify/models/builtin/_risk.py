@@ -21,6 +21,7 @@ from verify.models.builtin._problems import (
 from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Value, Values
 
 PARTS = ("B1", "B2", "B3", "V1", "V2", "V3")
+_NOISE_SETTINGS = ("noise_draws", "single_run")
 _NEED_EIGENVECTORS = {"B1", "B2", "V1", "V2", "V3"}
 
 
@@ -42,7 +43,12 @@ def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     drawn = Trial(draw, partial(_mean_covariance, shared.only(*FEATURE_SETTINGS)))
     results = []
     for setting, quantities in jobs:
-        measurer = drawn.measurer(problem_of(setting), setting.get("noise_draws"))
+        problem = problem_of(setting)
+        measurer = (
+            drawn.one_run(problem)
+            if "single_run" in setting
+            else drawn.measurer(problem, setting.get("noise_draws"))
+        )
         results.append({name: _measure(name, measurer) for name in quantities})
     return results
 
@@ -66,7 +72,9 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     epochs = max(job.setting.get("epochs", 1) for job in jobs)
     columns = [job.setting.get("noise_draws", NOISE_DRAWS) for job in jobs for _ in job.quantities]
     noisy = {*FROM_RESIDUALS, "excess", "min_norm"}
-    exact = [job for job in jobs if "noise_draws" not in job.setting and is_worth_integrating(n, m, d, p)]
+    exact = [
+        job for job in jobs if not job.setting.only(*_NOISE_SETTINGS) and is_worth_integrating(n, m, d, p)
+    ]
     integrated = sum(len(noisy.intersection(job.quantities)) for job in exact)
     passes = 1 if n * p <= KEPT_ENTRIES else values
     return forecast(
@@ -89,4 +97,4 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     )
 
 
-RISK = Experiment("risk", _run, _cost, (*TRAINING_SETTINGS, "noise_draws"))
+RISK = Experiment("risk", _run, _cost, (*TRAINING_SETTINGS, *_NOISE_SETTINGS))

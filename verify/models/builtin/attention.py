@@ -36,4 +36,5 @@ MODEL = Model(
     settings=SETTINGS,
     defaults={"scale": 1.0, "causal": False},
     quantities=measured_by(ATTENTION, "error", "baseline", needs=SETTINGS),
+    is_continuous=True,
 )

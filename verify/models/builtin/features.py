@@ -133,4 +133,5 @@ MODEL = Model(
     },
     assumptions=_assumptions.ON_FEATURES,
     reference=_reference,
+    is_continuous=True,
 )

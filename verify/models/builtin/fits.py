@@ -142,4 +142,5 @@ MODEL = Model(
         **measured_by(FORMULA, "spectrum", family="predicted", needs=["spectrum"]),
         **measured_by(PREDICTION, "fit_error", family="predicted", needs=["lam"]),
     },
+    is_continuous=True,
 )

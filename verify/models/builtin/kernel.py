@@ -115,4 +115,5 @@ MODEL = Model(
         **measured_by(ORTHOGONAL, "variance_ratio", "variance_formula", needs=["distance"]),
     },
     assumptions={"unbiased": _unbiased},
+    is_continuous=True,
 )

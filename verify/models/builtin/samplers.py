@@ -79,4 +79,5 @@ MODEL = Model(
     settings=SETTINGS,
     resolve=_resolve,
     quantities=measured_by(SAMPLERS, "kernel_error", "ridge_mse", "exact_mse", "seconds"),
+    is_continuous=True,
 )

@@ -1,0 +1,111 @@
+"""Arrays from Python, matched to their sizes: by their labels where those are the sizes, and else by position."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rfbounds.errors import InputError
+from rfbounds.model.validation import Array, brief, finite_array
+
+_SUMMARY = re.compile(
+    r"(^|[\W_])(std|stdev|stddev|sd|sem|se|stderr|var|variance|count|ci|min|max|median|mean|avg|\d+%)($|[\W_\d])",
+    re.I,
+)
+
+
+def rows_by_size(samples: Any, sizes: Any) -> list[Array]:
+    """Return the trials at each size, in the order of `sizes`. A run that blew up is inf."""
+    if _is_frame(samples):
+        samples = _trials_across(samples, sizes)
+    table = by_size("samples", samples, sizes)
+    if not np.iterable(table) or isinstance(table, str):
+        raise InputError(
+            f"samples must be a function or hold one row of trials for each size, got {brief(samples)}"
+        )
+    rows = [
+        np.atleast_1d(finite_array(f"samples[{i}]", row, 0, 1, scan=False)) for i, row in enumerate(table)
+    ]
+    if len(rows) != len(sizes):
+        raise InputError(
+            f"there are {len(sizes)} sizes but samples has {len(rows)} rows; give one row a size"
+        )
+    for i, row in enumerate(rows):
+        finite_array(f"samples[{i}]", np.where(np.isinf(row), 0, row), 1)
+    return rows
+
+
+def by_size(name: str, values: Any, sizes: Any) -> Any:
+    """Put a dict, a Series or a DataFrame in the order of `sizes`. Anything else is returned as it is."""
+    if isinstance(values, Mapping):
+        labels, entries = list(values), list(values.values())
+    elif _has_index(values):
+        labels, entries = list(values.index), list(values.to_numpy())
+    else:
+        return values
+    shares_index = _has_index(sizes) and not isinstance(values, Mapping) and labels == list(sizes.index)
+    if (order := _order(_numbers(labels), _numbers(sizes))) is not None:
+        if shares_index and order != list(range(len(order))):
+            raise InputError(f"the labels of {name} could be sizes or row numbers; pass {name}.to_numpy()")
+        return [entries[i] for i in order]
+    if shares_index:
+        return entries
+    if _has_index(sizes) and (order := _order(labels, list(sizes.index))) is not None:
+        return [entries[i] for i in order]
+    if not isinstance(values, Mapping) and (labels == list(range(len(labels))) or len(labels) != len(sizes)):
+        return entries
+    raise InputError(
+        f"{name} is labelled {brief(labels)}, which are not the sizes {brief(_numbers(sizes))}; "
+        "label it by size, or pass a plain array in the order of the sizes"
+    )
+
+
+def _trials_across(frame: Any, sizes: Any) -> Any:
+    """Return the table with one row a size and one column a trial."""
+    wanted = _numbers(sizes)
+    if _order(_numbers(frame.columns), wanted) is not None:
+        if _order(_numbers(frame.index), wanted) is not None:
+            raise InputError(
+                "both the rows and the columns of samples are labelled by the sizes; pass an array"
+            )
+        frame = frame.T
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
+    if len(names) > 1 and (summaries := [name for name in names if _SUMMARY.search(name)]):
+        raise InputError(
+            f"samples has the column {summaries[0]!r}, so its columns are not trials; "
+            "give the trials themselves, or the column of means alone"
+        )
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        if _order(_numbers(column), wanted) is not None:
+            raise InputError(
+                f"the column {name!r} of samples holds the sizes; make it the index, with set_index"
+            )
+    return frame
+
+
+def _order(labels: list[Any], wanted: list[Any]) -> list[int] | None:
+    """Where each wanted label stands, if the two lists hold the same ones, each once."""
+    places = {label: i for i, label in enumerate(labels)}
+    is_same = len(places) == len(labels) == len(wanted) and places.keys() == set(wanted)
+    return [places[label] for label in wanted] if is_same else None
+
+
+def _numbers(labels: Any) -> list[float | None]:
+    """To 12 digits, so that a size that went through a file still matches. The label "32" is a number."""
+
+    def number(label: Any) -> float | None:
+        try:
+            return float(f"{float(label):.12g}")
+        except (TypeError, ValueError):
+            return None
+
+    return list(map(number, labels))
+
+
+def _has_index(values: Any) -> bool:
+    return hasattr(values, "to_numpy") and hasattr(values, "index")
+
+
+def _is_frame(values: Any) -> bool:
+    return _has_index(values) and hasattr(values, "columns")

@@ -1,0 +1,47 @@
+"""A statement in words and in LaTeX."""
+
+from verify.checks.path import Path
+from verify.formulas.formula import Formula
+from verify.formulas.names import display_name, symbol_latex
+from verify.study.bounds import formula_of
+from verify.study.cases import described
+from verify.study.schema import CheckSpec
+
+RELATIONS = {
+    "rate": ("is O({})", r"\lesssim"),
+    "lower_rate": ("is Ω({})", r"\gtrsim"),
+    "exact_rate": ("is Θ({})", r"\asymp"),
+    "at_most": ("is at most {}", r"\leq"),
+    "at_least": ("is at least {}", r"\geq"),
+    "equals": ("equals {}", "="),
+    "beats": ("is lower than {}", "<"),
+}
+
+
+def wording(spec: CheckSpec, quantity: Formula, path: Path) -> tuple[str, str]:
+    """The LaTeX is empty where the statement has no formula."""
+    (key,), along = spec.statements, display_name(path.along)
+    left = f"{quantity} with {described(spec.set)}" if spec.set else str(quantity)
+    if key == "shape":
+        return f"{left} peaks at {along} = {spec.at}" if spec.at else f"{left} is {spec.shape} in {along}", ""
+    if key == "distinct":
+        return f"{left} has {spec.distinct} distinct values", ""
+    if isinstance(spec.beats, dict):
+        return f"{left} is lower than with {described(spec.beats) or 'the defaults'}", ""
+    words, latex = related(spec, left, quantity.latex())
+    if spec.is_rate:
+        latex += rf", \quad {symbol_latex(path.variable)} \to " + ("0" if path.to_zero else r"\infty")
+    return words, latex
+
+
+def related(spec: CheckSpec, left: str, left_latex: str) -> tuple[str, str]:
+    """The left side, the relation and the formula, and how often it holds."""
+    (key,) = spec.statements
+    right, (relation, sign) = formula_of(getattr(spec, key)), RELATIONS[key]
+    if spec.is_of_single_runs and spec.probability is None:
+        left, left_latex = f"the median of {left}", rf"\mathrm{{median}}\left({left_latex}\right)"
+    words, latex = f"{left} {relation.format(right)}", f"{left_latex} {sign} {right.latex()}"
+    if spec.probability is None:
+        return words, latex
+    often = Formula(spec.probability)
+    return f"{words} with probability {often}", rf"{latex} \quad \text{{with probability}}\; {often.latex()}"

@@ -1,0 +1,53 @@
+"""A densely logged curve, thinned to a few block means. Neighbouring steps of a run say little that is new."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.verdicts.intervals import Array, Rows, per_row
+
+DOUBLING = np.log(2)
+MOST_POINTS, MOST_PER_DOUBLING = 12, 2
+FEWEST_BLOCKS, MOST_BLOCKS = 7, 10
+
+
+class Ratios(NamedTuple):
+    """The trials of measurement / bound at ascending x, with the log of the bound and of the size there."""
+
+    x: Array
+    rows: Rows
+    log_bound: Array
+    log_size: Array
+    paired: bool
+    is_thinned: bool = False
+
+    @property
+    def log_mean(self) -> Array:
+        return np.log(per_row(np.mean, self.rows))
+
+
+def thinned(ratios: Ratios) -> Ratios:
+    """About one block a doubling, over the last ten. Runs that cannot be told apart count as one."""
+    x = ratios.x
+    if len(x) <= max(MOST_POINTS, MOST_PER_DOUBLING * np.ptp(x) / DOUBLING + 1):
+        return ratios
+    are_runs = ratios.paired and len({len(row) for row in ratios.rows}) == 1
+    runs = np.asarray(ratios.rows) if are_runs else per_row(np.mean, ratios.rows)[:, None]
+    length = min(np.ptp(x), MOST_BLOCKS * DOUBLING)
+    count = max(FEWEST_BLOCKS, round(length / DOUBLING))
+    number = np.floor((x[-1] - x) / length * count * (1 - 1e-9))
+    blocks = [np.flatnonzero(number == k) for k in np.unique(number[number < count])[::-1]]
+    if len(blocks) < FEWEST_BLOCKS - 2:  # the points are bunched
+        return ratios
+
+    def means(values: Array) -> Array:
+        return np.array([values[block].mean() for block in blocks])
+
+    # A block's trend is taken out first, so that an exact power keeps its slope however the points lie.
+    centres, mean = means(x), runs.mean(axis=1)
+    slopes = np.gradient(means(np.log(mean)), centres) if mean.min() > 0 else np.zeros(len(blocks))
+    rows = [
+        np.mean(runs[block] * np.exp(-slope * (x[block, None] - centre)), axis=0)
+        for block, centre, slope in zip(blocks, centres, slopes, strict=True)
+    ]
+    return Ratios(centres, rows, means(ratios.log_bound), means(ratios.log_size), True, is_thinned=True)

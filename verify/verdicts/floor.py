@@ -1,0 +1,52 @@
+"""Where a falling error meets the round-off of double precision, and stops saying anything of the method."""
+
+import numpy as np
+
+from verify.verdicts.intervals import Array
+from verify.verdicts.scale import MIN_SIZES, listed
+
+NEAR_ROUND_OFF = 1e-11  # times the largest value, or 1
+FALL = 1e4  # values that never fell this far may just be in small units
+MARGINS = (1000, 100)  # a value within this factor of the floor is bent by it; the second if sizes are scarce
+REBOUND = 1e3  # round-off can build up again; a rise beyond this factor above NEAR_ROUND_OFF is real
+ONE_ULP = (1e-17, 2e-15)  # values that end here are taken to be at the floor, though no stall shows yet
+ALL_ROUND_OFF = 1e-13
+
+AT_ROUND_OFF, AT_ZERO, UNDERFLOW = "at round-off", "exactly 0", "under a bound too small for floating point"
+
+
+def left_out_words(sizes: Array, cause: str) -> str:
+    values = "the value" if len(sizes) == 1 else f"the {len(sizes):,} values"
+    return f"Left out as {cause}: {values} at {listed(sizes)}."
+
+
+def rows_above_floor(x: Array, values: Array) -> int:
+    """Return how many of the first values come before any stall near round-off. `x` ascends towards the limit."""
+    size = np.abs(values)
+    level = NEAR_ROUND_OFF * max(1.0, size.max())
+    low = np.flatnonzero((size > 0) & (size <= min(level, size.max() / FALL)))
+    peak = int(np.argmax(size))
+    if not len(low) or low[0] <= peak or size[low[0] :].max() > REBOUND * level:
+        return len(values)
+    usual = np.log(size[peak] / size[low[0]]) / (x[low[0]] - x[peak])
+    later = low[0] + np.flatnonzero(size[low[0] :])
+    floor = _floor(x[later], size[later], usual)
+    if floor is None and ONE_ULP[0] <= size[later[-1]] <= ONE_ULP[1] * max(1.0, size.max()):
+        floor = size[later[-1]]
+    if floor is None:
+        return int(later[-1]) + 1
+    reached = later[np.argmax(size[later] <= floor)]
+    clear, usable = (int(np.flatnonzero(size[:reached] > margin * floor).max()) + 1 for margin in MARGINS)
+    return max(clear, min(usable, MIN_SIZES))
+
+
+def _floor(x: Array, size: Array, usual: float) -> float | None:
+    """The median of the values from which on they fall at under a quarter of their usual pace, if they do."""
+    logs = np.log(size)
+    for end in range(
+        len(x) - 1, max(len(x) - 2 - max(2, len(x) // 20), 0), -1
+    ):  # the last may be small by luck
+        stalled = np.flatnonzero(logs[:end] - logs[end] < usual / 4 * (x[end] - x[:end]))
+        if len(stalled) and (end == len(x) - 1 or end - stalled[0] >= len(x) - end):
+            return float(min(np.median(size[stalled[0] + 1 :]), size[0]))
+    return None

@@ -1,0 +1,86 @@
+"""Whether a noisy ratio grows, from the slopes of its trend."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.results.verdict import Verdict
+from verify.verdicts.blocks import Ratios
+from verify.verdicts.intervals import Array
+from verify.verdicts.judgement import Judgement, Shortfall, Side
+from verify.verdicts.slopes import Slope, Trend, fit_trend, line_weights
+
+TOLERANCE = 0.1  # on the exponent
+RESOLUTION = 0.15  # growth this fast must not pass, however many looks it gets
+
+
+class Words(NamedTuple):
+    """What a reason calls the ratio and the end of the path, and how it gives a slope and its error."""
+
+    ratio: str
+    end: str
+    slope: Callable[[float, float], str]
+
+
+class Growth(NamedTuple):
+    """The judgement of one side, and the verdict that the other side would get.
+
+    `slope` is that of measurement / bound. It is `weights` times the log of that ratio.
+    """
+
+    judgement: Judgement
+    other_side: Verdict
+    slope: Slope
+    weights: Array
+    is_drifting: bool
+
+
+def judge_trend(ratios: Ratios, side: Side, words: Words, chance: float | None) -> Growth:
+    """With a `chance` to be wrong, as one look of several has, it must pass a further test either way."""
+    fitted = fit_trend(ratios)
+    trend = fitted if side == Side.UPPER else fitted.negated()
+    is_drifting = max(trend.drift.low(0.99), -trend.drift.high(0.99)) > TOLERANCE
+    judgement = _decide(trend, words, chance)
+    return Growth(judgement, _verdict(trend.negated()), fitted.line, line_weights(ratios.x), is_drifting)
+
+
+def _rising(trend: Trend) -> bool:
+    return trend.end.low(0.95) > TOLERANCE
+
+
+def _verdict(trend: Trend) -> Verdict:
+    if trend.line.high(0.95) <= TOLERANCE and not _rising(trend):
+        return Verdict.HOLDS
+    keeps_rising = _rising(trend) and trend.ahead.value > TOLERANCE
+    settles_into_a_power = min(trend.late_end.low(0.99), trend.late_ahead.low(0.99)) > TOLERANCE
+    if trend.line.low(0.99) > TOLERANCE and (keeps_rising or settles_into_a_power):
+        return Verdict.VIOLATED
+    return Verdict.INCONCLUSIVE
+
+
+def _decide(trend: Trend, words: Words, chance: float | None) -> Judgement:
+    verdict, line = _verdict(trend), trend.line
+    slope = words.slope(line.value, line.half)
+    if verdict == Verdict.HOLDS and not (chance and line.high(1 - chance) > RESOLUTION):
+        return Judgement(verdict, f"{words.ratio} does not grow ({slope}).")
+    may_level_off = max(trend.ahead.low(0.8), trend.late_ahead.low(0.99)) <= TOLERANCE
+    if verdict == Verdict.VIOLATED and not (chance and may_level_off):
+        reason = f"{words.ratio} is still rising at the {words.end} ({slope})."
+        return Judgement(verdict, reason, Shortfall(range=trend.drift.value < -TOLERANCE))
+    if line.low(0.99) > TOLERANCE:
+        does = f"rises ({slope}) but may level off"
+        factor = None if trend.ahead.high(0.95) <= TOLERANCE else _factor(trend.ahead)
+    elif _rising(trend):
+        does = f"turns upward at the end ({slope})"
+        factor = np.inf
+    else:
+        does = f"may or may not grow ({slope})"
+        factor = _factor(line)
+    return Judgement(Verdict.INCONCLUSIVE, f"{words.ratio} {does}.", Shortfall(factor, range=True))
+
+
+def _factor(slope: Slope) -> float:
+    """How many times the trials would put this slope clear of the tolerance, if it stayed where it is."""
+    reach = slope.high(0.99) - slope.value
+    return max(2.0, (reach / max(abs(slope.value - TOLERANCE), 1e-6)) ** 2)

@@ -1,0 +1,129 @@
+"""Whether a ratio without noise grows: its last three local slopes, and where they are heading.
+
+A coarse first row says nothing of the limit, so no line is fitted.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import exprel
+
+from verify.results.verdict import Verdict
+from verify.verdicts.blocks import DOUBLING, Ratios
+from verify.verdicts.growth import RESOLUTION, TOLERANCE, Growth, Words
+from verify.verdicts.intervals import Array
+from verify.verdicts.judgement import Judgement, Shortfall, Side
+from verify.verdicts.slopes import Slope
+
+SHORTEST_STEP = 0.3  # in x; closer points show too little of the curve
+READ = 6  # slopes, whose regularity says that there is no noise
+NEAR, FAR = 3 * DOUBLING, 6 * DOUBLING  # how far ahead the slopes must stay low to hold, and high to violate
+FAR_SHORT, STEEP = 0.5, 3
+NOISE, DENSE_NOISE = (
+    0.15,
+    0.02,
+)  # in the slopes, as uneven meshes give it; the blocks of a dense log have no such excuse
+
+
+class LocalSlopes(NamedTuple):
+    """The last slopes, the x midway along each, the weights that give the very last, and how noisy they seem."""
+
+    values: Array
+    places: Array
+    weights: Array
+    noise: float
+
+    def negated(self) -> "LocalSlopes":
+        return self._replace(values=-self.values)
+
+    def heading(self, distance: float) -> float:
+        """The slope so much further on, if its change keeps dying away or building up as it does."""
+        changes = np.diff(self.values) / np.diff(self.places)
+        before, last = changes[-2:]
+        if before * last <= 0:
+            return float(self.values[-1])
+        # A change is believed to build up, at most as fast as a power, only if it did so a step earlier too.
+        fastest = 0.0 if len(changes) < 3 else (1.0 if 0 < changes[-3] / before < 1 else -0.5)
+        pace = min(np.log(last / before) / np.diff(self.places)[-2:].mean(), fastest)
+        at_end = last * np.exp(pace * (self.places[-1] - self.places[-2]) / 2)
+        return float(self.values[-1] + at_end * distance * exprel(pace * distance))
+
+
+def local_slopes(ratios: Ratios, is_exact: bool) -> LocalSlopes | None:
+    """None if the points are too bunched to give three."""
+    x = ratios.x
+    step, kept = min(SHORTEST_STEP, np.ptp(x) / 9), [len(x) - 1]
+    for i in range(len(x) - 2, -1, -1):
+        if x[kept[0]] - x[i] >= step and len(kept) <= READ:
+            kept.insert(0, i)
+    if len(kept) < 4:
+        return None
+    weights = np.zeros(len(x))
+    weights[kept[-2:]] = np.array([-1, 1]) / (x[-1] - x[kept[-2]])
+    steps = np.diff(x[kept])
+    values = np.diff(ratios.log_mean[kept]) / steps
+    noise = 0.0 if is_exact else _noise(values[1:] if kept[0] == 0 and len(values) > 3 else values)
+    return LocalSlopes(values, x[kept[:-1]] + steps / 2, weights, noise)
+
+
+def _noise(slopes: Array) -> float:
+    """A change of slope is no noise if it goes the same way as the one before, and no further.
+
+    Few changes can do so by luck. Of three, the last must also continue a geometric series. Of two, it counts whole.
+    """
+    changes = np.diff(slopes)
+    limits = np.sort([0 * changes[:-1], changes[:-1]], axis=0)
+    unexplained = changes[1:] - np.clip(changes[1:], *limits)
+    noise = float(np.sqrt(np.mean(unexplained**2)))
+    if len(changes) > 3:
+        return noise
+    is_shrinking = len(changes) == 3 and abs(changes[1]) < abs(changes[0])
+    return max(noise, abs(changes[-1] - (changes[1] ** 2 / changes[0] if is_shrinking else 0)))
+
+
+def are_regular(slopes: LocalSlopes, is_exact: bool, is_dense: bool) -> bool:
+    """Say whether they can be read as they stand. Values not known to be exact must show that they are."""
+    values, changes = slopes.values[-3:], np.diff(slopes.values)
+    before, last = changes[-2:]
+    are_settled = np.ptp(values) <= 2 * TOLERANCE
+    converge = abs(last) <= TOLERANCE / 2 or (before * last > 0 and abs(last) <= min(abs(before) / 1.5, 0.15))
+    least = max(values.min(), -values.max())  # how far all three are from 0, on one side
+    if is_exact:
+        turns = np.count_nonzero(np.diff(np.sign(changes[np.abs(changes) > 2 * TOLERANCE])))
+        return bool(are_settled or (turns <= 1 and (converge or before * last > 0 or least >= FAR_SHORT)))
+    are_smooth = np.ptp(np.sign(changes)) == 0 and (len(changes) == READ - 1 or least >= STEEP)
+    is_quiet = slopes.noise <= (DENSE_NOISE if is_dense else NOISE)
+    return bool(are_smooth or (is_quiet and (are_settled or converge)))
+
+
+def judge_local_slopes(slopes: LocalSlopes, side: Side, words: Words) -> Growth:
+    rising = slopes if side == Side.UPPER else slopes.negated()
+    last = float(slopes.values[-1])
+    half = max(abs(last - slopes.values[-2]), abs(slopes.heading(NEAR) - last), 3 * slopes.noise)
+    verdict = _verdict(rising)
+    shown = f"in the last step, {words.slope(side * last, half)}"
+    if verdict == Verdict.HOLDS:
+        reason = f"{words.ratio} does not grow ({shown})."
+    elif verdict == Verdict.VIOLATED:
+        reason = f"{words.ratio} is still rising at the {words.end} ({shown})."
+    elif side * last > TOLERANCE:
+        reason = f"{words.ratio} rises ({shown}) but may level off."
+    else:
+        reason = f"{words.ratio} has local slopes that have not settled ({shown})."
+    judgement = Judgement(verdict, reason, Shortfall(range=verdict == Verdict.INCONCLUSIVE))
+    is_drifting = abs(last - slopes.values[-2]) > TOLERANCE
+    slope = Slope(last, half / 1.96, np.inf)
+    return Growth(judgement, _verdict(rising.negated()), slope, slopes.weights, is_drifting)
+
+
+def _verdict(slopes: LocalSlopes) -> Verdict:
+    first, second, last = slopes.values[-3:]
+    if min(first, second, last - 2 * slopes.noise, slopes.heading(FAR)) > TOLERANCE:
+        return Verdict.VIOLATED
+    have_come_down = first > second > last or abs(last - second) <= TOLERANCE / 2
+    stay_low = max(first, second) <= TOLERANCE or have_come_down
+    reach = 1.5 * slopes.noise
+    is_resolved = last + reach <= TOLERANCE or (first + second + last) / 3 + reach <= RESOLUTION
+    if stay_low and is_resolved and max(last, slopes.heading(NEAR)) <= TOLERANCE:
+        return Verdict.HOLDS
+    return Verdict.INCONCLUSIVE

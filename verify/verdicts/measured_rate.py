@@ -1,0 +1,91 @@
+"""What was measured of a rate, and the verdict on it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from verify.results.verdict import Verdict
+from verify.verdicts.intervals import (
+    Array,
+    Rows,
+    per_row,
+    standard_errors,
+)
+from verify.verdicts.judgement import Judgement, Shortfall, Side
+from verify.verdicts.slopes import line_weights
+
+
+@dataclass(frozen=True, eq=False)
+class Rate:
+    """The verdict on a rate, with what was measured. Arrays follow `sizes`, which run towards the limit.
+
+    mean: or the quantile, for a claim about single runs.
+    tightness: for a bound that holds, "tight", "loose" or "unknown" in the limit. `tightness_in_range` says
+        the same of the measured sizes alone.
+    exponent, interval: the measured power of the size, and its 95% interval; None if a mean is zero.
+    bound_exponent: the same fit applied to the bound.
+    contraction, contraction_interval, bound_contraction: for an exponential bound, the factor a step in their place.
+    constant: the largest ratio of the mean to the bound, with `constant_stderr`; for a lower bound the smallest.
+    local_slopes: the power between each size and the next, or between the blocks of a dense log.
+    log_power: of the logarithm that the mean has beyond the bound, with `log_power_stderr`.
+    predicted_exponent: the power in the limit, of a reference curve that agrees with the measurements.
+    left_out: the sizes at round-off or at 0.
+    remarks: the sentences of the reason that matter even where the bound holds.
+    """
+
+    verdict: Verdict
+    reason: str
+    sizes: Array
+    mean: Array
+    stderr: Array
+    bound: Array
+    bound_exponent: float
+    constant: float
+    constant_stderr: float
+    tightness: str | None = None
+    exponent: float | None = None
+    interval: tuple[float, float] | None = None
+    local_slopes: tuple[float, ...] = ()
+    tightness_in_range: str | None = None
+    predicted_exponent: float | None = None
+    shortfall: Shortfall = Shortfall()  # noqa: RUF009  (a tuple cannot change)
+    contraction: float | None = None
+    contraction_interval: tuple[float, float] | None = None
+    bound_contraction: float | None = None
+    log_power: float | None = None
+    log_power_stderr: float | None = None
+    left_out: tuple[float, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+    def judged(self, judgement: Judgement) -> "Rate":
+        """With another verdict, which has no tightness unless it holds."""
+        result = replace(
+            self, verdict=judgement.verdict, reason=judgement.reason, shortfall=judgement.shortfall
+        )
+        if judgement.verdict == Verdict.HOLDS:
+            return result
+        return replace(result, tightness=None, tightness_in_range=None)
+
+    def remarking(self, remark: str) -> "Rate":
+        return replace(self, reason=f"{self.reason} {remark}", remarks=(*self.remarks, remark))
+
+
+def unjudged(sizes: Array, rows: Rows, bound: Array, side: Side = Side.UPPER) -> Rate:
+    """What was measured, with no verdict yet. The sizes run towards the limit."""
+    mean, stderr = per_row(np.mean, rows), standard_errors(rows)
+    known = (bound > 0) & (sizes > 0)
+    power = line_weights(np.log(sizes[known])) @ np.log(bound[known]) if known.sum() > 2 else np.nan
+    constant, error = extreme_ratio(mean, stderr, bound, side)
+    return Rate(Verdict.INCONCLUSIVE, "", sizes, mean, stderr, bound, rounded(float(power)), constant, error)
+
+
+def extreme_ratio(mean: Array, stderr: Array, bound: Array, side: Side) -> tuple[float, float]:
+    """The largest ratio to the bound where that is above 0, or the smallest for a lower one; and its error."""
+    if not len(known := np.flatnonzero(bound > 0)):
+        return np.nan, np.nan
+    worst = known[np.argmax(side * mean[known] / bound[known])]
+    return float(mean[worst] / bound[worst]), float(stderr[worst] / bound[worst])
+
+
+def rounded(exponent: float) -> float:
+    return round(exponent, 10) + 0.0

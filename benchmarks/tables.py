@@ -82,6 +82,16 @@ def few_runs(noise: str, runs: int, logged: str, claimed: float) -> Planted:
     return Planted("few runs", f"{runs} × {logged}, {noise}, 1/t as t^{claimed:g}", draw)
 
 
+def plateau(runs: int, start: int) -> Planted:
+    """A loss falls fast and then stays level, so no falling bound is true of it."""
+
+    def draw(rng: Generator) -> Outcome:
+        values = (200.0 ** (1 - T / start) + 1)[:, None] * np.exp(0.3 * _mixing(rng, runs))
+        return _outcome(judge_rate(T, values, T**-0.5), is_true=False)
+
+    return Planted("plateau", f"{runs} × every step, level from step {start} of {STEPS}, as t^-0.5", draw)
+
+
 def _errors(rng: Generator, h: Array, order: float, flaw: str) -> Array:
     """A solver's error: its order, two terms beyond, and one flaw that real tables have."""
     errors = rng.lognormal(0, 2) * h**order * (1 + rng.uniform(-0.8, 2) * h + rng.uniform(0, 2) * h**2)
@@ -135,8 +145,8 @@ def log_factor(power: int, sigma: float, trials: int) -> Planted:
         n = 32 * 2.0 ** np.arange(9)
         rows = (n * np.log(n) ** power)[:, None] * rng.lognormal(0, sigma, (len(n), trials))
         reason = judge_rate(n, rows, n).reason
-        finds, denies = "lack a log factor" in reason, "log factor shows" in reason
-        return Outcome(denies if power else "The bound seems" in reason, finds if power else denies)
+        finds, denies = "A log factor shows" in reason, "No log factor" in reason or "No whole log" in reason
+        return Outcome(denies if power else finds, finds if power else denies)
 
     name = f"{'n log n' if power else 'n'} against n, {trials} trials with {sigma:.0%} noise"
     return Planted("log factor", name, draw, must_decide=sigma <= 0.02 and trials > 3)
@@ -145,6 +155,7 @@ def log_factor(power: int, sigma: float, trials: int) -> Planted:
 FLAWS = ("no flaw", "a coarse first row", "three digits", "uneven meshes")
 PLANTED = [
     *(few_runs(*each) for each in product(RUN_NOISES, (1, 2, 3), LOGGED, (-1, -1.15, -1.5))),
+    *(plateau(*each) for each in product((1, 3, 16), (50, 150))),
     *(exact_table(*each) for each in product(FLAWS, (0, 0.5, 1), (False, True))),
     *(
         floored(kind, *each)

@@ -75,6 +75,8 @@ def check_rate(
     """
     points = finite_array("sizes", sizes, 1)
     check_distinct(points)
+    if exact not in (False, True):
+        raise InputError(f"exact must be True or False, got {brief(exact)}")
     claim = Bounded(
         value="measurement",
         along=along,
@@ -99,6 +101,11 @@ def check_rate(
     if judged.details.error:
         raise InputError(judged.details.error)
     numbers: dict[str, Any] = {"verdict": judged.verdict, "reason": judged.reason}
+    if judged.details.ratio is not None:
+        numbers |= {"constant": judged.details.ratio, "left_out": judged.details.left_out}
+        numbers["constant_stderr"] = (
+            np.inf if judged.details.ratio_stderr is None else judged.details.ratio_stderr
+        )
     numbers = vars(_numbers(check, judged.verdict, data)) | numbers
     return RateResult(**numbers, _results=Results(record, data.rows))
 
@@ -202,9 +209,11 @@ def _as_model(function: Function) -> Callable[..., float]:
 
 
 def _as_bound(bound: Any, sizes: Any) -> Any:
-    """A list of values becomes a function of the size."""
-    if callable(bound) or isinstance(bound, str) or not np.iterable(bound):
-        return bound if callable(bound) else Formula(bound).text
+    """A formula's text, or a function of the size alone."""
+    if callable(bound):
+        return lambda size, /: bound(size)
+    if isinstance(bound, str) or not np.iterable(bound):
+        return Formula(bound).text
     return listed_bound(by_size("bound", bound, sizes), np.asarray(sizes).tolist())
 
 

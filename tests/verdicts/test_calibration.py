@@ -69,6 +69,7 @@ def planted(kind, *words):
         *planted("few runs", "× doublings", "20 dimensions", "-1.15"),
         *planted("exact", "without"),
         *planted("floor"),
+        *planted("plateau", "150"),
         *planted("log factor", "30%"),
     ],
     ids=named,

@@ -159,3 +159,33 @@ def test_two_columns_of_one_table_are_matched_by_their_rows(log):
 def test_an_ambiguous_table_is_refused(log, shaped, message):
     with pytest.raises(ValueError, match=message):
         check_rate(log.n.unique(), shaped(log))
+
+
+def test_a_slice_of_a_column_is_matched_by_position():
+    loss = pd.Series(1 / np.arange(1, 101))
+    assert check_rate(np.arange(11, 101), loss[10:], "1/n").constant == pytest.approx(1)
+
+
+STEPS = np.arange(1, 1001)
+
+
+@pytest.mark.parametrize(
+    ("values", "bound", "statement"),
+    [
+        (1e12 * 0.7**STEPS + 0.5, "1/n", "rate"),
+        (0.9**STEPS + 1e-20 * 1.028**STEPS, "0.9^n", "rate"),
+        (np.where(STEPS > 200, 1e-16, 1 / STEPS), "1/n", "lower_rate"),
+        (np.where(STEPS % 2, 1 / STEPS, 1 / STEPS**2), "1/n", "exact_rate"),
+        (np.where(STEPS & (STEPS - 1), 1 / STEPS, STEPS**-0.5), "1/n", "rate"),
+        (1 / STEPS, "0.9995^n", "rate"),
+    ],
+    ids=["large start", "slow divergence", "early floor", "odd steps", "spikes", "short range"],
+)
+def test_neither_a_floor_nor_a_block_hides_a_false_bound(values, bound, statement):
+    assert check_rate(STEPS, values, bound, statement=statement, exact=True).verdict != "holds"
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [("h", "holds"), ("h^2", "violated")])
+def test_a_difference_quotient_is_judged_before_cancellation_sets_in(bound, verdict):
+    h = 10.0 ** -np.arange(1, 13)
+    assert check_rate(h, abs((np.exp(1 + h) - np.e) / h - np.e), bound, along="h").verdict == verdict

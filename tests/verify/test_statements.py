@@ -120,9 +120,9 @@ def test_a_power_is_no_exponential():
 @pytest.mark.parametrize(
     ("power", "sigma", "says"),
     [
-        (1, 0.01, "lack a log factor"),
+        (1, 0.01, "A log factor"),
         (0, 0.01, "No log factor"),
-        (-1, 0.01, "to spare"),
+        (-1, 0.01, "A log factor"),
         (1, 0.5, "too large to tell"),
     ],
 )

@@ -108,7 +108,9 @@ class BigO:
 
 def _details(rate: Rate) -> dict[str, Any]:
     details = {name: value for name, value in vars(rate).items() if name in Details.model_fields}
-    return details | {"bound_exponent": None} if rate.contraction else details
+    if rate.contraction is None:
+        return details | {"local_slopes": rate.read_slopes}
+    return details | {"exponent": None, "interval": None, "bound_exponent": None, "local_slopes": ()}
 
 
 def _drawn_scale(rate: Rate) -> float:

@@ -127,7 +127,7 @@ class RateResult(Rate):
     def __repr__(self) -> str:
         verdict = self.verdict + (f" ({self.tightness})" if self.tightness in ("tight", "loose") else "")
         lines = [f"{self._results.record['study']['title']}: {verdict}. {self.reason}"]
-        if self.interval:
+        if self.interval and self.contraction is None:
             lines.append(
                 f"exponent {self.exponent:.2f} (95% interval {self.interval[0]:.2f} to {self.interval[1]:.2f}), "
                 f"the bound's {self.bound_exponent:.2f}; constant {self.constant:.3g}"

@@ -80,7 +80,11 @@ def _slug(text: str) -> str:
 def exponent(details: Details) -> str:
     if details.contraction_interval:
         low, high = details.contraction_interval
-        return f"{details.contraction:.5g} ± {(high - low) / 2:.1g}"
+        return (
+            f"{details.contraction:.5g} ± {(high - low) / 2:.1g}"
+            if high < 2 * low
+            else f"{details.contraction:.2g}"
+        )
     if details.exponent is None or details.interval is None:
         return "–"
     low, high = details.interval

@@ -131,22 +131,19 @@ def listed_bound(values: Any, sweep: Any) -> Callable[[float], float]:
 
 
 def _at_a_point(function: Callable[..., float], variable: str) -> Callable[[Point], float]:
-    """It gets settings and constants by name. A first parameter with no such name gets the swept value."""
-    parameters = list(inspect.signature(function).parameters.values())
+    """It gets settings and constants by name. If it names none, it gets the swept value."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:  # some built-in functions do not say
+        parameters = []
+    names = [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    needed = [each.name for each in parameters if each.name in names and each.default is each.empty]
 
     def value(point: Point) -> float:
-        named = {
-            each.name: point.values[symbol_name(each.name)]
-            for each in parameters
-            if symbol_name(each.name) in point.values and each.kind != each.POSITIONAL_ONLY
-        }
-        missing = [each for each in parameters if each.default is each.empty and each.name not in named]
-        missing = [each for each in missing if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
-        takes_size = bool(missing) and missing == parameters[:1] and variable not in map(symbol_name, named)
-        if missing and not takes_size:
-            raise InputError(f"the bound takes {missing[-1].name}, but can have {', '.join(point.values)}")
-        size = point.values[symbol_name(variable)] if takes_size else None
-        result = function(size, **named) if takes_size else function(**named)
+        named = {name: point.values[symbol_name(name)] for name in names if symbol_name(name) in point.values}
+        if unknown := [name for name in (needed if named else needed[1:]) if name not in named]:
+            raise InputError(f"the bound takes {unknown[0]}, but can have {', '.join(point.values)}")
+        result = function(**named) if named else function(point.values[symbol_name(variable)])
         return real(
             f"the bound at {point.x:g}", np.asarray(result).item() if np.size(result) == 1 else result
         )

@@ -9,10 +9,8 @@ import numpy as np
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, brief, finite_array
 
-_SUMMARY = re.compile(
-    r"(^|[\W_])(std|stdev|stddev|sd|sem|se|stderr|var|variance|count|ci|min|max|median|mean|avg|\d+%)($|[\W_\d])",
-    re.I,
-)
+_SUMMARIES = {"std", "stdev", "stddev", "sd", "sem", "se", "stderr", "err", "var", "variance", "count", "ci"}
+_SUMMARIES |= {"min", "max", "median", "mean", "avg", "%"}
 
 
 def rows_by_size(samples: Any, sizes: Any) -> list[Array]:
@@ -24,6 +22,9 @@ def rows_by_size(samples: Any, sizes: Any) -> list[Array]:
         raise InputError(
             f"samples must be a function or hold one row of trials for each size, got {brief(samples)}"
         )
+    table = list(table)
+    for row in filter(_has_index, table[:1]):
+        _refuse_summaries(row.index)
     rows = [
         np.atleast_1d(finite_array(f"samples[{i}]", row, 0, 1, scan=False)) for i, row in enumerate(table)
     ]
@@ -53,7 +54,10 @@ def by_size(name: str, values: Any, sizes: Any) -> Any:
         return entries
     if _has_index(sizes) and (order := _order(labels, list(sizes.index))) is not None:
         return [entries[i] for i in order]
-    if not isinstance(values, Mapping) and (labels == list(range(len(labels))) or len(labels) != len(sizes)):
+    # An index with no name holds row numbers, even where some of them happen to be sizes.
+    if not isinstance(values, Mapping) and (
+        values.index.name is None or {*_numbers(labels)}.isdisjoint(_numbers(sizes))
+    ):
         return entries
     raise InputError(
         f"{name} is labelled {brief(labels)}, which are not the sizes {brief(_numbers(sizes))}; "
@@ -70,18 +74,27 @@ def _trials_across(frame: Any, sizes: Any) -> Any:
                 "both the rows and the columns of samples are labelled by the sizes; pass an array"
             )
         frame = frame.T
-    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
-    if len(names) > 1 and (summaries := [name for name in names if _SUMMARY.search(name)]):
-        raise InputError(
-            f"samples has the column {summaries[0]!r}, so its columns are not trials; "
-            "give the trials themselves, or the column of means alone"
-        )
-    for name, (_, column) in zip(names, frame.items(), strict=True):
+    _refuse_summaries(frame.columns)
+    for name, column in frame.items():
         if _order(_numbers(column), wanted) is not None:
             raise InputError(
                 f"the column {name!r} of samples holds the sizes; make it the index, with set_index"
             )
     return frame
+
+
+def _refuse_summaries(labels: Any) -> None:
+    """Trials have one name but for their numbers. Summaries have names such as std, or are quantiles."""
+    names = [str(label) for label in labels]
+    words = [set(re.findall("[a-z]+|%", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())) for name in names]
+    is_named_so = any((own - set.intersection(*words)) & _SUMMARIES for own in words)
+    if is_named_so or (
+        len(names) > 1 and all(isinstance(label, float) and 0 < label < 1 for label in labels)
+    ):
+        raise InputError(
+            f"samples has the columns {', '.join(names[:4])}, so its columns are not trials; "
+            "give the trials themselves, or the column of means alone"
+        )
 
 
 def _order(labels: list[Any], wanted: list[Any]) -> list[int] | None:

@@ -73,7 +73,7 @@ class Bounded:
 
     def on_model(self, model: Model, group: Group, trials: int) -> Study:
         """The model has one setting, called size, and one quantity."""
-        return self._study([self._check(model, group, "size", trials)])
+        return self._study([self._check(model, self._without_size_zero(group), "size", trials)])
 
     @cached_property
     def _spec(self) -> CheckSpec:

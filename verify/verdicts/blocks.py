@@ -1,14 +1,17 @@
 """A densely logged curve, thinned to a few block means. Neighbouring steps of a run say little that is new."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from verify.verdicts.intervals import Array, Rows, per_row
+from verify.verdicts.judgement import Side
 
 DOUBLING = np.log(2)
 MOST_POINTS, MOST_PER_DOUBLING = 12, 2
 FEWEST_BLOCKS, MOST_BLOCKS = 7, 10
+SUMMARIES: dict[Side | None, Callable[..., Array]] = {Side.UPPER: np.max, Side.LOWER: np.min, None: np.mean}
 
 
 class Ratios(NamedTuple):
@@ -26,12 +29,15 @@ class Ratios(NamedTuple):
         return np.log(per_row(np.mean, self.rows))
 
 
-def thinned(ratios: Ratios) -> Ratios:
-    """About one block a doubling, over the last ten. Runs that cannot be told apart count as one."""
+def thinned(ratios: Ratios, worst: Side | None = None) -> Ratios:
+    """About one block a doubling, over the last ten. Runs that cannot be told apart count as one.
+
+    Exact values have no noise to average out, so a block of them gives its `worst` on that side.
+    """
     x = ratios.x
     if len(x) <= max(MOST_POINTS, MOST_PER_DOUBLING * np.ptp(x) / DOUBLING + 1):
         return ratios
-    are_runs = ratios.paired and len({len(row) for row in ratios.rows}) == 1
+    are_runs = (ratios.paired or bool(worst)) and len({len(row) for row in ratios.rows}) == 1
     runs = np.asarray(ratios.rows) if are_runs else per_row(np.mean, ratios.rows)[:, None]
     length = min(np.ptp(x), MOST_BLOCKS * DOUBLING)
     count = max(FEWEST_BLOCKS, round(length / DOUBLING))
@@ -46,8 +52,9 @@ def thinned(ratios: Ratios) -> Ratios:
     # A block's trend is taken out first, so that an exact power keeps its slope however the points lie.
     centres, mean = means(x), runs.mean(axis=1)
     slopes = np.gradient(means(np.log(mean)), centres) if mean.min() > 0 else np.zeros(len(blocks))
+    summary = SUMMARIES[worst]
     rows = [
-        np.mean(runs[block] * np.exp(-slope * (x[block, None] - centre)), axis=0)
+        summary(runs[block] * np.exp(-slope * (x[block, None] - centre)), axis=0)
         for block, centre, slope in zip(blocks, centres, slopes, strict=True)
     ]
     return Ratios(centres, rows, means(ratios.log_bound), means(ratios.log_size), True, is_thinned=True)

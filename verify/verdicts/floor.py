@@ -5,12 +5,15 @@ import numpy as np
 from verify.verdicts.intervals import Array
 from verify.verdicts.scale import MIN_SIZES, listed
 
-NEAR_ROUND_OFF = 1e-11  # times the largest value, or 1
+NEAR_ROUND_OFF, OF_LARGEST = (
+    1e-11,
+    1e-14,
+)  # a floor lies under the first, or under the second times the largest value
 FALL = 1e4  # values that never fell this far may just be in small units
 MARGINS = (1000, 100)  # a value within this factor of the floor is bent by it; the second if sizes are scarce
-REBOUND = 1e3  # round-off can build up again; a rise beyond this factor above NEAR_ROUND_OFF is real
+REBOUND = 10  # round-off can build up again, but a rise beyond this factor above that level is real
 ONE_ULP = (1e-17, 2e-15)  # values that end here are taken to be at the floor, though no stall shows yet
-ALL_ROUND_OFF = 1e-13
+ALL_ROUND_OFF, SINGLE_PRECISION = 1e-13, 5e-7
 
 AT_ROUND_OFF, AT_ZERO, UNDERFLOW = "at round-off", "exactly 0", "under a bound too small for floating point"
 
@@ -23,7 +26,7 @@ def left_out_words(sizes: Array, cause: str) -> str:
 def rows_above_floor(x: Array, values: Array) -> int:
     """Return how many of the first values come before any stall near round-off. `x` ascends towards the limit."""
     size = np.abs(values)
-    level = NEAR_ROUND_OFF * max(1.0, size.max())
+    level = max(NEAR_ROUND_OFF, OF_LARGEST * size.max())
     low = np.flatnonzero((size > 0) & (size <= min(level, size.max() / FALL)))
     peak = int(np.argmax(size))
     if not len(low) or low[0] <= peak or size[low[0] :].max() > REBOUND * level:
@@ -38,6 +41,21 @@ def rows_above_floor(x: Array, values: Array) -> int:
     reached = later[np.argmax(size[later] <= floor)]
     clear, usable = (int(np.flatnonzero(size[:reached] > margin * floor).max()) + 1 for margin in MARGINS)
     return max(clear, min(usable, MIN_SIZES))
+
+
+def rows_before_cancellation(h: Array, values: Array) -> int:
+    """The same for a descending step h, where a difference quotient's round-off grows like 1/h or 1/h²."""
+    size = np.abs(values)
+    lowest = int(np.argmin(np.where(size > 0, size, np.inf)))
+    least, after = size[lowest], size[lowest:]
+    is_v_shaped = least <= size[0] / FALL and after.max() >= REBOUND * least
+    if (
+        not is_v_shaped
+        or (after * h[lowest:] ** 2).max() > OF_LARGEST * max(1.0, size[0])
+        or least > SINGLE_PRECISION
+    ):
+        return len(values)
+    return int(np.flatnonzero(size[:lowest] > MARGINS[1] / 3 * least).max()) + 1
 
 
 def _floor(x: Array, size: Array, usual: float) -> float | None:

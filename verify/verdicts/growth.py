@@ -9,7 +9,7 @@ from verify.results.verdict import Verdict
 from verify.verdicts.blocks import Ratios
 from verify.verdicts.intervals import Array
 from verify.verdicts.judgement import Judgement, Shortfall, Side
-from verify.verdicts.slopes import Slope, Trend, fit_trend, line_weights
+from verify.verdicts.slopes import Slope, Trend, fit_trend, has_modelled_errors, line_weights
 
 TOLERANCE = 0.1  # on the exponent
 RESOLUTION = 0.15  # growth this fast must not pass, however many looks it gets
@@ -41,16 +41,30 @@ def judge_trend(ratios: Ratios, side: Side, words: Words, chance: float | None) 
     fitted = fit_trend(ratios)
     trend = fitted if side == Side.UPPER else fitted.negated()
     is_drifting = max(trend.drift.low(0.99), -trend.drift.high(0.99)) > TOLERANCE
-    judgement = _decide(trend, words, chance)
-    return Growth(judgement, _verdict(trend.negated()), fitted.line, line_weights(ratios.x), is_drifting)
+    has_few_runs = has_modelled_errors(ratios.rows)
+    judgement = _decide(trend, words, chance, has_few_runs)
+    return Growth(
+        judgement, _verdict(trend.negated(), has_few_runs), fitted.line, line_weights(ratios.x), is_drifting
+    )
 
 
 def _rising(trend: Trend) -> bool:
     return trend.end.low(0.95) > TOLERANCE
 
 
-def _verdict(trend: Trend) -> Verdict:
-    if trend.line.high(0.95) <= TOLERANCE and not _rising(trend):
+def _turns_upward(trend: Trend, has_few_runs: bool) -> bool:
+    """A long transient can hide a plateau at the end from both the line and the quadratic.
+
+    The errors of a few runs come from the quadratic's misfit, which such a turn inflates, so they cannot excuse it.
+    """
+    if has_few_runs and max(trend.last.value, trend.late_end.value / 2) > RESOLUTION:
+        return True
+    bends = trend.last.value > TOLERANCE and trend.bend.low(0.99) > 0
+    return _rising(trend) or bends or trend.late_end.low(0.99) > RESOLUTION
+
+
+def _verdict(trend: Trend, has_few_runs: bool) -> Verdict:
+    if trend.line.high(0.95) <= TOLERANCE and not _turns_upward(trend, has_few_runs):
         return Verdict.HOLDS
     keeps_rising = _rising(trend) and trend.ahead.value > TOLERANCE
     settles_into_a_power = min(trend.late_end.low(0.99), trend.late_ahead.low(0.99)) > TOLERANCE
@@ -59,8 +73,8 @@ def _verdict(trend: Trend) -> Verdict:
     return Verdict.INCONCLUSIVE
 
 
-def _decide(trend: Trend, words: Words, chance: float | None) -> Judgement:
-    verdict, line = _verdict(trend), trend.line
+def _decide(trend: Trend, words: Words, chance: float | None, has_few_runs: bool) -> Judgement:
+    verdict, line = _verdict(trend, has_few_runs), trend.line
     slope = words.slope(line.value, line.half)
     if verdict == Verdict.HOLDS and not (chance and line.high(1 - chance) > RESOLUTION):
         return Judgement(verdict, f"{words.ratio} does not grow ({slope}).")
@@ -71,7 +85,7 @@ def _decide(trend: Trend, words: Words, chance: float | None) -> Judgement:
     if line.low(0.99) > TOLERANCE:
         does = f"rises ({slope}) but may level off"
         factor = None if trend.ahead.high(0.95) <= TOLERANCE else _factor(trend.ahead)
-    elif _rising(trend):
+    elif _rising(trend) or (line.high(0.95) <= TOLERANCE and verdict != Verdict.HOLDS):
         does = f"turns upward at the end ({slope})"
         factor = np.inf
     else:

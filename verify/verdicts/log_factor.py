@@ -47,6 +47,5 @@ def log_factor(ratios: Ratios, exponent: Slope, is_exact: bool) -> LogFactor:
         return LogFactor(f"{cause} too {'much' if is_exact else 'large'} to tell a log factor.", power)
     if not is_steady:
         return LogFactor("The ratio changes, but not as a log factor would.", power)
-    seems = "lack a log factor" if power.value > 0 else "have a log factor to spare"
-    words = f"The bound seems to {seems}, or a small power: the measurements over it go like {fitted}."
+    words = f"A log factor shows, or a small power: the measurements over the bound go like {fitted}."
     return LogFactor(words, power, is_found=True)

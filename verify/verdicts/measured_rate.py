@@ -24,9 +24,10 @@ class Rate:
         the same of the measured sizes alone.
     exponent, interval: the measured power of the size, and its 95% interval; None if a mean is zero.
     bound_exponent: the same fit applied to the bound.
-    contraction, contraction_interval, bound_contraction: for an exponential bound, the factor a step in their place.
+    contraction, contraction_interval, bound_contraction: for an exponential bound, the factor a step.
     constant: the largest ratio of the mean to the bound, with `constant_stderr`; for a lower bound the smallest.
-    local_slopes: the power between each size and the next, or between the blocks of a dense log.
+    local_slopes: the power between each size and the next. `read_slopes` are those that the rule saw: without
+        the sizes left out, and between the blocks of a dense log. `is_drifting` says that they still change.
     log_power: of the logarithm that the mean has beyond the bound, with `log_power_stderr`.
     predicted_exponent: the power in the limit, of a reference curve that agrees with the measurements.
     left_out: the sizes at round-off or at 0.
@@ -54,6 +55,8 @@ class Rate:
     bound_contraction: float | None = None
     log_power: float | None = None
     log_power_stderr: float | None = None
+    read_slopes: tuple[float, ...] = ()
+    is_drifting: bool = False
     left_out: tuple[float, ...] = ()
     remarks: tuple[str, ...] = ()
 

@@ -9,9 +9,12 @@ from verify.verdicts.floor import (
     ALL_ROUND_OFF,
     AT_ROUND_OFF,
     AT_ZERO,
+    FALL,
+    SINGLE_PRECISION,
     UNDERFLOW,
     left_out_words,
     rows_above_floor,
+    rows_before_cancellation,
 )
 from verify.verdicts.intervals import (
     MIN_TRIALS,
@@ -54,6 +57,8 @@ def without_a_sign(rows: Rows, side: Side, exact: bool) -> Judgement | None:
 def usable(whole: Rate, rows: Rows, to_zero: bool, side: Side) -> tuple[int, str]:
     """Return how many of the first sizes can be judged, and why the rest cannot."""
     count, cause = rows_above_floor(scale_of(whole.sizes, whole.bound, to_zero).x, whole.mean), AT_ROUND_OFF
+    if to_zero:
+        count = min(count, rows_before_cancellation(whole.sizes, whole.mean))
     has_no_spread = not per_row(np.ptp, rows).any()
     if count == len(rows) and has_no_spread and side == Side.UPPER and whole.mean.any():
         count, cause = len(np.trim_zeros(whole.mean, "b")), AT_ZERO
@@ -68,8 +73,20 @@ def leaving_out(rate: Rate, count: int, cause: str, side: Side) -> Rate:
         rate = rate.judged(Judgement(Verdict.INCONCLUSIVE, reason))
     rest = rate.sizes[count:]
     if not len(rest):
+        size = np.abs(rate.mean)
+        has_stalled = size.min() <= min(SINGLE_PRECISION, size.max() / FALL) and size[-1] > size[-2] / 1.1
+        if rate.verdict == Verdict.VIOLATED and side == Side.UPPER and has_stalled:
+            return rate.remarking(
+                f"It stalls near {size.min():.1g}; if that is round-off, leave those rows out."
+            )
         return rate
     contradicted = {AT_ZERO: Verdict.VIOLATED, UNDERFLOW: Verdict.HOLDS}.get(cause)
+    if (
+        side == Side.LOWER
+        and count
+        and rate.mean[count] * rate.bound[count - 1] < rate.mean[count - 1] * rate.bound[count] / 100
+    ):
+        contradicted = Verdict.HOLDS  # it dropped to the floor long before the bound did
     verdict = Verdict.INCONCLUSIVE if rate.verdict == contradicted else rate.verdict
     rate = rate.judged(Judgement(verdict, rate.reason, rate.shortfall._replace(range=False)))
     cause = AT_ZERO if not rate.mean[count:].any() else cause

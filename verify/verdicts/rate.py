@@ -21,7 +21,7 @@ from verify.verdicts.log_factor import LogFactor, log_factor
 from verify.verdicts.measured_rate import Rate, rounded, unjudged
 from verify.verdicts.obstacles import leaving_out, not_positive, too_few_trials, usable, without_a_sign
 from verify.verdicts.quantiles import pseudo_values, share_below
-from verify.verdicts.scale import Scale, check_span, scale_of, spans_enough
+from verify.verdicts.scale import MIN_SPAN, Scale, check_span, scale_of, spans_enough
 from verify.verdicts.slopes import HEAVY_TAIL, is_noiseless, tail_index
 
 FEW_RUNS_CHANCE = 0.005  # their errors rest on a model, so they must pass the further test too
@@ -61,11 +61,25 @@ def judge_rate(
     rate = unjudged(sizes[:count], rows[:count], bound[:count], side)
     if spans_enough(sizes[:count], scale.is_exponential):
         each = [row / value for row, value in zip(rows[:count], bound, strict=False)]
-        ratios = thinned(Ratios(scale.x, each, np.log(bound[:count]), np.log(sizes[:count]), paired))
+        ratios = Ratios(scale.x, each, np.log(bound[:count]), np.log(sizes[:count]), paired)
+        ratios = thinned(ratios, side if is_noiseless(each) else None)
         rate = _judged(rate, ratios, scale, side, sequential, has_tail=probability is None)
+        if len(ratios.rows[0]) == 1 < len(rows[0]):
+            rate = rate.remarking(
+                "The sizes do not all have the same named runs, so the log counts as one run."
+            )
     else:
-        rate = rate.judged(Judgement(Verdict.INCONCLUSIVE, "Too few sizes are left; add earlier ones."))
-    rate = replace(rate, sizes=sizes, mean=whole.mean, stderr=whole.stderr, bound=bound)
+        rate = rate.judged(Judgement(Verdict.INCONCLUSIVE, "Too few sizes are left to show a rate."))
+    with np.errstate(all="ignore"):
+        slopes = np.diff(np.log(whole.mean)) / np.diff(np.log(sizes)) if rate.interval else np.empty(0)
+    rate = replace(
+        rate,
+        local_slopes=tuple(slopes.tolist()),
+        sizes=sizes,
+        mean=whole.mean,
+        stderr=whole.stderr,
+        bound=bound,
+    )
     return leaving_out(rate, count, cause, side)
 
 
@@ -73,7 +87,7 @@ def both_sides(upper: Rate, lower: Rate) -> Rate:
     """The verdict on Θ: that of its worse side, with the numbers of its upper one."""
     if {upper.verdict, lower.verdict} == {Verdict.HOLDS}:
         reason = upper.reason.replace("does not grow", "neither grows nor falls", 1)
-        return replace(upper, reason=reason, tightness="tight", shortfall=Shortfall())
+        return replace(upper, reason=reason, shortfall=Shortfall())
     ranks = [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
     name, worse = min(("upper", upper), ("lower", lower), key=lambda each: ranks.index(each[1].verdict))
     return upper.judged(
@@ -101,6 +115,14 @@ def _judged(
     rate = _with_tightness(replace(rate, **_numbers(ratios, growth, scale, factor)), growth, factor)
     if is_exact or is_regular:
         rate = replace(rate, shortfall=rate.shortfall._replace(trials=None))
+    if (
+        scale.is_exponential
+        and growth.is_drifting
+        and rate.verdict == Verdict.HOLDS
+        and np.ptp(ratios.log_bound) < np.log(MIN_SPAN)
+    ):
+        reason = "The bound has hardly fallen yet, and the measured contraction still changes."
+        rate = rate.judged(Judgement(Verdict.INCONCLUSIVE, reason, Shortfall(range=True)))
     if has_tail and (tail := tail_index(rows)) > HEAVY_TAIL:
         reason = f"The trials are heavy-tailed (Hill estimate {tail:.2f}), so their mean is unreliable."
         return rate.judged(Judgement(Verdict.INCONCLUSIVE, reason, SOME_TRIALS))
@@ -113,19 +135,21 @@ def _judged(
 
 
 def _numbers(ratios: Ratios, growth: Growth, scale: Scale, factor: LogFactor) -> dict[str, Any]:
-    claimed = scale.unit * float(growth.weights @ ratios.log_bound)
-    measured, half = scale.unit * growth.slope.value + claimed, abs(scale.unit) * growth.slope.half
-    if scale.is_exponential:
-        centre, low, high, bound = np.exp([measured, measured - half, measured + half, claimed]).tolist()
-        return {"contraction": centre, "contraction_interval": (low, high), "bound_contraction": bound}
+    claimed = float(growth.weights @ ratios.log_bound)
+    slopes = growth.slope.value + claimed + np.array([0, -1, 1]) * growth.slope.half
+    per_log_size = 1 / float(growth.weights @ ratios.log_size)
+    exponent, *ends = (per_log_size * slopes).tolist()
     numbers: dict[str, Any] = {
-        "exponent": measured,
-        "interval": (measured - half, measured + half),
-        "bound_exponent": rounded(claimed),
-        "local_slopes": tuple(
+        "exponent": exponent,
+        "interval": tuple(sorted(ends)),
+        "bound_exponent": rounded(per_log_size * claimed),
+        "read_slopes": tuple(
             (np.diff(ratios.log_mean + ratios.log_bound) / np.diff(ratios.log_size)).tolist()
         ),
     }
+    if scale.is_exponential:
+        centre, low, high, bound = np.exp(scale.unit * np.append(slopes, claimed)).tolist()
+        numbers |= {"contraction": centre, "contraction_interval": (low, high), "bound_contraction": bound}
     if factor.power:
         numbers |= {"log_power": factor.power.value, "log_power_stderr": factor.power.stderr}
     return numbers
@@ -134,7 +158,12 @@ def _numbers(ratios: Ratios, growth: Growth, scale: Scale, factor: LogFactor) ->
 def _with_tightness(rate: Rate, growth: Growth, factor: LogFactor) -> Rate:
     in_range = {Verdict.HOLDS: "tight", Verdict.VIOLATED: "loose"}.get(growth.other_side, "unknown")
     is_unsure = growth.is_drifting or (factor.is_found and in_range == "tight")
-    rate = replace(rate, tightness="unknown" if is_unsure else in_range, tightness_in_range=in_range)
+    rate = replace(
+        rate,
+        is_drifting=growth.is_drifting,
+        tightness="unknown" if is_unsure else in_range,
+        tightness_in_range=in_range,
+    )
     rate = rate.judged(growth.judgement)
     could_tell = rate.verdict == Verdict.HOLDS and in_range == "unknown" and not growth.is_drifting
     return replace(rate, shortfall=SOME_TRIALS) if could_tell else rate
@@ -143,8 +172,9 @@ def _with_tightness(rate: Rate, growth: Growth, factor: LogFactor) -> Rate:
 def _contraction(rate: Rate) -> str:
     if not rate.contraction_interval:
         return ""
-    low, high = rate.contraction_interval
+    low, high = (f"{end:.6g}" for end in rate.contraction_interval)
+    within = "" if low == high else f" ({low} to {high})"
     return (
-        f"The measured contraction factor is {rate.contraction:.6g} ± {(high - low) / 2:.1g} a step; "
+        f"The measured contraction factor is {rate.contraction:.6g} a step{within}; "
         f"the bound's is {rate.bound_contraction:.6g}."
     )

@@ -39,7 +39,8 @@ class Trend(NamedTuple):
 
     `line` is fitted without the first third of the sizes. `end` is the slope of a quadratic at the largest
     size, and `ahead` its slope one full range further on. The `late` two use the last four sizes alone, and
-    `drift` is by how much the slope changes across those four.
+    `drift` is by how much the slope changes across those four. `last` is the line through the last three, and
+    `bend` is by how much it exceeds `line`.
     """
 
     line: Slope
@@ -48,6 +49,8 @@ class Trend(NamedTuple):
     late_end: Slope
     late_ahead: Slope
     drift: Slope
+    last: Slope
+    bend: Slope
 
     def negated(self) -> "Trend":
         return Trend(*(slope.negated() for slope in self))
@@ -57,7 +60,7 @@ def fit_trend(ratios: Ratios) -> Trend:
     """Errors leave out one whole trial at a time, if there are enough."""
     weights, rows, y = _trend_weights(tuple(ratios.x.tolist())), ratios.rows, ratios.log_mean
     counts = np.array([len(row) for row in rows])
-    if counts.min() < MIN_TRIALS or is_noiseless(rows):
+    if has_modelled_errors(rows):
         variances, freedom = few_runs.variances(ratios, weights)
     elif ratios.paired and np.ptp(counts) == 0:
         variances = (counts[0] - 1) * np.var(weights @ np.log(leave_one_out(np.array(rows))), axis=1)
@@ -75,16 +78,23 @@ def fit_trend(ratios: Ratios) -> Trend:
 def _trend_weights(points: tuple[float, ...]) -> Array:
     x = np.array(points)
     late_end, late_ahead = _curve_weights(x, len(x) - 4)
-    return np.array([line_weights(x), *_curve_weights(x, 0), late_end, late_ahead, late_ahead - late_end])
+    line, last = line_weights(x), line_weights(x, len(x) - 3)
+    return np.array(
+        [line, *_curve_weights(x, 0), late_end, late_ahead, late_ahead - late_end, last, last - line]
+    )
+
+
+def has_modelled_errors(rows: Rows) -> bool:
+    return min(map(len, rows)) < MIN_TRIALS or is_noiseless(rows)
 
 
 def is_noiseless(rows: Rows) -> bool:
     return all(len(row) > 1 and np.ptp(row) <= 1e-12 * abs(np.mean(row)) for row in rows)
 
 
-def line_weights(x: Array) -> Array:
-    """Return w such that w.y is the least-squares slope without the first third of the points."""
-    start = len(x) // 3
+def line_weights(x: Array, start: int | None = None) -> Array:
+    """Return w such that w.y is the least-squares slope from `start` on; by default, without the first third."""
+    start = len(x) // 3 if start is None else start
     centred = x[start:] - x[start:].mean()
     return np.concatenate([np.zeros(start), centred / (centred @ centred)])
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from rfbounds.errors import InputError
 from rfbounds.model.problem import Problem
-from rfbounds.model.validation import brief, finite_array, real, whole
+from rfbounds.model.validation import brief, finite_array, one_of, real, whole
 from verify.checks import path as paths
 from verify.checks.check import Check
 from verify.checks.inequality import Inequality
@@ -23,7 +23,8 @@ from verify.models.builtin import built_in
 from verify.models.builtin._problems import setting_of
 from verify.models.function import function_model
 from verify.referee.loop import run_study
-from verify.report.outcome import RateResult, Results
+from verify.report.outcome import BoundResult, RateResult, Results
+from verify.results.records import Details
 from verify.results.verdict import Status, Verdict
 from verify.running.measurements import Measurements
 from verify.running.runner import Runner
@@ -32,7 +33,7 @@ from verify.study.labelled import by_size, rows_by_size
 from verify.study.points import Entry, work_out
 from verify.study.quantities import assumptions_of
 from verify.study.reading import Reader
-from verify.study.schema import INEQUALITIES
+from verify.study.schema import INEQUALITIES, RATES
 from verify.study.single import Bounded, Group
 from verify.verdicts.inquiry import EXACT_TRIALS
 from verify.verdicts.measured_rate import Rate, unjudged
@@ -128,6 +129,68 @@ def assert_rate(
     if tight and result.tightness != "tight":
         raise AssertionError(f"the bound holds, but is not shown to be tight\n{result!r}")
     return result
+
+
+def check_bound(
+    model: Callable[..., Any] | str,
+    bound: str | Callable[..., float],
+    *,
+    for_all: Mapping[str, Any],
+    when: str | None = None,
+    quantity: str | None = None,
+    statement: str = "rate",
+    problem: Mapping[str, Any] | None = None,
+    constants: Mapping[str, Any] | None = None,
+    probability: float | str | None = None,
+    statistic: str = "mean",
+    exact: bool = False,
+    trials: int | None = None,
+    budget: float | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+) -> BoundResult:
+    """Search a region for the setting that breaks a bound, and if there is one, for the repair.
+
+    model: a function (rng, settings...) that returns a number or a dict of them, or a built-in model's name.
+    for_all: each variable's start and limit, as in {"n": (16, inf), "gamma0": (0.2, 0)}, or a closed range.
+    when: a condition that cuts the region down, such as "d <= n".
+    quantity: what is bounded, if the model returns several things.
+    problem: the model's other settings. The remaining arguments are those of `check_rate` and `check_study`.
+    """
+    if not isinstance(for_all, Mapping) or not for_all:
+        raise InputError(f'for_all must give some ranges, as in {{"n": (16, inf)}}; got {brief(for_all)}')
+    claim: dict[str, Any] = {
+        one_of("statement", statement, RATES + INEQUALITIES): bound,
+        "id": "bound",
+        "statistic": statistic,
+    }
+    claim |= {
+        "when": when,
+        "quantity": quantity,
+        "probability": probability,
+        "exact": exact,
+        "featured": True,
+    }
+    study = {
+        "model": model,
+        "for_all": dict(for_all),
+        "problem": dict(problem or {}),
+        "constants": dict(constants or {}),
+    }
+    built = Reader(None, {} if budget is None else {"budget": budget}, trials).build(
+        study | {"claims": [claim]}, Path()
+    )
+    record, data = run_study(replace(built, title=built.claims[0].title), _runner(seed, jobs))
+    worst = min(
+        record.checks, key=lambda check: (check.verdict != Verdict.VIOLATED, check.verdict == Verdict.HOLDS)
+    )
+    details = worst.details
+    numbers = {
+        name: getattr(details, name) for name in BoundResult.__annotations__.keys() & Details.model_fields
+    }
+    if statement in INEQUALITIES:
+        numbers |= {"constant": details.ratio, "constant_stderr": details.ratio_stderr}
+    return BoundResult(worst.verdict, worst.reason, **numbers, _results=Results(record, data.rows))
 
 
 def check_study(

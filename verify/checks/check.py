@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 from verify.checks.assumption import Assumption
 from verify.checks.curves import Drawing
+from verify.checks.search import Search
 from verify.checks.series import Series
 from verify.results.records import Curve, Details
 from verify.results.verdict import Verdict
@@ -48,7 +49,7 @@ class Check:
     premise: must hold before this check can be decided.
     doubt: why it cannot hold, however its measurements look.
     remarks: what its model has to add to the reason, if anything.
-    at_look: builds it again, with more trials or a longer path.
+    at_look: builds it again, with more trials or a longer path. `with_bound` does so with another bound.
     """
 
     case: Mapping[str, Any]
@@ -61,6 +62,7 @@ class Check:
     doubt: str = ""
     remarks: tuple[Reading, ...] = ()
     at_look: "Callable[[Look], Check] | None" = None
+    with_bound: "Callable[[str], Check] | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +85,7 @@ class Claim:
     source: str = ""
     featured: bool = False  # gets a sentence of its own among the findings, even if it simply holds
     checks: tuple[Check, ...] = ()
+    searches: tuple[Search, ...] = ()
     figures: tuple[Drawing, ...] = ()
     tables: tuple[Table, ...] = ()
     summary: Reading | None = None

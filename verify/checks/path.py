@@ -33,6 +33,7 @@ class Path:
     to_zero: whether x tends to 0 or grows; None if the study leaves that open.
     paired: a trial shares its draws across the points.
     rule: gives the point for any value of the variable. A table has none.
+    locate: for a search, gives the point for any values of its variables. `names` are then its points in words.
     may_add_trials, may_extend, chooses_trials, is_open: what the referee's `Inquiry` may do.
     """
 
@@ -44,6 +45,8 @@ class Path:
     to_zero: bool | None = False
     paired: bool = True
     rule: Callable[[float], Point] | None = None
+    locate: Callable[[Mapping[str, float]], Point] | None = None
+    names: tuple[str, ...] = ()
     may_add_trials: bool = False
     may_extend: bool = False
     chooses_trials: bool = False
@@ -64,7 +67,7 @@ class Path:
     @property
     def places(self) -> list[str]:
         """Each point in words, as in "n = 64"."""
-        return [f"{display_name(self.along)} = {x:.6g}" for x in self.x]
+        return list(self.names) or [f"{display_name(self.along)} = {x:.6g}" for x in self.x]
 
     @cached_property
     def numbers(self) -> dict[str, Array]:

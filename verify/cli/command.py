@@ -12,14 +12,14 @@ from joblib import cpu_count
 
 from rfbounds.errors import InputError
 from verify.checks.check import Study
-from verify.checks.series import needs_of
 from verify.cli import terminal
 from verify.cli.options import STATEMENT_OPTIONS, TABLE_OPTIONS, program
 from verify.cli.progress import with_progress
 from verify.models.user_code import FileFunction
-from verify.referee.loop import run_study
+from verify.referee.loop import first_needs, run_study
 from verify.report.outcome import Results
-from verify.results.folder import CELLS, prepare
+from verify.report.panels import counterexamples
+from verify.results.folder import CELLS, COUNTEREXAMPLES, prepare
 from verify.results.records import CheckRecord
 from verify.results.verdict import Verdict, contradicts
 from verify.running import cluster, forecast
@@ -50,8 +50,10 @@ def run(options: Namespace) -> int:
     seed = study.seed if options.seed is None else options.seed
     store = Store(options.out / CELLS, seed, terminal.say)
     if options.dry_run:
-        cells, stored = Runner(seed, jobs, store, keep_going=True).forecast(needs_of(study))
+        cells, stored = Runner(seed, jobs, store, keep_going=True).forecast(first_needs(study))
         print(*forecast.describe(cells, stored, jobs), sep="\n")
+        if count := sum(len(claim.searches) for claim in study.claims):
+            print(f"Searches ({count}) choose their own cells, for a budget of {study.budget:g} s.")
         if not options.scheduler:
             forecast.workers_that_fit(cells, 1, forecast.machine_memory())
         return 0
@@ -77,6 +79,10 @@ def run(options: Namespace) -> int:
     sys.stdout.flush()
     terminal.say("Drawing the report")
     print(f"Report: {Results(record, data.rows).write(options.out, jobs=jobs, say=terminal.say)}")
+    model = f" --model {shlex.quote(options.model)}" if options.model else ""
+    for name in list(counterexamples(record))[:FEW_CHECKS]:
+        file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
+        print(f"As a plain sweep: {program()} {shlex.quote(str(file))}{model} {shlex.quote(f'--out={out}')}")
     return 1 if surprises or failures else 0
 
 

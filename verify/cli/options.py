@@ -87,7 +87,7 @@ def parser() -> Parser:
     add = result.add_argument_group("measurements from anywhere").add_argument
     add("--measurements", type=Path, metavar="FILE", help="a table with one row a trial")
     add("--value", metavar="COLUMN", help='the column that was measured, or a formula such as "loss - 2"')
-    add("--along", metavar="COLUMN", help="the column that was swept")
+    add("--along", metavar="COLUMN", help="the column that was swept; or several, such as n,d, to search")
     add("--bound", metavar="FORMULA", help='a formula in the columns, such as "m * n^(zeta-1)"')
     add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
     add("--to-zero", action=BooleanOptionalAction, help="the swept variable tends to 0 (if it is at most 1)")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from verify.referee.hearing import Hearing
-from verify.results.records import NextRecord
+from verify.results.records import CheckRecord, NextRecord
 from verify.results.verdict import Verdict
 from verify.running.budget import price
 from verify.running.measurements import Measurements
@@ -28,6 +28,17 @@ def next_steps(hearings: Sequence[Hearing], spent: float, command: Command) -> d
         else NextRecord(**_lack(hearing), budget=None, command="")
         for hearing, seconds in prices.items()
     }
+
+
+def with_advice(search: CheckRecord, budget: float, command: Command) -> CheckRecord:
+    """An undecided search goes about one doubling further on four times the budget."""
+    if search.verdict != Verdict.INCONCLUSIVE:
+        return search
+    more = _rounded_up(max(4 * budget, SMALLEST_BUDGET))
+    step = NextRecord(more_trials=False, beyond=None, budget=more, command=command(None, more))
+    return search.model_copy(
+        update={"next": step, "reason": f"{search.reason} A larger budget searches further."}
+    )
 
 
 def _lack(hearing: Hearing) -> dict:

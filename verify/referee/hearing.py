@@ -7,6 +7,7 @@ from rfbounds.errors import InputError
 from verify.checks.check import Check
 from verify.checks.series import needs_of
 from verify.referee import judge
+from verify.referee.mending import MEASURED, repair_of_sweep
 from verify.results.records import CheckRecord, NextRecord
 from verify.results.verdict import Verdict
 from verify.running.cells import Need
@@ -68,11 +69,25 @@ class Hearing:
             self._rulings[look.extensions] = ruling
             self.inquiry.hear(ruling.judgement)
 
+    def _with_repair(self, ruling: judge.Ruling) -> judge.Ruling:
+        """The draws that confirmed the violation also test its repair, so that costs nothing more."""
+        look, can_draw = self.inquiry.look, self.inquiry.can_draw
+        repair = repair_of_sweep(self.check(look), self._data, self.data(look._replace(is_fresh=can_draw)))
+        if not repair:
+            return ruling
+        remark = f"Repair, along this sweep alone: {repair} holds{' on fresh draws' if can_draw else ''}. {MEASURED}"
+        details = ruling.evidence.details
+        details = details.model_copy(update={"repair": repair, "remarks": (*details.remarks, remark)})
+        judgement = replace(ruling.judgement, reason=f"{ruling.judgement.reason} {remark}")
+        return ruling._replace(judgement=judgement, evidence=replace(ruling.evidence, details=details))
+
     def record(self, next_step: NextRecord | None) -> CheckRecord:
         look, judgement, end = self.inquiry.look, self.inquiry.judgement, self.inquiry.end
         if end:
             judgement = replace(judgement, reason=f"{judgement.reason} A longer sweep was tried. {end}")
         ruling = self._rulings[look.extensions]._replace(judgement=judgement)
+        if judgement.verdict == Verdict.VIOLATED:
+            ruling = self._with_repair(ruling)
         return judge.record(
             self.claim, self.check(look), self._data, ruling, self.inquiry.confirmed, next_step
         )

@@ -29,14 +29,14 @@ class Ruling(NamedTuple):
     assumptions: list[AssumptionRecord]
 
 
-def rule(check: Check, data: Measurements) -> Ruling:
+def rule(check: Check, data: Measurements, assumed_on: Measurements | None = None) -> Ruling:
     """A case outside the assumptions is still measured and drawn."""
     evidence = examine(check, data)
     doubt = Judgement(Verdict.INCONCLUSIVE, check.doubt)
     assumptions = []
     for assumption in check.assumptions:
         try:
-            status, value = assumption.assess(data)
+            status, value = assumption.assess(assumed_on or data)
         except UNMEASURED as error:
             status, value = Assessment(Status.UNKNOWN, "could not be measured")
             evidence = unmeasured(error)

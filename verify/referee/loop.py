@@ -1,13 +1,18 @@
 """Run a study: cells, measurements, verdicts, more cells for what is undecided, and the stored results."""
 
+import math
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 
 from verify.checks.check import Claim, Reading, Study, Table
 from verify.checks.series import needs_of
-from verify.referee.advice import Command, next_steps
+from verify.referee.advice import Command, next_steps, with_advice
 from verify.referee.drift import drifts
 from verify.referee.hearing import Hearing
 from verify.referee.judge import UNMEASURED, unmeasured
+from verify.referee.search.outcome import run_search
+from verify.referee.search.terrain import Purse
 from verify.results.formats import versions
 from verify.results.records import (
     FORMAT,
@@ -20,6 +25,7 @@ from verify.results.records import (
     TableRecord,
 )
 from verify.running.budget import Budget, Work, price, work_of
+from verify.running.cells import Need
 from verify.running.measurements import Measurements
 from verify.running.runner import Runner
 from verify.verdicts.inquiry import MANY, Look
@@ -32,7 +38,8 @@ def run_study(
 ) -> tuple[StudyRecord, Measurements]:
     """Measure and judge every claim, and look again at what is undecided while the budget lasts."""
     data, budget = study.recorded or Measurements(), Budget(study.budget)
-    runner.measure(needs_of(study), data)
+    runner.measure(first_needs(study), data)
+    searched = _searched(study, runner, data, budget)
     hearings = [
         Hearing(claim.id, check, data, can_draw=not study.recorded)
         for claim in study.claims
@@ -46,6 +53,8 @@ def run_study(
         _measure(measured, runner, data)
     steps = next_steps(hearings, budget.spent, command)
     checks = [hearing.record(steps.get(hearing)) for hearing in hearings]
+    places = [claim.id for claim in study.claims]
+    further = [with_advice(each, study.budget, command) if not study.recorded else each for each in searched]
     record = StudyRecord(
         format=FORMAT,
         generator=GENERATOR,
@@ -55,9 +64,27 @@ def run_study(
         seed=None if study.recorded else runner.seed,
         versions=versions(),
         claims=[_claim_record(claim, checks, command(claim.id, None), data) for claim in study.claims],
-        checks=checks,
+        checks=sorted([*further, *checks], key=lambda check: places.index(check.claim)),
     )
     return record, data
+
+
+def first_needs(study: Study) -> Iterator[Need]:
+    """What is measured in any case. A search chooses its own points."""
+    return needs_of([replace(claim, searches=()) for claim in study.claims])
+
+
+def _searched(study: Study, runner: Runner, data: Measurements, budget: Budget) -> list[CheckRecord]:
+    """The searches have equal shares of the budget, or of half of it if there are sweeps too."""
+    searches = [(claim.id, search) for claim in study.claims for search in claim.searches]
+    share = study.budget / max(1, len(searches)) / (2 if any(claim.checks for claim in study.claims) else 1)
+    quiet, records = runner.quietly(), []
+    for claim, search in searches:
+        runner.say(f"Searching: {', '.join(filter(None, (claim, search.shown['panel'])))}")
+        purse = Purse(math.inf if study.recorded else share)
+        records.append(run_search(claim, search, quiet, data, purse))
+        budget.spent += 0 if study.recorded else min(share, share - purse.left)
+    return records
 
 
 def _next_looks(hearings: list[Hearing], budget: Budget) -> list[Hearing]:

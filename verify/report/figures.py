@@ -57,9 +57,9 @@ STYLE: Any = {
 WIDTH, PLOT_HEIGHT, LEGEND_ROW = 3.9, 2.1, 0.165  # inches
 
 
-def render(title: str, plots: Plots) -> tuple[bytes, bytes]:
-    """Return the panel as SVG and as PDF."""
-    figure, svg, pdf = draw(title, plots), io.StringIO(), io.BytesIO()
+def render(figure: Figure) -> tuple[bytes, bytes]:
+    """Return it as SVG and as PDF."""
+    svg, pdf = io.StringIO(), io.BytesIO()
     with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser finds a font that has it
         figure.savefig(svg, format="svg", metadata={"Creator": GENERATOR, "Date": None})
@@ -91,8 +91,8 @@ def draw(title: str, plots: Plots) -> Figure:
                 ha="center",
                 color=GREY,
             )
-        axes.set_xlabel(_fit(first.x_label, 45))
-        axes.set_ylabel(_fit(first.y_label, 36))
+        axes.set_xlabel(fit(first.x_label, 45))
+        axes.set_ylabel(fit(first.y_label, 36))
         axes.xaxis.set_label_coords(0.5, -0.11)
         axes.yaxis.set_label_coords(-0.155, 0.5)
         axes.set_title("", y=1)  # with these three placed, matplotlib does not measure every tick label
@@ -135,7 +135,7 @@ def _draw_case(axes: Axes, plot: Plot, label: str, index: int, alone: bool) -> d
 
 def _lay_out(figure: Figure, axes: Axes, title: str, legend: dict[str, tuple[bool, Any]]) -> None:
     """Fixed margins keep panels aligned, and cost far less than a layout engine."""
-    labels = [_fit(label, 48) for label in legend]
+    labels = [fit(label, 48) for label in legend]
     longest = sorted(map(len, labels), reverse=True)
     columns = next((count for count in (3, 2) if sum(longest[:count]) + 6 * count <= 62), 1)
     lines = textwrap.wrap(title, 44, max_lines=2, placeholder="…")
@@ -171,7 +171,7 @@ def _bands(curves: Sequence[Curve]) -> np.ndarray:
     return _numbers([curve.low + curve.high for curve in curves if curve.role == "measured" and curve.low])
 
 
-def _fit(text: str, length: int) -> str:
+def fit(text: str, length: int) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= length else text[: length - 1] + "…"
 

@@ -98,12 +98,15 @@ def _stands(checks: list[CheckRecord]) -> bool:
 
 def _violation(claim: ClaimRecord, checks: list[CheckRecord], violated: list[CheckRecord]) -> Finding:
     share = "" if len(checks) == 1 else f" in {len(violated)} of {len(checks)} cases"
-    if measured := exponent_range(violated):
+    if searched := [check for check in violated if check.details.region]:
+        evidence = searched[0].reason
+    elif measured := exponent_range(violated):
         claimed = exponent_range(violated, "bound_exponent")
         evidence = (
             f"The measured exponent of {violated[0].plot.x_label} is {measured}; the bound's is {claimed}."
             f"{_predicted(violated)}"
         )
+        evidence += "".join(f" {remark}" for remark in violated[0].details.remarks if len(violated) == 1)
     else:
         evidence = violated[0].reason if len(violated) == 1 or not violated[0].because else ""
     text = " ".join(dict.fromkeys([evidence, *(check.because for check in violated)])).strip()

@@ -12,10 +12,11 @@ import numpy as np
 
 from rfbounds.model.validation import Array, one_of
 from verify.report import findings, panels
-from verify.report.writing import svg_source, write_report
+from verify.report.writing import drawn_figure, rendered_figure, svg_source, write_report
 from verify.results import folder
 from verify.results.formats import Trial, to_csv, to_json
 from verify.results.records import StudyRecord
+from verify.results.verdict import Verdict
 from verify.verdicts.measured_rate import Rate
 
 if TYPE_CHECKING:
@@ -50,11 +51,8 @@ class Results:
 
     def figure(self, name: str | None = None) -> "Figure":
         """Return a matplotlib figure: the first, or a claim's first, or one by its name in figures/."""
-        from verify.report.figures import draw
-
-        named = self._panels()
-        panel = named[one_of("figure", next(iter(named), "") if name is None else name, named)]
-        return draw(panel.title, panel.plots)
+        named = self._drawings()
+        return drawn_figure(named[one_of("figure", next(iter(named), "") if name is None else name, named)])
 
     def write(
         self, out: str | os.PathLike[str], *, jobs: int = 1, say: Callable[[str], None] = print
@@ -67,12 +65,12 @@ class Results:
             folder.write_atomically(place / folder.RESULTS, to_json(self._study))
             return write_report(self._study, place, jobs, say)
 
-    def _panels(self) -> dict[str, panels.Panel]:
-        named: dict[str, panels.Panel] = {}
+    def _drawings(self) -> dict[str, panels.Drawn]:
+        named: dict[str, panels.Drawn] = {}
         for claim, _, group in panels.sections(self._study):
-            for panel in group:
-                named.setdefault(claim.id, panel)
-                named[panel.name] = panel
+            for name, drawn in (each for panel in group for each in panel.drawings.items()):
+                named.setdefault(claim.id, drawn)
+                named[name] = drawn
         return named
 
     def _lines(self) -> list[tuple[str, str, str]]:
@@ -84,15 +82,13 @@ class Results:
         return "\n".join([f"{self._study.study.title}. {findings.overview(self._study.checks)}", *lines])
 
     def _repr_html_(self) -> str:
-        from verify.report.figures import render
-
         rows = (
             "".join(f'<td style="text-align:left">{escape(cell)}</td>' for cell in line)
             for line in self._lines()
         )
-        shown = list({panel.name: panel for panel in self._panels().values()}.values())[:SHOWN_PANELS]
+        shown = list({id(drawn): drawn for drawn in self._drawings().values()}.values())[:SHOWN_PANELS]
         images = (
-            f"<img src='{svg_source(render(p.title, p.plots)[0])}' alt='{escape(p.title)}'>" for p in shown
+            f"<img src='{svg_source(rendered_figure(each)[0])}' alt='{escape(each[0])}'>" for each in shown
         )
         return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>{''.join(images)}"
 
@@ -137,3 +133,44 @@ class RateResult(Rate):
         for size, *row in zip(self.sizes, self.mean, self.stderr, self._ratios, strict=True):
             lines.append(f"{size:>12g}" + "".join(f"{number:>12.3g}" for number in row))
         return "\n".join(lines)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BoundResult:
+    """What a search found.
+
+    constant: for a rate that holds, the one that serves the whole `region`; for an inequality, the worst ratio.
+    worst: the setting that needs it, or the furthest on the path.
+    path: each moving variable's exponent along the path that breaks the bound, where the ratio has this `slope`.
+        {"n": 1, "gamma0": -1} means n ∝ t and γ₀ ∝ 1/t. `study` is a study file that sweeps along it.
+    repair: a bound that held in a new search on fresh draws; or else `repair_when` is a condition that did.
+    rising: paths that still rise, but were not shown to break the bound.
+    """
+
+    verdict: Verdict
+    reason: str
+    constant: float | None
+    constant_stderr: float | None
+    worst: dict[str, float] | None
+    region: dict[str, tuple[float, float]] | None
+    path: dict[str, float] | None
+    slope: float | None
+    study: str
+    repair: str | None
+    repair_when: str | None
+    rising: list[dict[str, float]]
+    _results: Results
+
+    def figure(self) -> "Figure":
+        """Return the map of the ratio; with one variable, its curve."""
+        return self._results.figure()
+
+    def write(self, out: str | os.PathLike[str]) -> Path:
+        """Write the report into a folder, and return its path."""
+        return self._results.write(out)
+
+    def _repr_html_(self) -> str:
+        return self._results._repr_html_()
+
+    def __repr__(self) -> str:
+        return f"{self._results.record['claims'][0]['title']}: {self.verdict}. {self.reason}"

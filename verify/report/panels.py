@@ -15,8 +15,11 @@ from verify.results.records import (
     Details,
     FigureRecord,
     Plot,
+    RatioMap,
     StudyRecord,
 )
+
+Drawn = tuple[str, RatioMap | list[tuple[str, Plot]]]  # a title, and what to draw under it
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class Panel:
     name: str
     title: str
     items: list[FigureRecord]
+
+    @property
+    def drawings(self) -> dict[str, Drawn]:
+        """Its figures by name: the map of a search, if it has one, and the curves."""
+        maps = {f"{self.name}_map": (self.title, check.map) for check in self.checks if check.map}
+        return {**maps, self.name: (self.title, self.plots)}
 
     @property
     def checks(self) -> list[CheckRecord]:
@@ -61,15 +70,27 @@ def sections(results: StudyRecord) -> Iterator[tuple[ClaimRecord, list[CheckReco
     taken: set[str] = set()
     for claim, checks in results.by_claim():
         groups = defaultdict(list)
-        for item in (*claim.figures, *checks):
-            groups[item.panel].append(item)
+        for i, item in enumerate((*claim.figures, *checks)):
+            is_search = isinstance(item, CheckRecord) and item.details.region is not None
+            groups[item.panel, i if is_search else -1].append(item)
         panels = []
-        for title, items in groups.items():
+        for (title, _), items in groups.items():
             stem = "_".join(filter(None, (_slug(claim.id), _slug(title)))) or "figure"
             names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
             panels.append(Panel(next(name for name in names if name not in taken), title, items))
             taken.add(panels[-1].name)
         yield claim, checks, panels
+
+
+def counterexamples(results: StudyRecord) -> dict[str, str]:
+    """The study files that show a violation as a plain sweep, by file name."""
+    found = (panel for _, _, group in sections(results) for panel in group)
+    return {
+        f"{panel.name}.toml": study
+        for panel in found
+        for check in panel.checks
+        if (study := check.details.study)
+    }
 
 
 def _slug(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,8 +13,11 @@ from markupsafe import Markup, escape
 from verify.report import findings, panels
 from verify.results import folder
 from verify.results.formats import read_results
-from verify.results.records import Plot, StudyRecord
+from verify.results.records import RatioMap, StudyRecord
 from verify.running.workers import pool
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Say = Callable[[str], None]
 FEW_FIGURES = 8  # so many are drawn sooner than workers would start
@@ -22,21 +26,25 @@ FEW_FIGURES = 8  # so many are drawn sooner than workers would start
 def write_report(results: StudyRecord, out: Path, jobs: int = 1, say: Say = lambda text: None) -> Path:
     """Draw the results into a prepared folder, and return the page's path."""
     sections = list(panels.sections(results))
-    drawn = [panel for _, _, group in sections for panel in group]
+    drawn = {
+        name: each for _, _, group in sections for panel in group for name, each in panel.drawings.items()
+    }
     statements = list(dict.fromkeys(claim.statement for claim in results.claims if claim.statement))
-    tasks = [delayed(_render)(panel.title, panel.plots) for panel in drawn]
+    tasks = [delayed(rendered_figure)(each) for each in drawn.values()]
     typeset, *rendered = pool(jobs if len(tasks) > FEW_FIGURES else 1, "list")(
         [delayed(_typeset)(statements), *tasks]
     )
     files = {
-        f"{panel.name}.{suffix}": content
-        for panel, contents in zip(drawn, rendered, strict=True)
+        f"{name}.{suffix}": content
+        for name, contents in zip(drawn, rendered, strict=True)
         for suffix, content in zip(("svg", "pdf"), contents, strict=True)
     }
     formulas = dict(zip(statements, typeset, strict=True))
     template = _environment().get_template("report.html")
     page = template.render(results=results, sections=sections, files=files, formulas=formulas)
-    for path in folder.replace_figures(out, files):
+    studies = {name: text.encode() for name, text in panels.counterexamples(results).items()}
+    skipped = folder.replace_files(out / folder.FIGURES, files)
+    for path in skipped + folder.replace_files(out / folder.COUNTEREXAMPLES, studies):
         say(f"warning: {path} was not written by rfbounds, so it is left as it is")
     folder.write_atomically(out / folder.INDEX, page)
     return out / folder.INDEX
@@ -50,11 +58,19 @@ def redraw(out: Path, jobs: int, say: Say) -> Path:
         return write_report(read_results(path), path.parent, jobs, say)
 
 
-# These two import where they run: it is slow, and the parent of the workers may not need it.
-def _render(title: str, plots: list[tuple[str, Plot]]) -> tuple[bytes, bytes]:
+# These import where they run: it is slow, and the parent of the workers may not need it.
+def drawn_figure(drawn: panels.Drawn) -> "Figure":
+    from verify.report.figures import draw
+    from verify.report.ratio_map import draw_map
+
+    title, content = drawn
+    return draw_map(title, content) if isinstance(content, RatioMap) else draw(title, content)
+
+
+def rendered_figure(drawn: panels.Drawn) -> tuple[bytes, bytes]:
     from verify.report.figures import render
 
-    return render(title, plots)
+    return render(drawn_figure(drawn))
 
 
 def _typeset(statements: list[str]) -> list[bytes | None]:

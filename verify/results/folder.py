@@ -17,12 +17,14 @@ from verify.results.records import GENERATOR
 
 INDEX, RESULTS, MEASUREMENTS, FIGURES = "index.html", "results.json", "measurements.csv", "figures"
 FIGURE_LIST, CELLS = ".drawn.json", ".cells"
+COUNTEREXAMPLES, STUDY_MARK = "counterexamples", f"# Written by {GENERATOR}."
 
 # Each kind of file says near its start, or for a PDF near its end, that rfbounds wrote it.
 _MARKS = {
     ".html": f'<meta name="generator" content="{GENERATOR}">',
     ".json": f'"generator": ?"{GENERATOR}"',
     ".csv": f"^{CSV_START}(.*,)?status\r?\n",
+    ".toml": f"^{STUDY_MARK}",
     ".svg": f"<dc:title>{GENERATOR}</dc:title>",
     ".pdf": rf"/Creator \({GENERATOR}\)",
 }
@@ -76,9 +78,12 @@ def locked(folder: Path) -> FileLock:
     return FileLock(folder / CELLS / "lock")
 
 
-def replace_figures(folder: Path, files: dict[str, bytes]) -> list[Path]:
-    """Write the figures and remove those left from an earlier run. Return the paths that had to be skipped."""
-    place, earlier = folder / FIGURES, set()
+def replace_files(place: Path, files: dict[str, bytes]) -> list[Path]:
+    """Write the files, and remove those left from an earlier run. Return the paths that had to be skipped."""
+    if not files and not place.exists():
+        return []
+    place.mkdir(exist_ok=True)
+    earlier = set()
     with contextlib.suppress(OSError, ValueError, TypeError):
         earlier = set(json.loads((place / FIGURE_LIST).read_bytes()))
     skipped = [place / name for name in files if is_foreign(place / name)]

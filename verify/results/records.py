@@ -63,6 +63,18 @@ class Plot(Record):
     curves: list[Curve]
 
 
+class RatioMap(Record):
+    """`ratios[j][i]` belongs to `x[i]` and `y[j]`, with null where nothing was measured. `path` lists such (i, j)."""
+
+    x_label: str
+    y_label: str
+    label: str
+    x: list[float]
+    y: list[float]
+    ratios: Data
+    path: list[tuple[int, int]]
+
+
 class FigureRecord(Record):
     """Those of one claim with the same `panel` are drawn together, told apart by `label`."""
 
@@ -104,6 +116,15 @@ class Details(Record):
     vacuous: bool = False
     left_out: tuple[float, ...] = ()
     remarks: tuple[str, ...] = ()  # the sentences of the reason that matter even if it holds
+    repair: str | None = None  # a bound that held in its place
+    # A search. A path gives each moving variable's exponent, and `study` is a file that sweeps along it.
+    path: dict[str, int | float] | None = None
+    slope: float | None = None
+    study: str = ""
+    repair_when: str | None = None
+    region: dict[str, tuple[int | float, int | float]] | None = None
+    worst: dict[str, int | float] | None = None
+    rising: list[dict[str, int | float]] = []
     # An inequality: the largest ratio to an upper bound, or the smallest to a lower one
     ratio: Annotated[float | None, BeforeValidator(plain)] = None
     ratio_stderr: Annotated[float | None, BeforeValidator(plain)] = None
@@ -146,6 +167,7 @@ class CheckRecord(FigureRecord):
     details: Details
     confirmed: bool | None = None
     next: NextRecord | None = None
+    map: RatioMap | None = None
 
     @property
     def case_name(self) -> str:

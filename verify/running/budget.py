@@ -20,7 +20,7 @@ def work_of(need: Need) -> Work:
     return need.experiment, need.setting.without(*need.experiment.free)
 
 
-def price(needs: Iterable[Need], have: Measurements, extensions: int) -> float:
+def price(needs: Iterable[Need], have: Measurements, extensions: float) -> float:
     """The seconds of one core that are forecast for what is missing; infinite if it cannot fit in memory."""
     cells = plan(needs, have)
     if peak_memory(cells, 1) > machine_memory():
@@ -28,7 +28,7 @@ def price(needs: Iterable[Need], have: Measurements, extensions: int) -> float:
     return sum(_seconds(cell, extensions) for cell in cells)
 
 
-def _seconds(cell: Cell, extensions: int) -> float:
+def _seconds(cell: Cell, extensions: float) -> float:
     return cell.seconds if cell.cost else len(cell.trials) * NOMINAL_SECONDS * NOMINAL_GROWTH**extensions
 
 

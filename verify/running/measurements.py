@@ -28,10 +28,10 @@ class Measurements:
         self.has_gaps = False
         self.first_trial = 0
 
-    def on_fresh_draws(self) -> "Measurements":
-        """Return a view of trials that played no part in the first verdict."""
+    def on_fresh_draws(self, number: int = 1) -> "Measurements":
+        """Return a view of trials that played no part in the first verdict, or in a view of another number."""
         view = copy(self)
-        view.first_trial = FRESH
+        view.first_trial = FRESH * number
         return view
 
     def with_gaps(self) -> "Measurements":

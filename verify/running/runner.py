@@ -45,10 +45,14 @@ class Runner:
             self.say(f"{stage}: timing one trial at each of {len(first)} settings")
         pilots = list(self._kept(self._start(first), data))
         slowest = max((done.seconds for done in pilots), default=0)
-        if slowest > SLOW_SECONDS and not self._timed:
+        if slowest > SLOW_SECONDS >= max((cost.seconds for cost in self._timed.values()), default=0):
             self.say(_SLOW.format(slowest, NOMINAL_SECONDS))
         if rest := _after_pilots(cells, pilots, self._timed):
             list(self._kept(self.watch(stage, rest, self._start(rest)), data))
+
+    def quietly(self) -> "Runner":
+        """For many small steps, of which only the warning about slow trials is worth saying."""
+        return replace(self, say=lambda text: self.say(text) if text.startswith(_SLOW[:10]) else None)
 
     def forecast(self, needs: Iterable[Need]) -> tuple[list[Cell], int]:
         """Return the cells that a run would have left after its pilots, and the number already stored."""

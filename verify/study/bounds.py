@@ -59,7 +59,7 @@ def rate_statement(
     spec: CheckSpec, subject: Subject, quantity: Formula, probability: Evaluated | None, exact: bool
 ) -> BigO:
     model, path, (key,) = subject.model, subject.path, spec.statements
-    bound = _bound(spec, subject)
+    bound = stated_bound(spec, subject)
     if path.to_zero is None:
         raise InputError(f"say where {path.variable} tends: add to_zero = true or to_zero = false to [sweep]")
     if bound.inputs or path.to_zero or path.x.min() <= 0:
@@ -85,7 +85,7 @@ def rate_statement(
 def inequality_statement(
     spec: CheckSpec, subject: Subject, quantity: Formula, probability: Evaluated | None, exact: bool
 ) -> Inequality:
-    bound, (side,) = _bound(spec, subject), SIDES[spec.statements[0]]
+    bound, (side,) = stated_bound(spec, subject), SIDES[spec.statements[0]]
     if not bound.inputs and not spec.when:
         bound.rows(Measurements())  # refuse it now if it has no value
     untrained = _untrained(subject, quantity) if side == Side.UPPER and not probability else None
@@ -104,7 +104,7 @@ def _untrained(subject: Subject, quantity: Formula) -> Series | None:
     return None if subject.variants else quantities.untrained_of(subject.model, subject.path, quantity)
 
 
-def _bound(spec: CheckSpec, subject: Subject) -> Evaluated:
+def stated_bound(spec: CheckSpec, subject: Subject) -> Evaluated:
     stated, path = getattr(spec, spec.statements[0]), subject.path
     formula = formula_of(stated)
     if isinstance(stated, str) or formula.text != GIVEN:

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from rfbounds.errors import InputError
 from verify.checks.check import Check, Claim, Table
+from verify.checks.search import Search
 from verify.models.builtin import built_in
 from verify.models.function import function_model
 from verify.models.model import Model
@@ -18,7 +20,9 @@ from verify.study.grid import FIRST_POINTS, MAX_DOUBLINGS, Grid, swept
 from verify.study.items import Item, Layer
 from verify.study.places import StudyError, at
 from verify.study.points import Entries, Entry
+from verify.study.regions import build_searches
 from verify.study.schema import CheckSpec, ClaimSpec, FigureSpec, Scope, StudySpec, TableSpec
+from verify.study.search_grid import SearchGrid
 from verify.study.wording import wording
 
 MAX_SETTINGS, MAX_MEASUREMENTS = 5000, 10**6
@@ -72,7 +76,7 @@ def _case_layers(item: Item[Scope]) -> list[Layer]:
 def _check_size(items: Sequence[Item[Scope]]) -> None:
     settings = measurements = 0
     for item in items:
-        values = swept(item.spec.sweep, item.place("sweep"))[1]
+        values = {} if getattr(item.spec, "for_all", None) else swept(item.spec.sweep, item.place("sweep"))[1]
         count = (
             max(len(values), FIRST_POINTS * (math.inf in values))
             if isinstance(values, list)
@@ -104,7 +108,12 @@ class _Builder:
         drawn = list(self._subjects(outline.figures))
         if not (judged or drawn or outline.tables):
             raise StudyError(outline.layers[1].place, "only leaves it no case; write only = false to skip it")
-        checks = tuple(self._check(*each) for each in judged)
+        checks = tuple(
+            self._check(item, subject, case) for item, subject, case in judged if not item.spec.for_all
+        )
+        searches = tuple(
+            each for item, subject, _ in judged if item.spec.for_all for each in self._searches(item, subject)
+        )
         words, latex = outline.id, ""
         for item, subject, _ in judged[:1]:
             words, latex = wording(item.spec, quantity_of(item, subject), subject.path)
@@ -120,6 +129,7 @@ class _Builder:
             source=self._study.source if spec.source is None else spec.source,
             featured=spec.featured,
             checks=checks,
+            searches=searches,
             figures=tuple(build_figure(item, subject) for item, subject, _ in drawn),
             tables=tuple(self._table(item) for item in outline.tables if item.spec.only),
             summary=summary,
@@ -144,6 +154,11 @@ class _Builder:
         model, grid = self._grid(premise)
         basis = subject_of(model, grid, premise, case)
         return build_check(item, subject, build_check(premise, basis) if basis else None)
+
+    def _searches(self, item: Item[CheckSpec], subject: Subject) -> list[Search]:
+        grid = self._grid(item)[1]
+        assert isinstance(grid, SearchGrid)
+        return build_searches(item, subject, grid.axes, as_sweep=partial(grid.as_sweep, subject.case))
 
     def _table(self, item: Item[TableSpec]) -> Table:
         spec = item.spec
@@ -174,6 +189,8 @@ class _Builder:
         # A claim with a model of its own takes those settings of the problem that this model has.
         if item.spec.model != self._study.model:
             problem = {name: value for name, value in problem.items() if name in model.settings}
+        if isinstance(item.spec, CheckSpec) and item.spec.for_all:
+            return model, SearchGrid(model, cast(Item[CheckSpec], item), given, problem, self._study)
         return model, Grid(model, item, given, problem, self._study.budget)
 
     def _model(self, named: Any) -> Model:

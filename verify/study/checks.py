@@ -91,6 +91,7 @@ def build_check(item: Item[CheckSpec], subject: Subject, premise: Check | None =
         premise=premise,
         remarks=tuple(model.remarks(names, path)) if key in bounds.SIDES else (),
         at_look=at_look,
+        with_bound=lambda bound: build_check(item.changed(**{key: bound}), subject, premise),
     )
 
 

@@ -48,10 +48,11 @@ class Grid:
         given: Entries,
         problem: Mapping[str, Any],
         budget: float | None,
+        place: Place | None = None,
     ) -> None:
         """`given` holds the constants, and what a data set brings. `budget` is None unless it is stated."""
         self._budget = budget
-        self._model, self._item, self._place = model, item, item.place("sweep")
+        self._model, self._item, self._place = model, item, place or item.place("sweep")
         self._keys = [*model.settings, *(name for name in given if name not in model.settings)]
         ties = dict(item.spec.sweep)
         self._to_zero = next((ties.pop(key) for key in list(ties) if key.lower() == "to_zero"), None)
@@ -87,12 +88,15 @@ class Grid:
             result[name] = Entry(value, (*place, name))
         return result
 
-    def path(self, changes: Entries) -> Path:
+    def layered(self, changes: Entries) -> Entries:
         entries = self._base | changes
         if self._check.is_of_single_runs:
             where = self._item.place("probability")
             entries |= {name: Entry(value, where) for name, value in self._model.single_run.items()}
-        place = (*self._place, self._variable)
+        return entries
+
+    def path(self, changes: Entries) -> Path:
+        entries, place = self.layered(changes), (*self._place, self._variable)
 
         def rule(value: float) -> Point:
             setting, values = resolve(self._model, entries | {self._variable: Entry(value, place)})

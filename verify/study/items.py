@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from verify.study.places import Place, at
 from verify.study.schema import STATEMENTS, Scope
 
 OF_A_STATEMENT = ("allowance", "at", "window")
+REGIONS = ("sweep", "for_all")  # an inner one replaces an outer one of either kind
 
 Spec_co = TypeVar("Spec_co", bound=Scope, covariant=True)
 
@@ -21,17 +22,25 @@ class Item(Generic[Spec_co]):
     """The layers run from the study inwards. An inner key replaces an outer one, but every `set` applies."""
 
     def __init__(self, kind: type[Spec_co], layers: Sequence[Layer]) -> None:
-        self.layers = layers
+        self.layers, self._kind = layers, kind
         self._owners: dict[str, Layer] = {}
         for layer in layers:
             keys = layer.spec.model_fields_set & kind.model_fields.keys()
             if keys & {*STATEMENTS} and self._owners.keys() & {*STATEMENTS} - keys:
                 for key in (*STATEMENTS, *OF_A_STATEMENT):  # one of another kind takes nothing from the last
                     self._owners.pop(key, None)
+            if keys & {*REGIONS}:
+                for key in REGIONS:
+                    self._owners.pop(key, None)
             self._owners.pop("title", None)  # a table does not take its claim's
             self._owners |= dict.fromkeys(keys, layer)
         self.spec = kind.model_construct(
             **{key: getattr(owner.spec, key) for key, owner in self._owners.items()}
+        )
+
+    def changed(self, **keys: Any) -> "Item[Spec_co]":
+        return Item(
+            self._kind, [*self.layers, Layer(self._kind.model_construct(**keys), self.layers[-1].place)]
         )
 
     def states(self, key: str) -> bool:

@@ -77,7 +77,7 @@ class Reader:
             note=" ".join(filter(None, (spec.note, data.description if data else ""))),
             claims=tuple(claims),
             seed=spec.seed,
-            budget=BUDGET if spec.budget is None else spec.budget,
+            budget=BUDGET * max(1, _shares(claims)) if spec.budget is None else spec.budget,
             warnings=warnings,
             description={"preset": preset or None, "definition": _keys(spec), "data": data and data.record},
         )
@@ -89,6 +89,12 @@ class Reader:
             "trials": self.trials,
             "budget": (self.overrides or {}).get("budget"),
         }
+
+
+def _shares(claims: list[Claim]) -> int:
+    """Unless a budget is stated, each search gets the default, and the sweeps share as much as all searches."""
+    searches = sum(len(claim.searches) for claim in claims)
+    return searches * (2 if any(claim.checks for claim in claims) else 1)
 
 
 def _without_trials(section: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -101,6 +101,7 @@ class Drawn(Scope):
 class Judged(Drawn):
     """What goes with any statement."""
 
+    for_all: Symbols = {}
     when: str | None = None
     assumptions: bool | list[str] = False
     expect: Literal["holds", "violated", "out-of-scope", "diverged"] = "holds"
@@ -108,6 +109,12 @@ class Judged(Drawn):
     exact: bool = False
     record: list[str | dict[str, Any]] | None = None
     predict_to: Annotated[int, Field(ge=0, le=10**8)] | None = None
+
+    @model_validator(mode="after")
+    def _one_region(self) -> Self:
+        if self.for_all and self.sweep:
+            raise InputError("give sweep or for_all, not both; a claim can have its own")
+        return self
 
 
 class CheckSpec(Judged):

@@ -76,7 +76,7 @@ class Bounded:
         return self._study([self._check(model, self._without_size_zero(group), "size", trials)])
 
     @cached_property
-    def _spec(self) -> CheckSpec:
+    def spec(self) -> CheckSpec:
         keys: dict[str, Any] = {
             one_of("statement", self.statement, RATES + INEQUALITIES): self.bound,
             "statistic": one_of("statistic", self.statistic, ("mean", "median")),
@@ -85,9 +85,13 @@ class Bounded:
             y_label=self.value, probability=self.probability, exact=self.exact, **keys
         )
 
+    def wording(self) -> tuple[str, str]:
+        left = "value" if self.spec.is_of_single_runs or self.exact else "mean"
+        return related(self.spec, self.value, rf"\text{{{left}}}")
+
     def _without_size_zero(self, group: Group) -> Group:
         """A log often begins before the first step, which is nowhere on the way to a limit."""
-        if not self._spec.is_rate or len(group.sizes) < 2 or group.sizes[0] != 0 or group.sizes[-1] <= 1:
+        if not self.spec.is_rate or len(group.sizes) < 2 or group.sizes[0] != 0 or group.sizes[-1] <= 1:
             return group
         note = f"The value at {self.along} = 0 is left out, since a rate has no place for it."
         return replace(
@@ -100,11 +104,11 @@ class Bounded:
     def _check(self, model: Model, group: Group, key: str, trials: int = 0) -> Check:
         points = tuple(map(Point, group.sizes, self._settings(group, key), group.symbols))
         path = Path(variable=self.along, along=self.along, points=points, trials=trials, paired=group.paired)
-        if self._spec.is_rate:
+        if self.spec.is_rate:
             path = replace(path, to_zero=tends_to_zero(path.x, self.to_zero))
         for formula in self.formulas:
             formula.require(path.numbers)
-        item = Item(CheckSpec, [Layer(self._spec, ())])
+        item = Item(CheckSpec, [Layer(self.spec, ())])
         subject = Subject(model=model, path=path, case=group.case, label=described(group.case))
         try:
             check = build_check(item, subject)
@@ -117,9 +121,8 @@ class Bounded:
         return replace(check, doubt=doubt, remarks=(Reading(lambda data: group.note),))
 
     def _study(self, checks: list[Check]) -> Study:
-        left = "value" if self._spec.is_of_single_runs or self.exact else "mean"
-        title, statement = related(self._spec, self.value, rf"\text{{{left}}}")
-        if self._spec.is_rate:
+        title, statement = self.wording()
+        if self.spec.is_rate:
             limits = sorted({"0" if check.drawing.measured.path.to_zero else "∞" for check in checks})
             title += f" as {display_name(self.along)} → {' or '.join(limits)}"
         if len(checks) > CASES_PER_PANEL:

@@ -1,9 +1,9 @@
 """The study of a table of measurements, with one row a trial."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,51 +16,70 @@ from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.formulas.parser import OPAQUE
 from verify.study.single import Bounded, Group
+from verify.study.table_search import search_on_table
 
 TRIAL_NAMES = ("trial", "seed", "run", "rep", "repeat", "replicate")
 MAX_GROUPS = 64
 
 
+class _Columns(NamedTuple):
+    value: int
+    swept: list[int]
+    grouping: list[int]
+    symbols: dict[str, int]
+
+
 def table_study(path: Path, claim: Bounded, groups: list[str], decimal: str | None) -> Study:
-    """The claim's `along` names a column, as the user typed it. Its `value` is a column, or a formula in them."""
-    formula = _as_formula(claim.value)
-    table = read_table(path, [*(formula.names if formula else [claim.value]), claim.along], decimal=decimal)
-    along, *grouping = map(table.find, (claim.along, *groups))
-    value = _value_column(table, claim.value, formula)
-    if len({value, along, *grouping}) < 2 + len(groups):
+    """The claim's `along` names a column, or several to search. Its `value` is a column, or a formula in them."""
+    formula, listed = _as_formula(claim.value), [name.strip() for name in claim.along.split(",")]
+    table = read_table(path, [*(formula.names if formula else [claim.value]), *listed], decimal=decimal)
+    swept = list(map(table.find, [claim.along] if claim.along in table.names else listed))
+    grouping, value = list(map(table.find, groups)), _value_column(table, claim.value, formula)
+    if len({value, *swept, *grouping}) < 1 + len(swept) + len(groups):
         raise InputError("--value, --along and --group must name different columns")
-    symbols = _bound_columns(table, claim, along)
-    numbers = {column: table.numbers(column) for column in (along, *symbols.values())}
+    symbols = _bound_columns(table, claim, swept[0])
+    names = [
+        next((name for name in symbols if symbols[name] == i), symbol_name(table.label(i))) for i in swept
+    ]
+    symbols |= dict(zip(names, swept, strict=True)) if len(swept) > 1 else {}
+    numbers = {column: table.numbers(column) for column in (*swept, *symbols.values())}
     numbers[value] = table.numbers(value, may_be_infinite=True)
     frame = pd.DataFrame(numbers | {column: _labels(table, column) for column in grouping}, table.frame.index)
     _note_gaps(table, frame)
-    trials = _trial_names(table)
-    complete = frame.assign(trial=trials or "").dropna().sort_values("trial", kind="stable")
-    _note_pooling(table, complete, [along, *grouping])
-    cases = complete.groupby(grouping) if grouping else [((), complete)]
-    if complete.empty or len(cases) > MAX_GROUPS:
-        count = 0 if complete.empty else len(cases)
-        raise InputError(f"{table.where} has {count} groups of complete rows; give from 1 to {MAX_GROUPS}")
-    found = []
-    for key, rows in cases:
-        points = dict(iter(rows.groupby(along)))
-        attempted = frame.loc[(frame[grouping] == list(key)).all(axis=1), along].dropna()
-        group = Group(
-            sizes=list(points),
-            symbols=[_symbols_at(table, point, symbols) for point in points.values()],
-            rows=[point[value].to_numpy() for point in points.values()],
-            case={table.label(column): _shown(label) for column, label in zip(grouping, key, strict=True)},
-            paired=bool(trials) and len({tuple(point["trial"]) for point in points.values()}) == 1,
-            lost=sorted(set(attempted) - points.keys()),
-        )
-        found.append(group)
+    found = list(_groups(table, frame, _Columns(value, swept, grouping, symbols)))
+    claim = replace(claim, value=table.label(value), along=table.label(swept[0]))
     try:
-        study = replace(claim, value=table.label(value), along=table.label(along)).on_table(found)
+        study = claim.on_table(found) if len(swept) == 1 else search_on_table(claim, names, found)
     except InputError as error:
         raise InputError(f"{table.where}: {error}") from None
     note = f"The trials come from {path.name}, so a violation could not be confirmed on fresh draws."
     note += "".join(f" While reading, rfbounds {text}." for text in table.notes)
     return replace(study, note=note, warnings=tuple(f"{table.where}: {text}" for text in table.notes))
+
+
+def _groups(table: Table, frame: pd.DataFrame, columns: _Columns) -> Iterator[Group]:
+    """With several swept columns, a group's sizes are those of the first."""
+    value, swept, grouping, symbols = columns
+    trials = _trial_names(table)
+    complete = frame.assign(trial=trials or "").dropna().sort_values("trial", kind="stable")
+    _note_pooling(table, complete, [*swept, *grouping])
+    cases = complete.groupby(grouping) if grouping else [((), complete)]
+    if complete.empty or len(cases) > MAX_GROUPS:
+        count = 0 if complete.empty else len(cases)
+        raise InputError(f"{table.where} has {count} groups of complete rows; give from 1 to {MAX_GROUPS}")
+    for key, rows in cases:
+        points = dict(iter(rows.groupby(swept)))
+        attempted = frame.loc[(frame[grouping] == list(key)).all(axis=1), swept].dropna()
+        yield Group(
+            sizes=[size for size, *_ in points],
+            symbols=[_symbols_at(table, point, symbols) for point in points.values()],
+            rows=[point[value].to_numpy() for point in points.values()],
+            case={table.label(column): _shown(label) for column, label in zip(grouping, key, strict=True)},
+            paired=bool(trials) and len({tuple(point["trial"]) for point in points.values()}) == 1,
+            lost=[
+                size for size, *_ in sorted(set(attempted.itertuples(index=False, name=None)) - points.keys())
+            ],
+        )
 
 
 def _as_formula(text: str) -> Formula | None:

@@ -29,9 +29,18 @@ def wording(spec: CheckSpec, quantity: Formula, path: Path) -> tuple[str, str]:
     if isinstance(spec.beats, dict):
         return f"{left} is lower than with {described(spec.beats) or 'the defaults'}", ""
     words, latex = related(spec, left, quantity.latex())
+    if spec.for_all:
+        return throughout(
+            words, latex, [name for name, stated in spec.for_all.items() if isinstance(stated, list | tuple)]
+        )
     if spec.is_rate:
         latex += rf", \quad {symbol_latex(path.variable)} \to " + ("0" if path.to_zero else r"\infty")
     return words, latex
+
+
+def throughout(words: str, latex: str, names: list[str]) -> tuple[str, str]:
+    in_words, in_latex = (", ".join(map(spell, names)) for spell in (display_name, symbol_latex))
+    return f"{words} for all {in_words}", rf"{latex} \quad \text{{for all}}\; {in_latex}"
 
 
 def related(spec: CheckSpec, left: str, left_latex: str) -> tuple[str, str]:

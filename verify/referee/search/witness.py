@@ -1,0 +1,250 @@
+"""Paths along which the ratio keeps rising: the one that breaks the bound, and any beneath its constant."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations, product, takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from rfbounds.errors import InputError
+from verify.checks.check import Check
+from verify.checks.search import Ratio, Spot
+from verify.referee.judge import UNMEASURED, Ruling
+from verify.referee.search.envelope import Envelope, is_within, moved
+from verify.referee.search.terrain import OverBudgetError, Terrain
+from verify.referee.search.trails import Trail, line
+from verify.results.verdict import Verdict
+from verify.running.cells import ModelError
+from verify.running.measurements import Measurements
+from verify.verdicts.growth import TOLERANCE
+from verify.verdicts.inquiry import LEAST_TRIALS
+from verify.verdicts.judgement import Judgement
+from verify.verdicts.measured_rate import Rate
+from verify.verdicts.rate import judge_rate
+from verify.verdicts.scale import spans_enough
+
+KEPT_SHARE = 0.7  # of the worst ratio, while its spot is moved back towards the start
+RISE, CLEAR_RISE = (
+    math.log(1.3),
+    math.log(2),
+)  # over the innermost worst ratio: to be followed, and to break it
+BEHIND, BEYOND, CONTINUES = (
+    3,
+    6,
+    8,
+)  # steps before the anchor, past the edge, and that must stay in the region
+SHARE_OF_BUDGET = 0.1  # that one step past the edge may cost
+TRIED = 3  # paths of one kind
+TAIL = 6  # the last spots of a path, which are judged alone if its start bends the whole
+MOST_TRIALS = 1500
+STILL_RISING = 0.25  # in the log of the ratio, over a path's last two steps
+
+
+class Look(NamedTuple):
+    """A check's ruling, and the fresh draws that it was made on."""
+
+    check: Check
+    ruling: Ruling
+    data: Measurements
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.ruling.judgement.verdict
+
+
+class Witness(NamedTuple):
+    """The slope is that of the ratio, turned so that it is positive, with half its 95% interval.
+
+    `heading` is where it seems to be going, if it still rises.
+    """
+
+    trail: Trail
+    look: Look
+    slope: float
+    half: float
+    heading: float
+
+
+def look_until_decided(terrain: Terrain, build: Callable[[int], Check], spots: Sequence[Spot]) -> Look:
+    """Double the trials while noise is in the way and the budget lasts. A violation must show on further draws."""
+    start = terrain.search.start
+    trials = max(LEAST_TRIALS, *map(terrain.first_trials, spots)) if start.may_add_trials else start.trials
+    first, trials = _look(terrain, build, spots, trials, fresh=1)
+    if first.verdict != Verdict.VIOLATED or not terrain.can_draw:
+        return first
+    second, _ = _look(terrain, build, spots, trials, fresh=2)
+    if second.verdict != Verdict.HOLDS:
+        return second
+    unconfirmed = Judgement(
+        Verdict.INCONCLUSIVE, f"A violation was not confirmed. {second.ruling.judgement.reason}"
+    )
+    return second._replace(ruling=second.ruling._replace(judgement=unconfirmed))
+
+
+def _look(
+    terrain: Terrain, build: Callable[[int], Check], spots: Sequence[Spot], trials: int, fresh: int
+) -> tuple[Look, int]:
+    check = build(trials)
+    ruling = terrain.rule(check, spots, fresh)
+    with suppress(OverBudgetError), terrain.purse.strictly():
+        while (
+            terrain.search.start.may_add_trials and trials < MOST_TRIALS and _lacks_trials(ruling.judgement)
+        ):
+            again = build(2 * trials)
+            check, ruling, trials = again, terrain.rule(again, spots, fresh), 2 * trials
+    return Look(check, ruling, terrain.draws(fresh)), trials
+
+
+def _lacks_trials(judgement: Judgement) -> bool:
+    return judgement.verdict == Verdict.INCONCLUSIVE and bool(judgement.shortfall.trials)
+
+
+def find_witness(terrain: Terrain, envelope: Envelope) -> tuple[Witness | None, list[Witness]]:
+    """Return the simplest path that breaks the bound, and those that were tried in vain.
+
+    A true bound has rising paths too. So a path must end well above the innermost worst ratio, and above 1.
+    """
+    inner = terrain.score(envelope.worst[0])
+    in_vain: list[Witness] = []
+    if terrain.score(envelope.worst[-1]) < inner + RISE:
+        return None, []
+    least_end = max(inner + CLEAR_RISE, 0) if terrain.search.is_rate else 0
+    for trails in _candidates(terrain, envelope):
+        ends = terrain.scores([spots[-1] for spots in trails])
+        rising = sorted((-end, spots) for end, spots in zip(ends, trails, strict=True) if end > inner + RISE)
+        for _, spots in rising[:TRIED]:
+            if not (tried := _follow(terrain, spots)):
+                continue
+            if tried.look.verdict == Verdict.INCONCLUSIVE and len(tried.trail.spots) > TAIL:
+                tail = _follow(terrain, list(tried.trail.spots[-TAIL:]), steps_beyond=0)
+                tried = tail if tail and tail.look.verdict == Verdict.VIOLATED else tried
+            if tried.look.verdict == Verdict.VIOLATED and terrain.score(tried.trail.spots[-1]) > least_end:
+                return tried, in_vain
+            in_vain.append(tried)
+    return None, in_vain
+
+
+def rising_beneath(terrain: Terrain, reach: Spot) -> list[Witness]:
+    """Paths from the start, or to the far corner, whose ratio still rises at the edge of a region that holds."""
+    origin, found = (0,) * len(reach), []
+    corner = tuple(end if i in terrain.search.open else 0 for i, end in enumerate(reach))
+    groups = (group for group in _directions(terrain) if max(group[0]) == 1 and sum(group[0]) <= 2)
+    pairs = [(origin, each) for group in groups for each in group]
+    pairs += [(corner, each) for _, each in pairs if sum(each) == 1]
+    trails = [spots for anchor, each in pairs if (spots := _trail(terrain, anchor, each, reach, max(reach)))]
+    scores = np.reshape(terrain.scores([spots[i] for spots in trails for i in (-3, -1)]), (-1, 2))
+    with np.errstate(invalid="ignore"):
+        rises = np.nan_to_num(scores[:, 1] - scores[:, 0], posinf=0)
+    for i in np.argsort(-rises, kind="stable")[:TRIED]:
+        with suppress(OverBudgetError):
+            if rises[i] > STILL_RISING and (tried := _follow(terrain, trails[i], steps_beyond=0)):
+                found += (
+                    [tried]
+                    if tried.slope - tried.half > TOLERANCE and tried.look.verdict != Verdict.HOLDS
+                    else []
+                )
+    return found
+
+
+def _candidates(terrain: Terrain, envelope: Envelope) -> Iterator[list[list[Spot]]]:
+    """By kind, the simplest first: through the innermost worst spot, and then up to the outermost."""
+    for worst, behind in ((envelope.worst[0], BEHIND), (envelope.worst[-1], max(envelope.reach))):
+        anchor = _shrunk(terrain, worst)
+        for directions in _directions(terrain):
+            trails = (_trail(terrain, anchor, each, envelope.reach, behind) for each in directions)
+            yield [spots for spots in trails if spots]
+    spots = list(dict.fromkeys(envelope.worst))
+    if (
+        not terrain.can_draw
+        and len(spots) > 1
+        and (np.diff(spots, axis=0)[:, terrain.search.open] >= 0).all()
+    ):
+        yield [spots]  # a table's points may lie on no straight line
+
+
+def _shrunk(terrain: Terrain, spot: Spot) -> Spot:
+    """Without this, a path could rise only because another variable is far out, and level off beyond the edge."""
+    least = terrain.score(spot) + math.log(KEPT_SHARE)
+    for i in reversed(range(len(spot))):
+        while terrain.score(back := moved(spot, {i: -1})) > least:
+            spot = back
+    return spot
+
+
+def _directions(terrain: Terrain) -> Iterator[list[Spot]]:
+    """With the fewest variables first, and equal speeds before unequal ones."""
+    axes, count = terrain.search.open, len(terrain.search.axes)
+    for moving in range(1, len(axes) + 1):
+        unequal = [
+            speeds for speeds in product((1, 2), repeat=moving) if len(set(speeds)) > 1 and moving <= 3
+        ]
+        for kind in filter(None, ([(1,) * moving], unequal)):
+            yield [
+                moved((0,) * count, dict(zip(chosen, speeds, strict=True)))
+                for chosen in combinations(axes, moving)
+                for speeds in kind
+            ]
+
+
+def _trail(terrain: Terrain, anchor: Spot, direction: Spot, reach: Spot, behind: int) -> list[Spot]:
+    """Up to the edge; empty if the region ends along it, since then it leads to no limit."""
+    ahead = list(
+        takewhile(lambda spot: is_within(spot, reach), line(anchor, direction, range(max(reach) + 1)))
+    )
+    beyond = line(ahead[-1], direction, range(1, CONTINUES + 1))
+    if not all(map(terrain.is_inside, ahead)) or any(map(terrain.breaks_condition, beyond)):
+        return []
+    back = takewhile(terrain.is_inside, line(anchor, direction, range(-1, -behind - 1, -1)))
+    spots = [*reversed(list(back)), *ahead]
+    return (
+        spots if len(spots) > (1 if terrain.can_draw and behind == BEHIND and len(ahead) > 1 else 3) else []
+    )
+
+
+def _follow(terrain: Terrain, spots: list[Spot], steps_beyond: int = BEYOND) -> Witness | None:
+    """Take it past the edge while that is cheap, and judge it. None if a setting on it has no ratio."""
+    search, direction = terrain.search, tuple(np.subtract(spots[-1], spots[-2]).tolist())
+    for spot in line(spots[-1], direction, range(1, steps_beyond + 1)) if terrain.can_draw else ():
+        looks = 2 * LEAST_TRIALS / terrain.first_trials(spots[-1])
+        if (
+            not terrain.is_inside(spot)
+            or looks * terrain.price(spot, Measurements()) > SHARE_OF_BUDGET * terrain.purse.left
+        ):
+            break
+        spots = [*spots, spot]
+    trail = Trail(search, spots)
+    if (
+        min(terrain.scores(spots)) == -math.inf
+        or len(set(trail.x)) < len(spots)
+        or not spans_enough(np.array(trail.x))
+    ):
+        return None
+    try:
+        look = look_until_decided(terrain, lambda trials: search.check_on(trail.path(trials)), spots)
+        growth = _growth(terrain, look)
+    except (InputError, *UNMEASURED) as error:
+        if hasattr(error, "__notes__") or isinstance(error, ModelError):  # a user's own code is at fault
+            raise
+        return None
+    if growth.exponent is None or growth.interval is None:
+        return None
+    turn = search.side * search.axes[trail.lead].sign
+    slope, half = turn * growth.exponent, growth.interval[1] - growth.exponent
+    gain = turn * float(np.mean(growth.read_slopes[-2:])) - slope
+    return Witness(trail, look, slope, half, slope + 2 * gain if gain > TOLERANCE + 2 * half else slope)
+
+
+def _growth(terrain: Terrain, look: Look) -> Rate:
+    path = look.check.drawing.measured.path
+    probe = terrain.search.probe(path)
+    return judge_rate(
+        path.x,
+        Ratio(path, probe.measured, probe.bound).rows(look.data),
+        np.ones(len(path.x)),
+        to_zero=bool(path.to_zero),
+        paired=path.paired,
+        side=terrain.search.side,
+        probability=probe.probability.at_means(look.data) if probe.probability else None,
+    )

@@ -28,16 +28,14 @@ VARIANCE = Bound(
     STEP_CONDITION,
 )
 
-# For m > n the slides can be read as O(1) or as the form below for V2 and V3. They agree when m/n is fixed.
-_semi_stochastic = Bound(Piecewise((m * _decay, m <= n), (_decay + n / m, m > n)))
-
+# As in the figure on slides 16 and 17.
 PARTS = {
     "B1": Bound(_decay),
-    "B2": Bound(_decay),
+    "B2": Bound(Piecewise((m * _decay**2, m <= n), (1 / m, m > n))),
     "B3": Bound(_decay),
     "V1": Bound(Piecewise((m * _decay, m <= n), (Integer(1), m > n))),
-    "V2": _semi_stochastic,
-    "V3": _semi_stochastic,
+    "V2": Bound(Piecewise((m * _decay, m <= n), (Integer(1), m > n))),
+    "V3": Bound(Piecewise((m * _decay, m <= n), (_decay + n / m, m > n))),
 }
 
 

@@ -10,6 +10,7 @@ VERDICTS = {
     "wrong_bound": ["violated"],
     "tail_averaging": ["holds"] * 2,
     "bach_moulines": ["holds"] * 3,
+    "averaging": ["holds", "holds", "violated"],
     "zou": ["holds", "holds"],
     "own_data": ["holds"],
     "least_squares": ["holds", "holds"],

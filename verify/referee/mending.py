@@ -15,20 +15,19 @@ from verify.referee import judge
 from verify.results.verdict import Verdict
 from verify.running.measurements import Measurements
 
-POWERS = (1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 1, 5 / 4, 3 / 2, 2, 5 / 2, 3, 4)
-SHORT_BY = 0.04  # a power may fall so far short of a measured slope, which has its noise
+POWERS = (1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 1.0, 5 / 4, 3 / 2, 2.0, 5 / 2, 3.0, 4.0)
+SHORT_BY = 0.03  # a power may fall so far short of a measured slope, which has its noise
 MEASURED = "This is measured, not proved."
 
 
 def mended(bound: Formula, exponents: Mapping[str, float], constant: float = 1) -> str:
     factors = (f" * {name}^({Fraction(power).limit_denominator(12)})" for name, power in exponents.items())
     product = Formula(f"{constant!r} * ({bound.text}){''.join(factors)}").expression
-    return as_text(
-        product.replace(
-            _is_power_of_variables,
-            lambda power: sympy.powdenest(sympy.expand_power_base(power, force=True), force=True),
-        )
-    )
+    return as_text(sympy.powsimp(product.replace(_is_power_of_variables, _split), combine="exp"))
+
+
+def _split(power: sympy.Expr) -> sympy.Expr:
+    return sympy.powdenest(sympy.expand_power_base(power, force=True), force=True)
 
 
 def _is_power_of_variables(part: sympy.Basic) -> bool:

@@ -41,6 +41,7 @@ class SearchGrid(Grid):
             with at(*self._where, key):
                 self.axes.append(axis_of(name, stated, model.settings.get(name)))
         self._starts = {axis.name: Entry(axis.start, (*self._where, axis.name)) for axis in self.axes}
+        problem = {name: value for name, value in problem.items() if name not in self._starts}
         ties = {key: value for key, value in item.spec.for_all.items() if key not in ranges}
         first = self.axes[0]
         swept = item.changed(sweep={first.name: [first.start], **ties})

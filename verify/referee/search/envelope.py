@@ -35,7 +35,8 @@ def first_reach(terrain: Terrain) -> Spot:
     while growing:
         for i in list(growing):
             further = moved(reach, {i: 1})
-            is_paid = CORNER_SPOTS * terrain.price(further, Measurements()) <= terrain.purse.left
+            before, after = (terrain.price(corner, Measurements()) for corner in (reach, further))
+            is_paid = after <= before < math.inf or CORNER_SPOTS * after <= terrain.purse.left
             if is_paid and further[i] <= MOST_REACH:
                 reach = further
             else:

@@ -161,7 +161,7 @@ def _remarks(terrain: Terrain, finding: Finding, repair: Repair | None) -> list[
         change = f"the bound {repair.bound}" if repair.bound else f"the added condition {repair.when}"
         where = "in a new search on fresh draws" if terrain.can_draw else "on the same table"
         remarks.append(f"Repair: with {change} it held {where}. {MEASURED}")
-    rising = [each for each in finding.rising if each.slope > each.half]
+    rising = {each.trail.words(): each for each in finding.rising if each.slope > each.half}.values()
     remarks += [
         _rising_words(terrain, finding, each) for each in sorted(rising, key=lambda each: -each.slope)[:2]
     ]

@@ -14,11 +14,11 @@ from verify.referee.mending import POWERS, SHORT_BY, mended
 from verify.referee.search.envelope import find_boxes, is_within
 from verify.referee.search.rounds import Finding, run_rounds
 from verify.referee.search.terrain import NO_RATIO, OverBudgetError, Terrain
-from verify.referee.search.witness import Witness
+from verify.referee.search.witness import Witness, sharpened
 from verify.results.verdict import Verdict
 
 ATTEMPTS, MOST_VARIABLES = 4, 3
-FLAT = 0.3  # by how much, in logs, the worst ratio may still rise from the innermost box to the outermost
+FLAT = 0.45  # by how much, in logs, the worst ratio may still rise from the innermost box to the outermost
 ROOM = 1.25  # that an inequality's new constant leaves for noise
 STREAMS = 3  # that one search uses
 
@@ -38,7 +38,7 @@ def find_repair(terrain: Terrain, finding: Finding) -> Repair | None:
     known = {spot: reading.score for spot, reading in terrain.readings.items()}
     if not search.bound or max(known.values()) > NO_RATIO / 2:
         return None
-    slopes = [_demand(finding.witness, {})] if finding.witness else []
+    slopes = [_demand(sharpened(terrain, finding.witness), {})] if finding.witness else []
     tried: list[Powers] = []
     try:
         for attempt in range(1, ATTEMPTS + 1):
@@ -50,7 +50,7 @@ def find_repair(terrain: Terrain, finding: Finding) -> Repair | None:
             tried.append(powers)
             repair = Repair(_text(search, powers, known), None)
             again, outcome = _attempt(terrain, repair, reach, attempt)
-            from_start = [each for each in outcome.rising if _is_steady_from_the_start(each)]
+            from_start = [each for each in outcome.rising if _is_from_the_start(each)]
             if outcome.verdict == Verdict.HOLDS and not from_start:
                 return repair
             slopes += [
@@ -73,10 +73,10 @@ def _attempt(terrain: Terrain, repair: Repair, reach: Spot, number: int) -> tupl
     return again, run_rounds(again, reach)
 
 
-def _is_steady_from_the_start(witness: Witness) -> bool:
+def _is_from_the_start(witness: Witness) -> bool:
     """A power that is too small leaves such a path, beneath the constant that other settings need."""
     start = witness.trail.spots[0]
-    return witness.look.verdict == Verdict.VIOLATED and not any(start[i] for i in witness.trail.search.open)
+    return not any(start[i] for i in witness.trail.search.open)
 
 
 def _demand(witness: Witness, powers: Powers) -> tuple[np.ndarray, float]:
@@ -114,12 +114,17 @@ def _flattening(
     is_inner = np.array([is_within(spot, find_boxes(search.axes, reach)[0][0]) for spot in spots])
     for count in range(0 if not search.is_rate else 1, min(MOST_VARIABLES, len(search.open)) + 1):
         choices = product(combinations(reversed(search.open), count), product(POWERS, repeat=count))
-        for axes, powers in sorted(choices, key=lambda choice: sum(choice[1])):
+        for axes, powers in sorted(choices, key=lambda choice: sum(map(_weight, choice[1]))):
             columns = list(axes)
             if all(speeds[columns] @ powers >= slope for speeds, slope in slopes):
                 left = scores - distances[:, columns] @ powers
                 if left.max() <= left[is_inner].max(initial=-np.inf) + FLAT:
                     yield dict(zip(axes, powers, strict=True))
+
+
+def _weight(power: float) -> float:
+    """Halves are simpler than thirds or quarters, and so go first among powers of about the same size."""
+    return power if (2 * power).is_integer() else power + 0.2
 
 
 def _text(search: Search, powers: Powers, known: dict[Spot, float]) -> str:

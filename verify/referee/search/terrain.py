@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from verify.checks.series import needs_of
 from verify.formulas.formula import UndefinedError
 from verify.referee import judge
 from verify.running.budget import price
-from verify.running.cells import Failed
+from verify.running.cells import Failed, Need
 from verify.running.measurements import Measurements, MissingError
 from verify.running.runner import Runner
 from verify.verdicts.intervals import standard_errors
@@ -61,15 +60,6 @@ class Purse:
         if seconds > max(self.left, 0) and not self.may_overdraw:
             raise OverBudgetError
         self.left -= seconds
-
-    @contextmanager
-    def strictly(self) -> Iterator[None]:
-        """For a step that even a first round can do without."""
-        may_overdraw, self.may_overdraw = self.may_overdraw, False
-        try:
-            yield
-        finally:
-            self.may_overdraw = may_overdraw
 
 
 @dataclass
@@ -139,14 +129,17 @@ class Terrain:
 
     def rule(self, check: Check, spots: Sequence[Spot], fresh: int) -> judge.Ruling:
         """Judge a check on fresh draws. Its assumptions are assessed on the study's first."""
-        views = (
-            (self.draws(fresh), (check.drawing, check.statement, check.remarks)),
-            (self.data, check.assumptions),
-        )
-        self.purse.pay(sum(price(needs_of(held), view, self._extensions(spots)) for view, held in views))
-        for view, held in views:
-            self.runner.measure(needs_of(held), view, "Searching")
+        self.purse.pay(self.price_of(check, spots, fresh))
+        for view, needs in self._needs(check, fresh):
+            self.runner.measure(needs, view, "Searching")
         return judge.rule(check, self.draws(fresh), assumed_on=self.data)
+
+    def price_of(self, check: Check, spots: Sequence[Spot], fresh: int) -> float:
+        return sum(price(needs, view, self._extensions(spots)) for view, needs in self._needs(check, fresh))
+
+    def _needs(self, check: Check, fresh: int) -> Iterator[tuple[Measurements, Iterator[Need]]]:
+        yield self.draws(fresh), needs_of((check.drawing, check.statement, check.remarks))
+        yield self.data, needs_of(check.assumptions)
 
     def _extensions(self, spots: Iterable[Spot]) -> float:
         doublings = np.array([[spot[i] for i in self.search.open] or [0] for spot in spots])

@@ -35,11 +35,14 @@ BEHIND, BEYOND, CONTINUES = (
     6,
     8,
 )  # steps before the anchor, past the edge, and that must stay in the region
-SHARE_OF_BUDGET = 0.1  # that one step past the edge may cost
+SHARE_OF_BUDGET, SHARE_FOR_TRIALS = (
+    0.2,
+    0.2,
+)  # of what is left, that a step past the edge may cost, and more trials
 TRIED = 3  # paths of one kind
 TAIL = 6  # the last spots of a path, which are judged alone if its start bends the whole
-MOST_TRIALS = 1500
-STILL_RISING = 0.25  # in the log of the ratio, over a path's last two steps
+MOST_TRIALS, SHARP_TRIALS = 1500, 192
+STILL_RISING = 0.15  # in the log of the ratio, over a path's last three steps or so
 
 
 class Look(NamedTuple):
@@ -88,12 +91,11 @@ def _look(
 ) -> tuple[Look, int]:
     check = build(trials)
     ruling = terrain.rule(check, spots, fresh)
-    with suppress(OverBudgetError), terrain.purse.strictly():
-        while (
-            terrain.search.start.may_add_trials and trials < MOST_TRIALS and _lacks_trials(ruling.judgement)
-        ):
-            again = build(2 * trials)
-            check, ruling, trials = again, terrain.rule(again, spots, fresh), 2 * trials
+    while terrain.search.start.may_add_trials and trials < MOST_TRIALS and _lacks_trials(ruling.judgement):
+        again = build(2 * trials)
+        if terrain.price_of(again, spots, fresh) > SHARE_FOR_TRIALS * terrain.purse.left:
+            break
+        check, ruling, trials = again, terrain.rule(again, spots, fresh), 2 * trials
     return Look(check, ruling, terrain.draws(fresh)), trials
 
 
@@ -105,6 +107,7 @@ def find_witness(terrain: Terrain, envelope: Envelope) -> tuple[Witness | None, 
     """Return the simplest path that breaks the bound, and those that were tried in vain.
 
     A true bound has rising paths too. So a path must end well above the innermost worst ratio, and above 1.
+    The second guards against a transient, as a reference curve does where there is one.
     """
     inner = terrain.score(envelope.worst[0])
     in_vain: list[Witness] = []
@@ -120,7 +123,9 @@ def find_witness(terrain: Terrain, envelope: Envelope) -> tuple[Witness | None, 
             if tried.look.verdict == Verdict.INCONCLUSIVE and len(tried.trail.spots) > TAIL:
                 tail = _follow(terrain, list(tried.trail.spots[-TAIL:]), steps_beyond=0)
                 tried = tail if tail and tail.look.verdict == Verdict.VIOLATED else tried
-            if tried.look.verdict == Verdict.VIOLATED and terrain.score(tried.trail.spots[-1]) > least_end:
+            is_predicted = tried.look.ruling.evidence.details.predicted_exponent is not None
+            least = inner + CLEAR_RISE if is_predicted else least_end
+            if tried.look.verdict == Verdict.VIOLATED and terrain.score(tried.trail.spots[-1]) > least:
                 return tried, in_vain
             in_vain.append(tried)
     return None, in_vain
@@ -134,10 +139,14 @@ def rising_beneath(terrain: Terrain, reach: Spot) -> list[Witness]:
     pairs = [(origin, each) for group in groups for each in group]
     pairs += [(corner, each) for _, each in pairs if sum(each) == 1]
     trails = [spots for anchor, each in pairs if (spots := _trail(terrain, anchor, each, reach, max(reach)))]
-    scores = np.reshape(terrain.scores([spots[i] for spots in trails for i in (-3, -1)]), (-1, 2))
+    scores = np.reshape(
+        terrain.scores([spots[i] for spots in trails for i in (max(-5, -len(spots)), -3, -1)]), (-1, 3)
+    )
     with np.errstate(invalid="ignore"):
-        rises = np.nan_to_num(scores[:, 1] - scores[:, 0], posinf=0)
-    for i in np.argsort(-rises, kind="stable")[:TRIED]:
+        rises = np.nan_to_num(scores[:, 2] - scores[:, :2].mean(axis=1), posinf=0)
+    order = np.argsort(-rises, kind="stable").tolist()
+    from_the_start = [i for i in order if trails[i][0] == origin]
+    for i in dict.fromkeys([*order[:TRIED], *from_the_start[:TRIED]]):
         with suppress(OverBudgetError):
             if rises[i] > STILL_RISING and (tried := _follow(terrain, trails[i], steps_beyond=0)):
                 found += (
@@ -228,12 +237,30 @@ def _follow(terrain: Terrain, spots: list[Spot], steps_beyond: int = BEYOND) -> 
         if hasattr(error, "__notes__") or isinstance(error, ModelError):  # a user's own code is at fault
             raise
         return None
+    return _witness(trail, look, growth)
+
+
+def sharpened(terrain: Terrain, witness: Witness) -> Witness:
+    """With many more trials on the end of its path, if they are cheap. A repair's power rests on that slope."""
+    trail = Trail(terrain.search, witness.trail.spots[-TAIL:])
+    check = terrain.search.check_on(trail.path(SHARP_TRIALS))
+    if (
+        not terrain.search.start.may_add_trials
+        or terrain.price_of(check, trail.spots, 2) > terrain.purse.left / 4
+    ):
+        return witness
+    look = Look(check, terrain.rule(check, trail.spots, 2), terrain.draws(2))
+    sharp = look.verdict != Verdict.DIVERGED and _witness(witness.trail, witness.look, _growth(terrain, look))
+    return sharp or witness
+
+
+def _witness(trail: Trail, look: Look, growth: Rate) -> Witness | None:
     if growth.exponent is None or growth.interval is None:
         return None
-    turn = search.side * search.axes[trail.lead].sign
+    turn = trail.search.side * trail.search.axes[trail.lead].sign
     slope, half = turn * growth.exponent, growth.interval[1] - growth.exponent
     gain = turn * float(np.mean(growth.read_slopes[-2:])) - slope
-    return Witness(trail, look, slope, half, slope + 2 * gain if gain > TOLERANCE + 2 * half else slope)
+    return Witness(trail, look, slope, half, slope + 3 * gain if gain > TOLERANCE / 2 + half else slope)
 
 
 def _growth(terrain: Terrain, look: Look) -> Rate:

@@ -1,0 +1,177 @@
+"""The search: planted bounds, what it leaves out, its study files, tables, and the budget."""
+
+import json
+from itertools import product
+from math import inf
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.search import TRUTHS
+from verify import check_bound, check_rate, check_study
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+N_AND_D = {"n": (16, inf), "d": (2, inf)}
+
+
+def error(rng, n, d):
+    return (np.sqrt(d / n) + d / n) * rng.lognormal(0, 0.2)
+
+
+@pytest.mark.parametrize(
+    "truth", [t for t in TRUTHS if len(t.names) <= 3], ids=lambda t: f"{t.mean} vs {t.bound}"
+)
+def test_a_planted_bound_is_never_got_wrong(truth):
+    found = truth.search(seed=0)
+    assert found.verdict in ("holds" if truth.is_true else "violated", "inconclusive")
+    if found.verdict == "violated":
+        assert truth.is_broken_by(found)
+
+
+def test_a_bound_that_holds_gives_its_constant_its_worst_setting_and_its_region():
+    found = check_bound(error, "sqrt(d/n)", for_all=N_AND_D, when="d <= n")
+    assert (found.verdict, found.path, found.repair) == ("holds", None, None)
+    assert abs(found.constant - 2 * np.exp(0.02)) <= 4 * found.constant_stderr
+    assert found.worst["d"] == found.worst["n"]
+    assert found.region == {"n": (16, 4096), "d": (2, 512)}
+
+
+def test_a_path_in_two_variables_with_its_slope_its_repair_and_its_map():
+    found = check_bound(
+        lambda rng, n, gamma0: rng.lognormal(0, 0.2) / (1 + gamma0 * n),
+        "1/n",
+        for_all={"n": (16, inf), "γ0": (1 / 16, 0)},
+    )
+    assert (found.verdict, found.path, found.repair) == ("violated", {"n": 1, "gamma0": -1}, "1/(gamma0*n)")
+    assert found.slope == pytest.approx(1)
+    assert "as n grows with γ₀ ∝ 1/n" in found.reason
+    assert "measured, not proved" in found.reason
+    (line,) = found.figure().axes[0].lines
+    assert np.ptp(line.get_xdata() - line.get_ydata()) == 0
+
+
+def test_a_true_bound_lists_a_path_that_rises_beneath_its_constant():
+    found = check_bound(
+        lambda rng, n, g: 1 / (1 + g * n), "1/(g*n)", for_all={"n": (16, inf), "g": (1 / 16, 0)}, exact=True
+    )
+    assert (found.verdict, found.rising) == ("holds", [{"n": 1}])
+
+
+def test_where_no_power_mends_a_bound_a_condition_may():
+    def model(rng, n, d):
+        return min(d / n, 1e6) ** 6 + 1
+
+    found = check_bound(model, "1", for_all={"n": (16, inf), "d": (16, inf)}, exact=True)
+    assert (found.verdict, found.repair, found.repair_when) == ("violated", None, "d <= n")
+
+
+def test_a_setting_that_diverges_is_reported_and_is_no_counterexample():
+    found = check_bound(lambda rng, n, d: inf if d > n else error(rng, n, d), "sqrt(d/n)", for_all=N_AND_D)
+    assert found.verdict == "holds"
+    assert "settings that diverged" in found.reason
+    assert check_bound(lambda rng, n, d: inf, "1", for_all=N_AND_D).verdict == "diverged"
+
+
+def test_a_measured_condition_cuts_the_region_too():
+    def model(rng, n, d):
+        return {"error": error(rng, n, d), "load": d / n}
+
+    assert (
+        check_bound(model, "sqrt(d/n)", quantity="error", for_all=N_AND_D, when="load <= 1").verdict
+        == "holds"
+    )
+
+
+def test_a_bound_with_no_value_somewhere_cannot_hold():
+    found = check_bound(lambda rng, n, d: 1 / n, "log(d/2)", for_all=N_AND_D)
+    assert (found.verdict, "no value" in found.reason) == ("inconclusive", True)
+
+
+def test_a_path_that_breaks_an_assumption_is_no_counterexample():
+    claim = {"quantity": "variance", "rate": "n^-2", "assumptions": ["proportional"]}
+    study = {"problem": {"m": 4, "d": 4}, "for_all": {"n": [16, inf]}, "claims": [claim], "budget": 1}
+    (check,) = check_study(study).checks
+    assert check["verdict"] == "out-of-scope"
+    assert "breaks an assumption: n, m and d grow in proportion" in check["reason"]
+
+
+@pytest.mark.parametrize(("probability", "verdict"), [(0.7, "holds"), (0.95, "violated")])
+def test_single_runs_can_be_searched(probability, verdict):
+    def model(rng, n, d):
+        return rng.random() * d / n
+
+    found = check_bound(model, "0.85 * d/n", for_all=N_AND_D, statement="at_most", probability=probability)
+    assert found.verdict in (verdict, "inconclusive")
+    assert found.verdict == verdict or probability < 0.9
+
+
+def test_theta_is_searched_on_both_sides_in_every_case():
+    study = {
+        "model": lambda rng, n, d, a: (d / n) ** a,
+        "for_all": N_AND_D,
+        "cases": {"a": [1, 2]},
+        "exact": True,
+    }
+    checks = check_study(study | {"claims": [{"exact_rate": "d/n", "when": "d <= n"}]}).checks
+    assert [check["verdict"] for check in checks] == ["holds", "holds", "holds", "violated"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"when": "d < 1"}, "the region is empty"),
+        ({"for_all": {"n": (16, 64)}, "problem": {"d": 2}}, "tends to a limit"),
+        ({"for_all": {"n": (0, inf), "d": (2, inf)}}, "its start"),
+        ({"for_all": {"n": (16,), "d": (2, inf)}}, "a start and a limit"),
+        ({"for_all": dict.fromkeys("ndabcef", (1, inf))}, "from 1 to 6 ranges"),
+        ({"for_all": {"n": (16, inf)}}, "d is not set"),
+    ],
+)
+def test_a_bad_region_is_refused(keys, message):
+    with pytest.raises(ValueError, match=message):
+        check_bound(error, "1", **{"for_all": N_AND_D} | keys)
+
+
+def test_a_budget_sets_the_reach_and_a_seed_the_numbers():
+    one, two, small = (
+        check_bound(error, "sqrt(d/n)", for_all=N_AND_D, when="d <= n", **more)
+        for more in ({}, {"jobs": 2}, {"budget": 0})
+    )
+    assert one.reason == two.reason
+    assert small.region["n"][1] < one.region["n"][1]
+
+
+def test_the_guides_bound_passes_both_sweeps_and_its_counterexample_is_a_study(cli, tmp_path):
+    model = ("--model", f"{EXAMPLES / 'averaging.py'}:simulate")
+    first = cli(EXAMPLES / "averaging.toml", *model)
+    assert [check["verdict"] for check in first.checks] == ["holds", "holds", "violated"]
+    details = first.checks[-1]["details"]
+    assert (details["path"], details["repair"]) == ({"n": 1, "step": -1}, "1/(n*step)")
+    cells = set((first.out / ".cells").rglob("*.json"))
+    assert cli(EXAMPLES / "averaging.toml", *model).checks == first.checks
+    assert set((first.out / ".cells").rglob("*.json")) == cells
+    (sweep,) = cli(first.out / "counterexamples" / "for-all.toml", *model, out=tmp_path / "sweep").checks
+    assert sweep["verdict"] == "violated"
+
+
+@pytest.mark.parametrize(
+    ("bound", "verdict", "path"), [("sqrt(d/n) + d/n", "holds", None), ("sqrt(d/n)", "violated", {"d": 1})]
+)
+def test_a_table_with_two_swept_columns(cli, tmp_path, bound, verdict, path):
+    rng, sizes = np.random.default_rng(0), 16 * 2 ** np.arange(8)
+    rows = [(n, d, error(rng, n, d)) for n, d in product(sizes, sizes) for _ in range(40)]
+    pd.DataFrame(rows, columns=["n", "D", "error"]).to_csv(tmp_path / "runs.csv", index=False)
+    result = cli("--measurements", tmp_path / "runs.csv", "--value=error", "--along=n,d", "--bound", bound)
+    (check,) = result.checks
+    assert (check["verdict"], check["details"]["path"]) == (verdict, path)
+    assert check["details"]["repair"] == (path and "d/sqrt(n)")
+    assert json.loads((result.out / "results.json").read_bytes())["seed"] is None
+
+
+def test_a_violated_sweep_offers_a_repair_only_where_its_slope_has_settled():
+    n = 32.0 * 2 ** np.arange(7)
+    assert "Repair, along this sweep alone: 1/sqrt(n) holds" in check_rate(n, n**-0.5, "1/n").reason
+    growing = check_rate(n, np.exp(n / 500), "1")
+    assert (growing.verdict, "Repair" in growing.reason) == ("violated", False)

@@ -27,9 +27,8 @@ def test_the_python_in_the_docs_runs(page):
 def test_the_guide_shows_the_examples_as_they_are():
     examples = {path.read_text(encoding="utf-8") for path in (ROOT / "examples").glob("*.toml")}
     assert examples <= set(blocks("guide.md", "toml"))
-    assert (ROOT / "examples" / "least_squares.py").read_text(encoding="utf-8") in blocks(
-        "guide.md", "python"
-    )
+    for name in ("averaging.py", "least_squares.py"):
+        assert (ROOT / "examples" / name).read_text(encoding="utf-8") in blocks("guide.md", "python")
 
 
 def test_the_study_of_several_parts_runs_as_it_says():

@@ -78,7 +78,8 @@ def _searched(study: Study, runner: Runner, data: Measurements, budget: Budget) 
     """The searches share the budget, or half of it if there are sweeps too. What one leaves goes to the rest."""
     searches = [(claim.id, search) for claim in study.claims for search in claim.searches]
     pool = study.budget / (2 if any(claim.checks for claim in study.claims) else 1)
-    quiet, records = runner.quietly(), []
+    quiet = runner.quietly()
+    records: list[CheckRecord] = []
     for claim, search in searches:
         share = (pool - budget.spent) / (len(searches) - len(records))
         runner.say(f"Searching: {', '.join(filter(None, (claim, search.shown['panel'])))}")

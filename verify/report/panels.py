@@ -33,8 +33,11 @@ class Panel:
     @property
     def drawings(self) -> dict[str, Drawn]:
         """Its figures by name: the map of a search, if it has one, and the curves."""
-        maps = {f"{self.name}_map": (self.title, check.map) for check in self.checks if check.map}
-        return {**maps, self.name: (self.title, self.plots)}
+        curves: Drawn = (self.title, self.plots)
+        found = next((check.map for check in self.checks if check.map), None)
+        return (
+            {self.name: (self.title, found), f"{self.name}_curve": curves} if found else {self.name: curves}
+        )
 
     @property
     def checks(self) -> list[CheckRecord]:

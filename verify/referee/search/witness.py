@@ -258,7 +258,8 @@ def _witness(trail: Trail, look: Look, growth: Rate) -> Witness | None:
     if growth.exponent is None or growth.interval is None:
         return None
     turn = trail.search.side * trail.search.axes[trail.lead].sign
-    slope, half = turn * growth.exponent, growth.interval[1] - growth.exponent
+    slope = turn * growth.exponent
+    half = 0.0 if trail.search.is_exact else growth.interval[1] - growth.exponent
     gain = turn * float(np.mean(growth.read_slopes[-2:])) - slope
     return Witness(trail, look, slope, half, slope + 3 * gain if gain > TOLERANCE / 2 + half else slope)
 

@@ -175,3 +175,44 @@ def test_a_violated_sweep_offers_a_repair_only_where_its_slope_has_settled():
     assert "Repair, along this sweep alone: 1/sqrt(n) holds" in check_rate(n, n**-0.5, "1/n").reason
     growing = check_rate(n, np.exp(n / 500), "1")
     assert (growing.verdict, "Repair" in growing.reason) == ("violated", False)
+
+
+@pytest.mark.parametrize(
+    ("model", "bound", "keys"),
+    [
+        (lambda rng, n, d: n if n <= 512 else inf, "1", {}),
+        (lambda rng, n, d: 1 / n if n <= 16 else inf, "2/n", {"statement": "at_most"}),
+        (
+            lambda rng, n, d: d / (n - d + 1),
+            "d/n",
+            {"when": "d <= n", "for_all": {"n": (16, inf), "d": (10, inf)}},
+        ),
+        (lambda rng, n, d: 14.4 / n + n / 1e4, "1", {"statement": "at_most"}),
+        (lambda rng, n, d: -100 / n, "-0.01", {"statement": "at_most"}),
+    ],
+    ids=["diverges further on", "one setting", "edge between doublings", "about to pass", "negative"],
+)
+def test_a_false_bound_does_not_hold_for_lack_of_settings(model, bound, keys):
+    assert check_bound(model, bound, exact=True, **{"for_all": N_AND_D} | keys).verdict != "holds"
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [(16 * 2**i, 2 * 2**j) for i, j in product(range(8), repeat=2) if i + j <= 7],
+        list(product(range(100, 1001, 100), range(10, 101, 10))),
+    ],
+    ids=["triangular", "evenly spaced"],
+)
+def test_a_false_bound_on_a_table_that_is_no_square_of_doublings_does_not_hold(cli, tmp_path, points):
+    rows = [(n, d, np.sqrt(n * d) * d / n) for n, d in points]
+    pd.DataFrame(rows, columns=["n", "d", "y"]).to_csv(tmp_path / "runs.csv", index=False)
+    (check,) = cli(
+        "--measurements", tmp_path / "runs.csv", "--value=y", "--along=n,d", "--bound=d/n", "--exact"
+    ).checks
+    assert check["verdict"] != "holds"
+
+
+def test_a_variable_that_nothing_uses_is_refused():
+    with pytest.raises(ValueError, match="no formula uses it"):
+        check_bound(error, "1", for_all=N_AND_D | {"k": (1, inf)})

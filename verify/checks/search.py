@@ -65,10 +65,8 @@ class Ratio(Series):
     bound: Evaluated
 
     def rows(self, data: Measurements) -> Rows:
-        return [
-            row / bound
-            for row, bound in zip(self.measured.rows(data), self.bound.at_means(data), strict=True)
-        ]
+        bounds = self.bound.at_means(data)
+        return [row / (bound or np.nan) for row, bound in zip(self.measured.rows(data), bounds, strict=True)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,8 +31,10 @@ def next_steps(hearings: Sequence[Hearing], spent: float, command: Command) -> d
 
 
 def with_advice(search: CheckRecord, budget: float, command: Command) -> CheckRecord:
-    """An undecided search goes about one doubling further on four times the budget."""
-    if search.verdict != Verdict.INCONCLUSIVE:
+    """An undecided search goes about one doubling further on four times the budget, unless settings are missing."""
+    if search.verdict != Verdict.INCONCLUSIVE or any(
+        each.startswith("Left out") for each in search.details.remarks
+    ):
         return search
     more = _rounded_up(max(4 * budget, SMALLEST_BUDGET))
     step = NextRecord(more_trials=False, beyond=None, budget=more, command=command(None, more))

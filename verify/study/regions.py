@@ -1,23 +1,17 @@
-"""From [for_all] to the axes of a search, and from a claim on them to the search itself."""
+"""From a claim on a region to its search."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any
 
-import numpy as np
-
-from rfbounds.errors import InputError
-from rfbounds.model import validation as check
 from verify.checks.path import Path
-from verify.checks.search import Axis, Probe, Search, Spot
+from verify.checks.search import Axis, Probe, Search
 from verify.checks.series import Exact, Series
 from verify.formulas.formula import Formula
-from verify.models.model import Kind
 from verify.results.verdict import Verdict
 from verify.study import bounds, quantities
+from verify.study.axes import aligned, refuse_if_empty
 from verify.study.cases import Subject
 from verify.study.checks import build_check, statement_key
 from verify.study.exhibits import build_drawing, quantity_of
@@ -26,33 +20,7 @@ from verify.study.places import StudyError
 from verify.study.schema import CheckSpec
 from verify.verdicts.judgement import Side
 
-MAX_VARIABLES, LEVELS, MAX_LEVELS = 6, 9, 100
-FURTHEST, TRIES = 24, 2000  # how far out, and how often, a region is tried before it is called empty
 ONE_SIDED = {Side.UPPER: "rate", Side.LOWER: "lower_rate"}
-
-
-def axis_of(name: str, stated: Any, kind: Kind | None) -> Axis:
-    """A pair that ends in inf or 0 is open. Any other pair is a closed range, and a longer list gives its values."""
-    if kind in (Kind.CHOICE, Kind.VECTOR):
-        raise InputError("only a number can range; put this list in [cases]")
-    if not 2 <= len(stated) <= MAX_LEVELS:
-        raise InputError(
-            f"give a start and a limit, such as [16, inf], or a range; got {check.brief(stated)}"
-        )
-    first, last = stated[0], stated[-1]
-    if len(stated) == 2 and (last == math.inf or (last == 0 and check.real("its start", first) > 0)):
-        return Axis(name, 1 if last else -1, check.positive("its start", first))
-    numbers = sorted({check.real("each value", value) for value in stated})
-    is_whole = kind == Kind.SIZE or (
-        kind != Kind.NUMBER and all(isinstance(v, int) and v > 0 for v in stated)
-    )
-    if len(numbers) < 2:
-        raise InputError(f"its two ends are both {first:g}; put a fixed value in [problem]")
-    if len(stated) == 2:
-        low, high = numbers
-        numbers = (np.geomspace if 0 < 8 * low <= high else np.linspace)(low, high, LEVELS).tolist()
-    levels = dict.fromkeys(round(value) if is_whole else float(f"{value:.12g}") for value in numbers)
-    return Axis(name, 0, next(iter(levels)), tuple(levels))
 
 
 def build_searches(
@@ -71,6 +39,8 @@ def build_searches(
         raise StudyError(
             item.place("for_all"), "a rate needs a variable that tends to a limit, such as n = [16, inf]"
         )
+    if spec.is_rate and spec.when and not more.get("spots"):
+        axes = aligned(_search(item, subject, tuple(axes), more))
     if key != "exact_rate":
         searches = [_search(item, subject, tuple(axes), more)]
     else:
@@ -80,7 +50,7 @@ def build_searches(
             one_side = item.changed(**{name: spec.exact_rate})
             searches.append(_search(one_side, replace(subject, label=label), tuple(axes), more))
     with item.at("when"):
-        _refuse_if_empty(searches[0])
+        refuse_if_empty(searches[0])
     return searches
 
 
@@ -138,27 +108,3 @@ def _pooled(search: Search, subject: Subject) -> dict[str, Series]:
     probe = search.probe(search.start)
     names = sorted({*probe.bound.pooled, *(probe.condition.pooled if probe.condition else ())})
     return {name: subject.model.pooled[name].quantity(search.diagonal(search.start.trials)) for name in names}
-
-
-def _refuse_if_empty(search: Search) -> None:
-    condition = search.probe(search.start).condition
-    if not condition or condition.inputs:
-        return
-    for spot in search.spots or _scattered(search.axes):
-        try:
-            if condition.formula.value(search.point(search.values(spot)).values):
-                return
-        except InputError:
-            continue
-    raise InputError(f"{search.when!r} is false at every setting that was tried, so the region is empty")
-
-
-def _scattered(axes: Sequence[Axis]) -> list[Spot]:
-    """Near the start first. The stream is fixed, since this decides only whether the input is refused."""
-    rng = np.random.default_rng(0)
-    spots: list[Spot] = []
-    for reach in (2, 8, FURTHEST):
-        ends = [len(axis.levels) - 1 if axis.levels else reach for axis in axes]
-        spots += product(*((0, end) for end in ends))
-        spots += map(tuple, rng.integers(np.add(ends, 1), size=(TRIES // 3, len(axes))).tolist())
-    return spots

@@ -1,19 +1,22 @@
 """A study's [for_all], resolved into points, and written out again as a plain sweep."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import tomli_w
 
+from rfbounds.model.validation import suggestion
 from verify.checks.path import Path, Point
+from verify.formulas.names import symbol_name
 from verify.models.model import Model
 from verify.results.folder import STUDY_MARK
+from verify.study.axes import MAX_VARIABLES, axis_of
 from verify.study.grid import Grid
 from verify.study.items import Item
 from verify.study.places import StudyError, at
 from verify.study.points import Entries, Entry, resolve
-from verify.study.regions import MAX_VARIABLES, axis_of
 from verify.study.schema import STATEMENTS, CheckSpec, StudySpec
 
 KEPT = (*STATEMENTS, "quantity", "probability", "statistic", "exact", "when", "assumptions", "predict_to")
@@ -51,6 +54,7 @@ class SearchGrid(Grid):
         for name in changes.keys() & self._starts.keys():
             raise StudyError(changes[name].place, "ranges in [for_all], so it cannot also be set here")
         entries = self.layered(changes)
+        self._refuse_idle(entries)
 
         def locate(values: Mapping[str, float]) -> Point:
             here = {name: self._starts[name]._replace(value=value) for name, value in values.items()}
@@ -58,6 +62,26 @@ class SearchGrid(Grid):
 
         path = super().path(changes | self._starts)
         return replace(path, rule=None, locate=locate, to_zero=False, may_extend=False)
+
+    def _refuse_idle(self, entries: Entries) -> None:
+        """A variable that nothing uses would be reported as covered."""
+        stated = [
+            *(getattr(self._item.spec, key) for key in KEPT),
+            *(entry.value for entry in entries.values()),
+        ]
+        if any(map(callable, (getattr(self._item.spec, key) for key in STATEMENTS))):
+            return
+        used = {
+            symbol_name(word)
+            for text in stated
+            if isinstance(text, str)
+            for word in re.findall(r"[^\W\d][^\W²³¹⁰⁴-⁹]*", text)
+        }
+        for name in self._starts.keys() - used - self._model.settings.keys():
+            hint = suggestion(name, self._model.settings)
+            raise StudyError(
+                (*self._where, name), f"is no setting of the model{hint}, and no formula uses it"
+            )
 
     def as_sweep(
         self, case: Mapping[str, Any], fixed: Mapping[str, Any], variable: str, values: list[float]

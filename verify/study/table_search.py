@@ -12,10 +12,11 @@ from verify.checks.search import Axis, Search
 from verify.models.model import Model
 from verify.models.table import table_model
 from verify.running.cells import Setting
+from verify.study.axes import MAX_VARIABLES
 from verify.study.cases import Subject, described
 from verify.study.items import Item, Layer
 from verify.study.places import StudyError
-from verify.study.regions import MAX_VARIABLES, build_searches
+from verify.study.regions import build_searches
 from verify.study.single import CLAIM, Bounded, Group
 from verify.study.wording import throughout
 from verify.verdicts.intervals import Array

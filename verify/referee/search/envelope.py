@@ -16,6 +16,7 @@ BOXES = 5
 LEAST_REACH, MOST_REACH, FURTHEST = 5, 12, 24  # in doublings; the last for a region that begins far out
 CORNER_SPOTS = 120  # a whole round is taken to cost as much as so many spots at the far corner
 RANDOM_SPOTS, TRIES, MOST_CORNERS = 6, 200, 16
+BLOCKED_RISE = 0.3  # in the log of the ratio, over the last three steps
 GAIN = 0.03  # in the log of the ratio; a climb takes no step for less
 
 
@@ -73,6 +74,22 @@ def find_envelope(terrain: Terrain, reach: Spot) -> Envelope:
         (known[0], scale) for box, scale in zip(boxes, scales, strict=True) if (known := ranked(terrain, box))
     ]
     return Envelope([spot for spot, _ in found], [scale for _, scale in found], reach)
+
+
+def blocked_axes(terrain: Terrain, envelope: Envelope) -> list[int]:
+    """Those along which the ratio rises until it can no longer be measured. The envelope is then flat for no reason."""
+    worst, axes = envelope.worst[-1], terrain.search.open
+
+    def is_blocked(i: int) -> bool:
+        if worst[i] == envelope.reach[i] or not terrain.is_missing(moved(worst, {i: 1})):
+            return False
+        ways_on = [moved(worst, {i: 1, j: size}) for j in axes if j != i for size in (1, 2)]
+        if max(terrain.scores([*ways_on, moved(worst, dict.fromkeys(axes, 1))])) > -math.inf:
+            return False
+        before = terrain.score(moved(worst, {i: -min(3, worst[i])}))
+        return worst[i] < 2 or terrain.score(worst) - before > BLOCKED_RISE
+
+    return list(filter(is_blocked, axes))
 
 
 def ranked(terrain: Terrain, box: Spot) -> list[Spot]:

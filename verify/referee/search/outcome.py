@@ -116,7 +116,7 @@ def _details(terrain: Terrain, finding: Finding, repair: Repair | None) -> dict[
         "repair_when": repair.when if repair else None,
         "region": _region(terrain, finding.envelope.reach),
         "worst": search.values(worst) if worst else None,
-        "rising": [each.trail.exponents for each in finding.rising if each.slope > each.half],
+        "rising": [each.trail.exponents for each in finding.rising if each.is_rising],
     }
     if witness:
         return details | {"slope": witness.slope, "study": witness.trail.as_study(), "constant": None}
@@ -142,26 +142,32 @@ def _reason(terrain: Terrain, finding: Finding, verdict: Verdict) -> str:
     if not search.is_rate or look.verdict in (Verdict.OUT_OF_SCOPE, Verdict.DIVERGED):
         return " ".join(filter(None, (look.ruling.judgement.reason, finding.doubt, covered)))
     if finding.verdict == Verdict.HOLDS and worst and details.constant is not None:
-        error = f" ± {details.constant_stderr:.1g}" if details.constant_stderr else ""
+        error = f" ± {float(f'{details.constant_stderr:.1g}'):g}" if details.constant_stderr else ""
         serves = (
             "One constant serves"
             if verdict == Verdict.HOLDS
             else "Where it could be judged, one constant serves"
         )
         return f"{serves}: {details.constant:.3g}{error}, which is needed at {search.place(worst)}. {covered}"
+    if finding.doubt or details.exponent is None:
+        return f"{finding.doubt or look.ruling.judgement.reason} {covered}"
     grows = "rises as the region widens, but no path was shown to break the bound"
     does = grows if look.verdict == Verdict.VIOLATED else "may or may not grow as the region widens"
-    ends_of = "" if details.exponent is None else f" (log-log slope {search.side * details.exponent:+.2f})"
-    return f"The worst ratio {does}{ends_of}. {covered}"
+    return f"The worst ratio {does} (log-log slope {search.side * details.exponent:+.2f}). {covered}"
 
 
 def _remarks(terrain: Terrain, finding: Finding, repair: Repair | None) -> list[str]:
     remarks = [terrain.search.doubt] if terrain.search.doubt else []
+    closed = [display_name(axis.name) for axis in terrain.search.axes if not axis.sign]
+    if closed and terrain.search.is_rate and not terrain.can_draw:
+        remarks.append(
+            f"Growth in {', '.join(closed)} was not tested, since the table has too few values of it."
+        )
     if repair:
         change = f"the bound {repair.bound}" if repair.bound else f"the added condition {repair.when}"
         where = "in a new search on fresh draws" if terrain.can_draw else "on the same table"
         remarks.append(f"Repair: with {change} it held {where}. {MEASURED}")
-    rising = {each.trail.words(): each for each in finding.rising if each.slope > each.half}.values()
+    rising = {each.trail.words(): each for each in finding.rising if each.is_rising}.values()
     remarks += [
         _rising_words(terrain, finding, each) for each in sorted(rising, key=lambda each: -each.slope)[:2]
     ]
@@ -181,11 +187,12 @@ def _rising_words(terrain: Terrain, finding: Finding, witness: Witness) -> str:
     if ruling.judgement.verdict == Verdict.OUT_OF_SCOPE:
         broken = "; ".join(row.name for row in ruling.assumptions if row.status == Status.NOT_MET)
         return f"{words}, but that path breaks an assumption: {broken}."
+    is_constant = finding.verdict == Verdict.HOLDS and terrain.search.is_rate
     scores = {spot: reading.score for spot, reading in terrain.readings.items()}
-    needed = scores[finding.envelope.worst[-1]] if finding.verdict == Verdict.HOLDS else 0
+    needed = scores[finding.envelope.worst[-1]] if is_constant else 0
     if (room := needed - scores.get(trail.spots[-1], needed)) <= 0:
         return f"{words}, but may level off." if finding.verdict != Verdict.HOLDS else f"{words}."
     lead = terrain.search.axes[trail.lead]
     passing = trail.x[-1] * math.exp(lead.sign * min(room / witness.slope, 100))
-    what = "the constant" if finding.verdict == Verdict.HOLDS else "the bound"
+    what = "the constant" if is_constant else "the bound"
     return f"{words}. Unless it levels off, it passes {what} near {display_name(lead.name)} = {passing:.2g}."

@@ -35,7 +35,7 @@ class Repair(NamedTuple):
 def find_repair(terrain: Terrain, finding: Finding) -> Repair | None:
     """Each attempt that fails adds its own path, and its own spots, to what the next must flatten."""
     search, reach = terrain.search, finding.envelope.reach
-    known = {spot: reading.score for spot, reading in terrain.readings.items()}
+    known = {spot: each.score if search.is_rate else each.high for spot, each in terrain.readings.items()}
     if not search.bound or max(known.values()) > NO_RATIO / 2:
         return None
     slopes = [_demand(sharpened(terrain, finding.witness), {})] if finding.witness else []
@@ -45,7 +45,7 @@ def find_repair(terrain: Terrain, finding: Finding) -> Repair | None:
             powers = next(
                 (each for each in _flattening(search, known, reach, slopes) if each not in tried), None
             )
-            if powers is None:
+            if powers is None or (powers and not slopes):  # no path calls for a power
                 break
             tried.append(powers)
             repair = Repair(_text(search, powers, known), None)

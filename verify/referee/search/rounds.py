@@ -1,6 +1,7 @@
 """One search, round by round, until it is decided or its budget is spent."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from verify.checks.check import Check
@@ -9,7 +10,7 @@ from verify.checks.evaluated import Evaluated
 from verify.checks.rate import BigO
 from verify.checks.search import Ratio, Spot
 from verify.formulas.formula import Formula
-from verify.referee.search.envelope import Envelope, find_envelope, first_reach, ranked, widened
+from verify.referee.search.envelope import Envelope, blocked_axes, find_envelope, first_reach, ranked, widened
 from verify.referee.search.terrain import NO_RATIO, OverBudgetError, Terrain
 from verify.referee.search.witness import (
     RISE,
@@ -24,6 +25,7 @@ from verify.verdicts.quantiles import share_below
 from verify.verdicts.scale import MIN_SIZES
 
 ROUNDS = 4
+NEAR = 8  # an inequality does not hold while a path would pass it within this factor beyond the edge
 FEWEST_SUSPECTS, MOST_SUSPECTS = 5, 32  # spots at which an inequality is judged
 
 
@@ -75,12 +77,30 @@ def _round(terrain: Terrain, reach: Spot) -> Finding:
     finding = (
         _of_a_rate(terrain, envelope) if terrain.search.is_rate else _of_an_inequality(terrain, envelope)
     )
-    if finding.verdict == Verdict.HOLDS and terrain.search.is_rate:
-        try:
-            return replace(finding, rising=rising_beneath(terrain, reach))
-        except OverBudgetError:
-            return finding
-    return replace(finding, rising=in_vain)
+    if finding.verdict != Verdict.HOLDS:
+        return replace(finding, rising=in_vain)
+    if blocked := blocked_axes(terrain, envelope):
+        return _before_the_block(terrain, finding, blocked)
+    with suppress(OverBudgetError):
+        finding = replace(finding, rising=rising_beneath(terrain, envelope))
+    is_near = (-terrain.score(each.trail.spots[-1]) < each.slope * math.log(NEAR) for each in finding.rising)
+    if not terrain.search.is_rate and any(is_near):
+        return replace(finding, verdict=Verdict.INCONCLUSIVE, doubt="But a path is about to pass the bound.")
+    return finding
+
+
+def _before_the_block(terrain: Terrain, finding: Finding, blocked: list[int]) -> Finding:
+    """It cannot hold. It may yet be violated, in the part of the region that can be measured."""
+    worst = finding.envelope.worst[-1]
+    reach = tuple(worst[i] if i in blocked else end for i, end in enumerate(finding.envelope.reach))
+    if min(worst[i] for i in blocked) >= MIN_SIZES - 1:
+        envelope = find_envelope(terrain, reach)
+        if witness := find_witness(terrain, envelope)[0]:
+            return Finding(Verdict.VIOLATED, envelope, witness.look, list(witness.trail.spots), witness)
+    doubt = (
+        f"The ratio is at its worst at {terrain.search.place(worst)}, and nothing could be measured beyond."
+    )
+    return replace(finding, verdict=Verdict.INCONCLUSIVE, doubt=doubt)
 
 
 def _of_a_rate(terrain: Terrain, envelope: Envelope) -> Finding:
@@ -113,6 +133,12 @@ def _of_an_inequality(terrain: Terrain, envelope: Envelope) -> Finding:
         doubt = f"But {suspects} settings lie within their noise of the bound."
         return replace(finding, verdict=Verdict.INCONCLUSIVE, doubt=doubt)
     inner, outer = terrain.scores([envelope.worst[0], envelope.worst[-1]])
+    if outer < -NO_RATIO / 2 and len(envelope.worst) > 1:  # there is no ratio, so the gap itself is followed
+        before, last = (math.sinh(score + NO_RATIO) for score in terrain.scores(envelope.worst[-2:]))
+        if last + math.log2(NEAR) * (last - before) > 0:
+            return replace(
+                finding, verdict=Verdict.INCONCLUSIVE, doubt="But the gap to the bound is still closing."
+            )
     may_grow = len(envelope.worst) >= MIN_SIZES and -NO_RATIO / 2 < inner < outer - RISE
     if may_grow and _look_at_envelope(terrain, envelope).verdict == Verdict.VIOLATED:
         doublings = -outer / (outer - inner) * math.log2(envelope.scales[-1] / envelope.scales[0])

@@ -24,7 +24,7 @@ from verify.verdicts.quantiles import pseudo_values, share_below, trials_needed
 # Where a model declares no cost, a trial counts as the nominal one once its variables have doubled so often on
 # average, or once any one of them has.
 NOMINAL_MEAN, NOMINAL_MOST = 8, 10
-NO_RATIO = 100.0  # the size of a score where a side is not above 0
+NO_RATIO = 1e4  # the size of a score where a side is not above 0
 
 
 class OverBudgetError(Exception):
@@ -97,6 +97,13 @@ class Terrain:
     def breaks_condition(self, spot: Spot) -> bool:
         """A table that simply ends does not."""
         return self.can_draw and self._exclusion(spot) == Gap.OUTSIDE
+
+    def is_missing(self, spot: Spot) -> bool:
+        """Whether the claim speaks of it, though it has no ratio. It is measured if need be."""
+        if self.can_draw and self._exclusion(spot) in (Gap.OUTSIDE, Gap.INVALID):
+            return False
+        self.score(spot)
+        return spot not in self.readings and Gap.OUTSIDE not in (self._exclusion(spot), self.gaps.get(spot))
 
     def score(self, spot: Spot) -> float:
         return self.scores([spot])[0]
@@ -197,4 +204,4 @@ def _score(value: float, bound: float, side: int) -> float:
     if min(value, bound) > 0:
         return side * (math.log(value) - math.log(bound))
     excess = side * (value - bound)
-    return (NO_RATIO if excess > 0 else -NO_RATIO) + math.tanh(excess)
+    return (NO_RATIO if excess > 0 else -NO_RATIO) + math.asinh(excess)

@@ -69,6 +69,10 @@ class Witness(NamedTuple):
     half: float
     heading: float
 
+    @property
+    def is_rising(self) -> bool:
+        return self.slope - self.half > TOLERANCE
+
 
 def look_until_decided(terrain: Terrain, build: Callable[[int], Check], spots: Sequence[Spot]) -> Look:
     """Double the trials while noise is in the way and the budget lasts. A violation must show on further draws."""
@@ -131,13 +135,20 @@ def find_witness(terrain: Terrain, envelope: Envelope) -> tuple[Witness | None, 
     return None, in_vain
 
 
-def rising_beneath(terrain: Terrain, reach: Spot) -> list[Witness]:
-    """Paths from the start, or to the far corner, whose ratio still rises at the edge of a region that holds."""
-    origin, found = (0,) * len(reach), []
-    corner = tuple(end if i in terrain.search.open else 0 for i, end in enumerate(reach))
-    groups = (group for group in _directions(terrain) if max(group[0]) == 1 and sum(group[0]) <= 2)
-    pairs = [(origin, each) for group in groups for each in group]
-    pairs += [(corner, each) for _, each in pairs if sum(each) == 1]
+def rising_beneath(terrain: Terrain, envelope: Envelope) -> list[Witness]:
+    """Paths from the start, or to the far corner, whose ratio still rises at the edge of a region that holds.
+
+    Closed ranges are tried at both ends, and where the worst spot has them.
+    """
+    reach, axes, found = envelope.reach, terrain.search.open, []
+    if not axes:
+        return []
+    bases = ((0,) * len(reach), reach, envelope.worst[-1])
+    origins = dict.fromkeys(moved(base, {i: -base[i] for i in axes}) for base in bases)
+    groups = [group for group in _directions(terrain) if max(group[0]) == 1 and sum(group[0]) <= 2]
+    pairs = [(origin, each) for origin in origins for group in groups for each in group]
+    pairs += [(moved(origin, {i: reach[i] for i in axes}), each) for origin, each in pairs if sum(each) == 1]
+    pairs = list(dict.fromkeys(pairs))
     trails = [spots for anchor, each in pairs if (spots := _trail(terrain, anchor, each, reach, max(reach)))]
     scores = np.reshape(
         terrain.scores([spots[i] for spots in trails for i in (max(-5, -len(spots)), -3, -1)]), (-1, 3)
@@ -145,13 +156,14 @@ def rising_beneath(terrain: Terrain, reach: Spot) -> list[Witness]:
     with np.errstate(invalid="ignore"):
         rises = np.nan_to_num(scores[:, 2] - scores[:, :2].mean(axis=1), posinf=0)
     order = np.argsort(-rises, kind="stable").tolist()
-    from_the_start = [i for i in order if trails[i][0] == origin]
+    from_the_start = [i for i in order if trails[i][0] in origins]
     for i in dict.fromkeys([*order[:TRIED], *from_the_start[:TRIED]]):
         with suppress(OverBudgetError):
             if rises[i] > STILL_RISING and (tried := _follow(terrain, trails[i], steps_beyond=0)):
                 found += (
                     [tried]
-                    if tried.slope - tried.half > TOLERANCE and tried.look.verdict != Verdict.HOLDS
+                    if tried.is_rising
+                    and not (terrain.search.is_rate and tried.look.verdict == Verdict.HOLDS)
                     else []
                 )
     return found
@@ -243,11 +255,10 @@ def _follow(terrain: Terrain, spots: list[Spot], steps_beyond: int = BEYOND) -> 
 def sharpened(terrain: Terrain, witness: Witness) -> Witness:
     """With many more trials on the end of its path, if they are cheap. A repair's power rests on that slope."""
     trail = Trail(terrain.search, witness.trail.spots[-TAIL:])
+    if not terrain.search.start.may_add_trials:
+        return witness
     check = terrain.search.check_on(trail.path(SHARP_TRIALS))
-    if (
-        not terrain.search.start.may_add_trials
-        or terrain.price_of(check, trail.spots, 2) > terrain.purse.left / 4
-    ):
+    if terrain.price_of(check, trail.spots, 2) > terrain.purse.left / 4:
         return witness
     look = Look(check, terrain.rule(check, trail.spots, 2), terrain.draws(2))
     sharp = look.verdict != Verdict.DIVERGED and _witness(witness.trail, witness.look, _growth(terrain, look))

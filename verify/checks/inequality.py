@@ -43,7 +43,7 @@ class Inequality:
         if not np.isfinite(bound).all():
             return unusable(path.places[np.isfinite(bound).argmin()])
         # A bound with measured parts is noisy too. Its noise moves to the samples, where the rule can see it.
-        noise = trials - bound[:, None]
+        noise = trials - bound[:, None] if np.ptp(trials, axis=1).any() else np.zeros(len(bound))
         rows = [row - moved for row, moved in zip(measured.rows(data), noise, strict=True)]
         kept = self._above_round_off(rows, bound)
         judgement, details = self._judged(path, rows, bound, kept, data)

@@ -26,6 +26,7 @@ from verify.running import cluster, forecast
 from verify.running.runner import Runner
 from verify.running.store import Store
 from verify.running.workers import warm_up
+from verify.study.library import entries, entry, library_study
 from verify.study.reading import LIBRARY, Reader, parsed, select
 from verify.study.single import Bounded
 
@@ -33,9 +34,11 @@ FEW_CHECKS = 8  # so many are each printed with their reason
 
 
 def run(options: Namespace) -> int:
+    if options.library == "" or options.print:
+        return _show_library(options.library)
     jobs = options.jobs or cpu_count()
     # The built-in studies take a second to build, which the workers can spend on their own imports.
-    narrowing = ("study", "measurements", "claims", "list", "dry_run", "scheduler")
+    narrowing = ("study", "library", "measurements", "claims", "list", "dry_run", "scheduler")
     is_whole = not any(getattr(options, name) for name in narrowing)
     warming = warm_up(jobs if is_whole else 1, "verify.models.builtin.random_features")
     try:
@@ -86,6 +89,16 @@ def run(options: Namespace) -> int:
     return 1 if surprises or failures else 0
 
 
+def _show_library(name: str) -> int:
+    if name:
+        print(entry(name).read_text(encoding="utf-8"), end="")
+        return 0
+    width = max(map(len, entries()))
+    for each, path in entries().items():
+        print(f"{each:<{width}}  {parsed(path)[0]['title']}")
+    return 0
+
+
 def _study(options: Namespace) -> Study:
     study = _whole_study(options)
     for note in study.warnings:
@@ -117,6 +130,8 @@ def _whole_study(options: Namespace) -> Study:
     reader = Reader(options.preset, overrides, options.trials)
     if options.samplers:
         return reader.build(parsed(LIBRARY / "samplers.toml")[0], Path())
+    if options.library:
+        return library_study(options.library, reader)
     if options.data:
         return reader.build({"data": data}, Path())
     return reader.read(options.study or LIBRARY / "talk.toml")
@@ -128,12 +143,12 @@ def _names(listed: str | None) -> list[str]:
 
 def _rerun_command(options: Namespace, seed: int, claim: str | None, budget: float | None) -> str:
     words = [*program().split(), *([str(options.study)] if options.study else [])]
-    for name in ("model", "preset", "samplers", "data", "target", "measurements", *TABLE_OPTIONS):
+    for name in ("library", "model", "preset", "samplers", "data", "target", "measurements", *TABLE_OPTIONS):
         value, flag = getattr(options, name), name.replace("_", "-")
         if value is True:
             words.append(f"--{flag}")
         elif value:
-            words += [f"--{flag}", value] if name in ("model", "preset") else [f"--{flag}={value}"]
+            words += [f"--{flag}", value] if name in ("library", "model", "preset") else [f"--{flag}={value}"]
     if options.to_zero is False:
         words.append("--no-to-zero")
     if not options.measurements:

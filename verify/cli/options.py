@@ -16,7 +16,12 @@ EPILOG = (
 )
 
 # The ways in exclude each other, and a table of measurements has options of its own.
-SOURCES = {"study": "a study file", "data": "--data", "measurements": "--measurements"}
+SOURCES = {
+    "study": "a study file",
+    "data": "--data",
+    "measurements": "--measurements",
+    "library": "--library",
+}
 STATEMENT_OPTIONS = ("statement", "probability", "statistic", "exact")
 FORMULA_FLAGS = ("--value", "--bound")
 TABLE_OPTIONS = ("value", "along", "bound", "group", "decimal", "to_zero", "inequality", *STATEMENT_OPTIONS)
@@ -69,6 +74,9 @@ def parser() -> Parser:
     add("--out", type=Path, default=Path("reports"), metavar="DIR", help="where the report goes (reports)")
     add("--seed", type=at_least(0), metavar="N", help="seed of every random stream (0)")
     add("--strict", action="store_true", help="also fail on a check that is left undecided")
+    add = result.add_argument_group("published theorems").add_argument
+    add("--library", nargs="?", const="", metavar="NAME", help="list them; or check one by its name, or all")
+    add("--print", action="store_true", help="print that theorem's study file, to edit")
     add = result.add_argument_group("running").add_argument
     add("--trials", type=at_least(1), metavar="N", help="trials at each point, in place of the study's")
     add(
@@ -134,12 +142,14 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         command.error(f"--measurements needs {' and '.join(missing)}")
     if "inequality" in given and options.statement not in (None, "at_most"):
         command.error(f"--inequality and --statement {options.statement} exclude each other")
-    if "samplers" in given and given & {"study", "preset", "measurements"}:
+    if "samplers" in given and given & {"study", "preset", "measurements", "library"}:
         command.error("--samplers goes alone or with --data")
     if "preset" in given and "data" in given:
         command.error("--preset and --data exclude each other")
     if "model" in given and "study" not in given:
         command.error("--model needs a study file, which says what to check")
+    if "print" in given and options.library in (None, "", "all"):
+        command.error("--print needs --library with the name of one theorem")
     if "target" in given and "data" not in given:
         command.error("--target needs --data")
     return options

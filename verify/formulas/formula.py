@@ -69,6 +69,14 @@ class Formula:
             raise self.undefined({name: values[name] for name in self.names})
         return number
 
+    def with_numbers(self, values: Values, keeping: str) -> str:
+        """The formula as text, with a number for every symbol but one."""
+        numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+        self.require([*numbers, keeping])
+        return as_text(
+            self.expression.xreplace({sympy.Symbol(name): sympy.Float(x) for name, x in numbers.items()})
+        )
+
     def at_means(self, values: Values) -> Array:
         """The value at each point with every measured name at its mean, shape (points,); NaN where it has none."""
         return _at_means(self.expression, self._arrays(values))[:, 0]

@@ -27,9 +27,14 @@ OPAQUE = {
     name: sympy.Function(name, commutative=True)
     for name in ("log2", "log10", "abs", "floor", "ceil", "round", "min", "max", "mean", "cases")
 }
-FUNCTIONS = {"sqrt": sympy.sqrt, "log": sympy.log, "ln": sympy.log, "exp": sympy.exp} | {
-    name: function for name, function in OPAQUE.items() if name != "cases"
-}
+FUNCTIONS = {
+    "sqrt": sympy.sqrt,
+    "log": sympy.log,
+    "ln": sympy.log,
+    "exp": sympy.exp,
+    "sin": sympy.sin,
+    "cos": sympy.cos,
+} | {name: function for name, function in OPAQUE.items() if name != "cases"}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,

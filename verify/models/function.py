@@ -23,16 +23,18 @@ STEP = "t"  # picks one entry of a whole run
 _KINDS = {"int": Kind.SIZE, "float": Kind.NUMBER, "str": Kind.CHOICE, "bool": Kind.CHOICE}
 
 
-def function_model(source: Callable[..., Any] | FileFunction) -> Model:
-    """The function's attributes `cost` and `reference`, if it has them, take its settings too."""
-    simulation = _Simulation(source)
+def function_model(
+    source: Callable[..., Any] | FileFunction, cost: Callable[..., float] | None = None
+) -> Model:
+    """The function's attributes `cost` and `reference`, if it has them, take its settings too. So does `cost`."""
+    simulation = _Simulation(source, cost)
     function, parameters = simulation.function, simulation.parameters()
     defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
     picks_step = STEP not in parameters
     experiment = Experiment(
         simulation.name,
         simulation.run,
-        simulation.cost if hasattr(function, "cost") else None,
+        simulation.cost if cost or hasattr(function, "cost") else None,
         free=(STEP,) if picks_step else (),
         code=simulation.code,
     )
@@ -75,8 +77,8 @@ def _is_opaque_default(value: Any, parameter: inspect.Parameter) -> bool:
 class _Simulation:
     """Calls the function, wherever its cells run, and checks what it returns."""
 
-    def __init__(self, source: Callable[..., Any] | FileFunction) -> None:
-        self._source = source
+    def __init__(self, source: Callable[..., Any] | FileFunction, cost: Callable[..., float] | None) -> None:
+        self._source, self._cost = source, cost
         self.code = source.digest if isinstance(source, FileFunction) else ""
         self.name = source.name if isinstance(source, FileFunction) else getattr(source, "__name__", "model")
         self._keywords = {name: parameter.name for name, parameter in self.parameters().items()}
@@ -106,7 +108,7 @@ class _Simulation:
 
     def cost(self, jobs: Sequence[Job]) -> Cost:
         with self._at(jobs[0].setting, ".cost"):
-            seconds = self.function.cost(**self._arguments(jobs[0].setting))
+            seconds = (self._cost or self.function.cost)(**self._arguments(jobs[0].setting))
         return Cost(non_negative(f"{self.name}.cost at {jobs[0].setting}", seconds))
 
     def _arguments(self, setting: Setting) -> dict[str, Any]:

@@ -23,6 +23,7 @@ class Kind(Enum):
     SIZE = auto()  # a whole number; one from a formula is rounded
     NUMBER = auto()
     VECTOR = auto()  # a list, or a formula in j = 1..d
+    SCHEDULE = auto()  # a number, or a formula in the step t
     CHOICE = auto()  # a name, a switch or a function; never a formula
     ANY = auto()  # whatever the study gives
 

@@ -33,7 +33,7 @@ def axis_of(name: str, stated: Any, kind: Kind | None) -> Axis:
         return Axis(name, 1 if last else -1, check.positive("its start", first))
     numbers = sorted({check.real("each value", value) for value in stated})
     is_whole = kind == Kind.SIZE or (
-        kind != Kind.NUMBER and all(isinstance(v, int) and v > 0 for v in stated)
+        kind in (None, Kind.ANY) and all(isinstance(v, int) and v > 0 for v in stated)
     )
     if len(numbers) < 2:
         raise InputError(f"its two ends are both {first:g}; put a fixed value in [problem]")

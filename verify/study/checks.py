@@ -13,7 +13,7 @@ from verify.checks.evaluated import Evaluated
 from verify.checks.inequality import Inequality
 from verify.checks.limits import Distinct, Equals
 from verify.checks.rate import BigO
-from verify.checks.series import Exact, needs_of
+from verify.checks.series import Exact, Series, needs_of
 from verify.checks.shape import Beats, Shape
 from verify.formulas.formula import Formula
 from verify.results.verdict import Verdict
@@ -125,7 +125,7 @@ def _equals(spec: CheckSpec, subject: Subject, exact: bool) -> Statement:
     other = quantities.series_of(subject.model, subject.path, Formula(spec.equals))
     if not other.inputs and not spec.when:
         other.rows(Measurements())
-    return Equals(other, spec.legend or str(other.formula), spec.allowance, exact)
+    return Equals(_as_stated(other, spec), spec.legend or str(other.formula), spec.allowance, exact)
 
 
 def _distinct(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
@@ -153,12 +153,18 @@ def _shape(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
 def _beats(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
     if not isinstance(spec.beats, dict):
         rival = quantities.series_of(subject.model, subject.path, Formula(spec.beats))
-        return Beats(rival, spec.legend or str(rival.formula), spec.statistic)
+        return Beats(_as_stated(rival, spec), spec.legend or str(rival.formula), spec.statistic)
     assert subject.rival
     if subject.rival.settings == subject.path.settings:
         raise InputError("the two sides are the same; say in set or in beats what differs")
     rival = quantities.series_of(subject.model, subject.rival, quantity)
-    return Beats(rival, spec.legend or described(spec.beats) or "the defaults", spec.statistic)
+    return Beats(
+        _as_stated(rival, spec), spec.legend or described(spec.beats) or "the defaults", spec.statistic
+    )
+
+
+def _as_stated(other: Series, spec: CheckSpec) -> Series:
+    return Exact(other.path, other) if spec.exact else other
 
 
 def _require_points(count: int, least: int, statement: str) -> None:

@@ -185,5 +185,5 @@ class Grid:
         if values == sorted(values, reverse=True):
             is_users_size = self._model.unlisted and min(values) >= 1  # perhaps, listed from the largest
             return None if is_users_size else True
-        may_be_size = kind != Kind.NUMBER and all(value % 1 == 0 for value in values)
+        may_be_size = kind not in (Kind.NUMBER, Kind.SCHEDULE) and all(value % 1 == 0 for value in values)
         return False if may_be_size else None

@@ -92,12 +92,12 @@ def _is_formula(value: Any, kind: Kind, known: Collection[str]) -> bool:
 
 
 def _literal(name: str, value: Any, kind: Kind) -> Any:
-    if kind not in (Kind.SIZE, Kind.NUMBER):
+    if kind not in (Kind.SIZE, Kind.NUMBER, Kind.SCHEDULE):
         return _hashable(value)
     if isinstance(value, list):
         raise InputError("takes one value; put a list in [sweep] or [cases]")
     number = check.real(name, value)
-    if kind == Kind.NUMBER:
+    if kind != Kind.SIZE:
         return number
     if number % 1 or abs(number) > MAX_SIZE:
         raise InputError(f"must be a whole number of at most {MAX_SIZE:,}, got {number:g}")
@@ -115,6 +115,10 @@ def _hashable(value: Any) -> Any:
 def _worked_out(name: str, formula: Formula, kind: Kind, values: dict[str, Any]) -> Any:
     if kind == Kind.VECTOR:
         return _vector(name, formula, values)
+    if kind == Kind.SCHEDULE and "t" in formula.names:
+        return formula.with_numbers(
+            {known: value for known, value in values.items() if known != "t"}, keeping="t"
+        )
     number = formula.value(values)
     if kind == Kind.SIZE:
         return _literal(name, math.floor(number + 0.5) if formula.names else number, kind)

@@ -11,6 +11,7 @@ from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.least_squares import ridge_theta
 from rfbounds.empirics.sources import TERMS, TEST_POINTS, fit_for, source_terms
 from rfbounds.empirics.targets import given_values
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, non_negative
 from rfbounds.theory.gradient import gradient_descent, gradient_flow
 from verify.formulas.names import symbol_name
@@ -43,14 +44,25 @@ def raw_inputs(rng: np.random.Generator, m: int, d: int) -> Array:
     return np.sqrt(m * d) * np.eye(m, d)
 
 
+def haar_rows(rng: np.random.Generator, m: int, d: int) -> Array:
+    """The W with which the identity activation gives phi = Qx, for uniformly random orthonormal rows Q."""
+    if m > d:
+        raise InputError(f'sampler = "haar" needs m at most d, got m = {m} and d = {d}')
+    basis, triangle = np.linalg.qr(rng.standard_normal((d, m)))
+    return np.sqrt(m * d) * (basis * np.sign(triangle.diagonal())).T
+
+
+OWN_SAMPLERS = {"raw": raw_inputs, "haar": haar_rows}
+
+
 def _resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
     """`weights` makes the target linear, and the sampler `raw` makes the features the inputs themselves."""
     require(values, "n", "m")
     arguments = {"target": "linear", **values}
     if "weights" in values:
         arguments["target"] = LinearTarget(tuple(values["weights"]))
-    if values.get("sampler") == "raw":
-        arguments["sampler"] = raw_inputs
+    if values.get("sampler") in OWN_SAMPLERS:
+        arguments["sampler"] = OWN_SAMPLERS[values["sampler"]]
     fit = only(values, FIT_SETTINGS)
     for name, value in fit.items():
         non_negative(name, value)

@@ -50,7 +50,8 @@ def find_repair(terrain: Terrain, finding: Finding) -> Repair | None:
             tried.append(powers)
             repair = Repair(_text(search, powers, known), None)
             again, outcome = _attempt(terrain, repair, reach, attempt)
-            from_start = [each for each in outcome.rising if _is_from_the_start(each)]
+            # A power that is too small leaves such a path, beneath the constant that other settings need.
+            from_start = [each for each in outcome.rising if each.is_from_the_start]
             if outcome.verdict == Verdict.HOLDS and not from_start:
                 return repair
             slopes += [
@@ -71,12 +72,6 @@ def _attempt(terrain: Terrain, repair: Repair, reach: Spot, number: int) -> tupl
     amended = replace(search.amended(repair.bound, when), constants=search.constants)
     again = Terrain(amended, terrain.runner, terrain.data, terrain.purse, STREAMS * number)
     return again, run_rounds(again, reach)
-
-
-def _is_from_the_start(witness: Witness) -> bool:
-    """A power that is too small leaves such a path, beneath the constant that other settings need."""
-    start = witness.trail.spots[0]
-    return not any(start[i] for i in witness.trail.search.open)
 
 
 def _demand(witness: Witness, powers: Powers) -> tuple[np.ndarray, float]:

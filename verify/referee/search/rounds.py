@@ -83,7 +83,8 @@ def _round(terrain: Terrain, reach: Spot) -> Finding:
         return _before_the_block(terrain, finding, blocked)
     with suppress(OverBudgetError):
         finding = replace(finding, rising=rising_beneath(terrain, envelope))
-    is_near = (-terrain.score(each.trail.spots[-1]) < each.slope * math.log(NEAR) for each in finding.rising)
+    from_start = (each for each in finding.rising if each.is_from_the_start)
+    is_near = (-terrain.score(each.trail.spots[-1]) < each.slope * math.log(NEAR) for each in from_start)
     if not terrain.search.is_rate and any(is_near):
         return replace(finding, verdict=Verdict.INCONCLUSIVE, doubt="But a path is about to pass the bound.")
     return finding

@@ -70,6 +70,11 @@ class Witness(NamedTuple):
     heading: float
 
     @property
+    def is_from_the_start(self) -> bool:
+        """Any other may rise only because some variable is far out, and level off as its nearer twins do."""
+        return not any(self.trail.spots[0][i] for i in self.trail.search.open)
+
+    @property
     def is_rising(self) -> bool:
         return self.slope - self.half > TOLERANCE
 

@@ -1,0 +1,50 @@
+"""Write docs/library.md's table from the results of `rfbounds --library all --out DIR`."""
+
+import argparse
+from pathlib import Path
+
+from verify.report.findings import tally
+from verify.results.folder import RESULTS
+from verify.results.formats import read_results
+from verify.results.records import CheckRecord
+from verify.results.verdict import Verdict
+
+PAGE = Path(__file__).parents[1] / "docs" / "library.md"
+HEAD = "| Claim | Source | Verdict | Tightness | Constant |\n|---|---|---|---|---|\n"
+
+
+def row(claim: str, source: str, checks: list[CheckRecord]) -> str:
+    holding = [check for check in checks if check.verdict == Verdict.HOLDS]
+    verdicts = ", ".join(
+        f"{count} {verdict}" if len(checks) > 1 else verdict for verdict, count in tally(checks)
+    )
+    tightness = ", ".join(dict.fromkeys(filter(None, (check.details.tightness for check in holding))))
+    constants = "; ".join(filter(None, map(_constant, checks)))
+    return f"| `{claim}` | {source} | {verdicts} | {tightness} | {constants} |\n"
+
+
+def _constant(check: CheckRecord) -> str:
+    details = check.details
+    value, error = (
+        (details.constant, details.constant_stderr)
+        if check.kind == "rate"
+        else (details.ratio, details.ratio_stderr)
+    )
+    if value is None or (check.kind == "rate" and check.verdict != Verdict.HOLDS):
+        return ""
+    return f"{value:.3g}" + (f" ± {float(f'{error:.1g}'):g}" if error and error > 1e-9 * value else "")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, metavar="DIR")
+    results = read_results(parser.parse_args().out / RESULTS)
+    rows, last = [], ""
+    for claim, checks in results.by_claim():
+        rows.append(row(claim.id, "" if claim.source == last else claim.source, checks))
+        last = claim.source
+    PAGE.write_text(PAGE.read_text(encoding="utf-8").split(HEAD)[0] + HEAD + "".join(rows), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

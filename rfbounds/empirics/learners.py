@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import expit, log_expit
 
-from rfbounds.empirics.sgd import GROWTH_LIMIT, DivergenceError
+from rfbounds.empirics.sgd import DivergenceError
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
 
 NEWTON_STEPS, CONVERGED = 200, 1e-14
+BLOWN = 1e9  # times the largest label
 
 
 def gradient_steps(
@@ -30,9 +32,9 @@ def gradient_steps(
             theta, output = np.zeros((2, Phi.shape[1], Y.shape[1]))
         fitted = Phi @ theta
         pull = Y * expit(-Y * fitted) if is_logistic else Y - fitted
-        if not np.abs(pull).max() <= GROWTH_LIMIT**2 * (1 + np.abs(Y).max()):
-            raise DivergenceError(t, 1 / (lam + float(np.sum(Phi**2, axis=1).max())))
         theta = (1 - step * lam) * theta + step / len(Phi) * (Phi.T @ pull)
+        if not np.abs(theta).max() <= BLOWN * (1 + np.abs(Y).max()):
+            raise DivergenceError(t, 1 / (lam + float(np.sum(Phi**2, axis=1).max())))
         output += weights[t] * theta
     return output
 
@@ -57,4 +59,4 @@ def logistic_fit(Phi: Array, y: Array, lam: float) -> Array:
         while objective(theta - move) > objective(theta):
             move /= 2
         theta = theta - move
-    raise ArithmeticError(f"the logistic fit did not converge with lam = {lam:g}; choose a larger one")
+    raise InputError(f"the logistic fit did not converge with lam = {lam:g}; choose a larger one")

@@ -44,13 +44,11 @@ class LinearDraw:
 
     @cached_property
     def sketch(self) -> Array | None:
-        """The features are x @ sketch, of shape (d, m); None if they are x itself."""
+        """The features are x @ sketch, of shape (d, m); None if they are coordinates of x."""
         model, rng = self.model, self._stream("W")
         spectrum, m, d = model.spectrum, model.m, len(model.spectrum)
-        if model.features == "all":
+        if model.features in ("all", "leading"):
             return None
-        if model.features == "leading":
-            return np.eye(d, m)
         if model.features == "sketched":
             return rng.standard_normal((m, d)).T / np.sqrt(m)
         chosen, sketch = rng.choice(d, m, p=spectrum / spectrum.sum()), np.zeros((d, m))
@@ -59,7 +57,7 @@ class LinearDraw:
 
     @property
     def p(self) -> int:
-        return len(self.model.spectrum) if self.sketch is None else self.model.m
+        return len(self.model.spectrum) if self.model.features == "all" else self.model.m
 
     def samples(self, n: int, noise_draws: int, multiple: int = 1) -> Iterator[tuple[Array, Array]]:
         """Yield features and labels in chunks, whose rows are a `multiple` of that.
@@ -79,7 +77,9 @@ class LinearDraw:
 
     def in_coordinates(self, theta: Array) -> Array:
         """From coefficients of the features, shape (p, k), to those of x, shape (d, k)."""
-        return theta if self.sketch is None else self.sketch @ theta
+        if self.sketch is None:
+            return np.pad(theta, ((0, len(self.model.spectrum) - self.p), (0, 0)))
+        return self.sketch @ theta
 
     def mean_square(self, weights: Array) -> float:
         """E (weights . x)², averaged over the columns."""
@@ -88,7 +88,7 @@ class LinearDraw:
     def approximation(self) -> float:
         """What the best function of the features leaves of the target."""
         if self.sketch is None:
-            return 0.0
+            return float(self.model.spectrum[self.p :] @ self.model.target[self.p :] ** 2)
         root = np.sqrt(self.model.spectrum)
         best = np.linalg.lstsq(root[:, None] * self.sketch, root * self.model.target)[0]
         return self.mean_square(self.sketch @ best - self.model.target)
@@ -105,7 +105,7 @@ class LinearDraw:
             both = rng.standard_normal((rows, len(self._joint_root))) @ self._joint_root
             return both[:, :-1], both[:, -1:]
         X = self._inputs(rng, rows)
-        return X if self.sketch is None else X @ self.sketch, (X @ self.model.target)[:, None]
+        return X[:, : self.p] if self.sketch is None else X @ self.sketch, (X @ self.model.target)[:, None]
 
     @cached_property
     def _joint_root(self) -> Array:

@@ -6,9 +6,10 @@ The approach is that of Gerace et al. (2020), Dhifallah and Lu (2020), and Hu an
 import numpy as np
 from scipy.special import expit, ndtr
 
+from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
 
-NODES, ROUNDS, DAMPING, SETTLED = 120, 5000, 0.5, 1e-8
+NODES, ROUNDS, DAMPING, SETTLED = 120, 1500, 0.5, 1e-8
 
 
 def logistic_error(x: Array, *, n: int, d: int, linear: float, rest: float, lam: float) -> float:
@@ -34,7 +35,7 @@ def logistic_error(x: Array, *, n: int, d: int, linear: float, rest: float, lam:
         if np.allclose(new, hats, rtol=SETTLED, atol=0):
             return float(np.arccos(mu / np.sqrt(q)) / np.pi)
         hats = DAMPING * hats + (1 - DAMPING) * new
-    raise ArithmeticError(f"the logistic prediction did not settle with lam = {lam:g}; choose a larger one")
+    raise InputError(f"the logistic prediction did not settle with lam = {lam:g}; choose a larger one")
 
 
 def _pull(omega: Array, V: float) -> Array:

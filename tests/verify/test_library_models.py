@@ -107,6 +107,8 @@ def test_the_logistic_risk_falls_like_that_of_maximum_likelihood():
     [
         ({}, "step is not set"),
         ({"step": "1/(t - 3)"}, "at every t"),
+        ({"learner": "ridge", "step": 0.1}, "step has no effect"),
+        ({"step": 0.1, "batch": 100}, "batch must be at most"),
         ({"step": 0.1, "m": 3}, "m needs features"),
         ({"step": 0.1, "skip": 40}, "skip must be under"),
         ({"learner": "min-norm", "loss": "logistic"}, "lam above 0"),
@@ -133,6 +135,18 @@ def test_the_effective_dimension_equals_its_closed_form_for_b_2(lam):
     assert effective_dimension.add_up(None, lam, 0.1, 2)["dimension"] == pytest.approx(
         (a / np.tanh(a) - 1) / 2
     )
+
+
+def test_a_small_model_refuses_a_setting_out_of_its_range():
+    with pytest.raises(ValueError, match="gap must lie from 0 to 1"):
+        check_study(
+            {
+                "model": "bandit",
+                "problem": {"gap": -0.5},
+                "sweep": {"n": [8]},
+                "claims": [{"quantity": "regret", "at_most": 1}],
+            }
+        )
 
 
 def test_the_counterexamples_give_their_known_values():

@@ -95,7 +95,7 @@ class Claim:
 class Study:
     """Claims that are run and reported together.
 
-    budget: the seconds of forecast work that further looks may take.
+    budget: the seconds of forecast work that further looks may take, of which searches get `for_searches`.
     warnings: printed before the run.
     description: what the results record of how the study was defined.
     recorded: the measurements of a model that cannot draw. Such a study has no seed.
@@ -106,6 +106,7 @@ class Study:
     note: str = ""
     seed: int = 0
     budget: float = 0.0
+    for_searches: float = 0.0
     warnings: tuple[str, ...] = ()
     description: Mapping[str, Any] = field(default_factory=dict)
     recorded: Measurements | None = None

@@ -72,6 +72,8 @@ class Formula:
     def with_numbers(self, values: Values, keeping: str) -> str:
         """The formula as text, with a number for every symbol but one."""
         numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+        if self.sequences:
+            raise InputError(f"a formula in {keeping} cannot hold a sequence; name that part in [constants]")
         self.require([*numbers, keeping])
         return as_text(
             self.expression.xreplace({sympy.Symbol(name): sympy.Float(x) for name, x in numbers.items()})

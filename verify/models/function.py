@@ -24,9 +24,14 @@ _KINDS = {"int": Kind.SIZE, "float": Kind.NUMBER, "str": Kind.CHOICE, "bool": Ki
 
 
 def function_model(
-    source: Callable[..., Any] | FileFunction, cost: Callable[..., float] | None = None
+    source: Callable[..., Any] | FileFunction,
+    cost: Callable[..., float] | None = None,
+    ranges: Mapping[str, tuple[float, float]] = {},
 ) -> Model:
-    """The function's attributes `cost` and `reference`, if it has them, take its settings too. So does `cost`."""
+    """The function's attributes `cost` and `reference`, if it has them, take its settings too. So does `cost`.
+
+    `ranges` gives the least and the most that some settings may be.
+    """
     simulation = _Simulation(source, cost)
     function, parameters = simulation.function, simulation.parameters()
     defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
@@ -44,6 +49,9 @@ def function_model(
 
     def resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
         require(values, *parameters)
+        for name, (least, most) in ranges.items():
+            if not least <= values[name] <= most:
+                raise InputError(f"{name} must lie from {least:g} to {most:g}, got {values[name]:g}")
         # A default that no study could give, such as an array, stays with the function.
         given = [name for name in parameters if not _is_opaque_default(values[name], parameters[name])]
         return only(values, [*given, STEP]), {}

@@ -27,7 +27,7 @@ def drifts(judged: Iterable[tuple[Check, CheckRecord]]) -> Iterator[DriftRecord]
                 check.statement.sides,
             )
             for name, value in record.case.items():
-                if isinstance(value, int | float) and not isinstance(value, bool) and value > 0:
+                if isinstance(value, int | float) and not isinstance(value, bool):
                     families[name, what, repr(record.case | {name: None})].append(record)
     found = filter(None, (_drift(name, family) for (name, *_), family in families.items()))
     yield from {each.variable: each for each in sorted(found, key=lambda each: abs(each.exponent))}.values()
@@ -36,7 +36,9 @@ def drifts(judged: Iterable[tuple[Check, CheckRecord]]) -> Iterator[DriftRecord]
 def _drift(name: str, family: list[CheckRecord]) -> DriftRecord | None:
     rows = sorted((r.case[name], r.details.constant or 0, r.details.constant_stderr or 0) for r in family)
     values, constants, errors = np.array(rows).T
-    if len(set(values)) < max(2, len(values)) or constants.min() <= 0:
+    if (
+        len(set(values)) < max(2, len(values)) or min(values.min(), constants.min()) <= 0
+    ):  # one that can be 0 is no scale
         return None
     x, y, noise = np.log(values), np.log(constants), errors / constants
     weights = (x - x.mean()) / np.sum((x - x.mean()) ** 2)

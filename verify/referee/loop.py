@@ -75,13 +75,12 @@ def first_needs(study: Study) -> Iterator[Need]:
 
 
 def _searched(study: Study, runner: Runner, data: Measurements, budget: Budget) -> list[CheckRecord]:
-    """The searches share the budget, or half of it if there are sweeps too. What one leaves goes to the rest."""
+    """The searches have equal shares. What one leaves goes to the rest."""
     searches = [(claim.id, search) for claim in study.claims for search in claim.searches]
-    pool = study.budget / (2 if any(claim.checks for claim in study.claims) else 1)
     quiet = runner.quietly()
     records: list[CheckRecord] = []
     for claim, search in searches:
-        share = (pool - budget.spent) / (len(searches) - len(records))
+        share = (study.for_searches - budget.spent) / (len(searches) - len(records))
         runner.say(f"Searching: {', '.join(filter(None, (claim, search.shown['panel'])))}")
         purse = Purse(math.inf if study.recorded else share)
         records.append(run_search(claim, search, quiet, data, purse))

@@ -72,12 +72,14 @@ class Reader:
         _check_ids(claims, len(spec.claims))
         if self.preset and not preset and not self.is_included:
             raise StudyError((), f"there is no preset {self.preset!r}, since the study has no [presets]")
+        budget, for_searches = _budgets(claims, spec.budget)
         return Study(
             title=spec.title or name or (f"Random features on {data.raw.name}" if data else "A study"),
             note=" ".join(filter(None, (spec.note, data.description if data else ""))),
             claims=tuple(claims),
             seed=spec.seed,
-            budget=BUDGET * max(1, _shares(claims)) if spec.budget is None else spec.budget,
+            budget=budget,
+            for_searches=for_searches,
             warnings=warnings,
             description={"preset": preset or None, "definition": _keys(spec), "data": data and data.record},
         )
@@ -91,10 +93,12 @@ class Reader:
         }
 
 
-def _shares(claims: list[Claim]) -> int:
-    """Unless a budget is stated, each search gets the default, and the sweeps share as much as all searches."""
-    searches = sum(len(claim.searches) for claim in claims)
-    return searches * (2 if any(claim.checks for claim in claims) else 1)
+def _budgets(claims: list[Claim], stated: float | None) -> tuple[float, float]:
+    """The whole budget, and the part of it that searches get."""
+    searches, has_sweeps = sum(len(claim.searches) for claim in claims), any(claim.checks for claim in claims)
+    if stated is None:
+        return BUDGET * max(1, searches + has_sweeps), BUDGET * searches
+    return stated, stated / 3 if has_sweeps else stated
 
 
 def _without_trials(section: Any) -> Any:

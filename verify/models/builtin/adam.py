@@ -22,4 +22,8 @@ def play(
     return {"regret": loss + abs(slope)}
 
 
-MODEL = function_model(play, cost=lambda T, **others: 1e-4 + 1e-6 * T)
+MODEL = function_model(
+    play,
+    cost=lambda T, **others: 1e-4 + 1e-6 * T,
+    ranges={"T": (1, np.inf), "C": (1, np.inf), "step": (0, np.inf)},
+)

@@ -22,4 +22,4 @@ def play(rng: np.random.Generator, n: int, gap: float) -> dict[str, float]:
     return {"regret": gap * pulls[1]}
 
 
-MODEL = function_model(play, cost=lambda n, gap: 1e-4 + 1.5e-6 * n)
+MODEL = function_model(play, cost=lambda n, gap: 1e-4 + 1.5e-6 * n, ranges={"n": (1, np.inf), "gap": (0, 1)})

@@ -12,4 +12,8 @@ def estimate(rng: np.random.Generator, n: int, d: int) -> dict[str, float]:
     return {"error": max(float(np.abs(eigenvalues - 1).max()), float(d > n))}
 
 
-MODEL = function_model(estimate, cost=lambda n, d: 1e-4 + n * d * (1.2e-8 + 2e-10 * min(n, d)))
+MODEL = function_model(
+    estimate,
+    cost=lambda n, d: 1e-4 + n * d * (1.2e-8 + 2e-10 * min(n, d)),
+    ranges={"n": (1, np.inf), "d": (1, np.inf)},
+)

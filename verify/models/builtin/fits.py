@@ -46,8 +46,6 @@ def raw_inputs(rng: np.random.Generator, m: int, d: int) -> Array:
 
 def haar_rows(rng: np.random.Generator, m: int, d: int) -> Array:
     """The W with which the identity activation gives phi = Qx, for uniformly random orthonormal rows Q."""
-    if m > d:
-        raise InputError(f'sampler = "haar" needs m at most d, got m = {m} and d = {d}')
     basis, triangle = np.linalg.qr(rng.standard_normal((d, m)))
     return np.sqrt(m * d) * (basis * np.sign(triangle.diagonal())).T
 
@@ -61,6 +59,8 @@ def _resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
     arguments = {"target": "linear", **values}
     if "weights" in values:
         arguments["target"] = LinearTarget(tuple(values["weights"]))
+    if values.get("sampler") == "haar" and values["m"] > values.get("d", 0):
+        raise InputError(f'sampler = "haar" needs m at most d, got m = {values["m"]}')
     if values.get("sampler") in OWN_SAMPLERS:
         arguments["sampler"] = OWN_SAMPLERS[values["sampler"]]
     fit = only(values, FIT_SETTINGS)

@@ -15,5 +15,7 @@ def approximate(rng: np.random.Generator, m: int, diameter: float) -> dict[str, 
 
 
 MODEL = function_model(
-    approximate, cost=lambda m, diameter: 1e-4 + 2e-8 * m * (2 + POINTS_PER_UNIT * diameter)
+    approximate,
+    cost=lambda m, diameter: 1e-4 + 2e-8 * m * (2 + POINTS_PER_UNIT * diameter),
+    ranges={"m": (1, np.inf), "diameter": (0, 1000)},
 )

@@ -51,6 +51,7 @@ def _resolve(values: Mapping[str, Any]) -> Resolved:
         check.whole(name, values.get(name, 1))
     for name in ("tau", "lam", "skip"):
         check.non_negative(name, values[name])
+    _refuse_unused(values)
     d = values["d"]
     vectors = {"spectrum": values.get("spectrum", (1.0,) * d), "target": values.get("target", (d**-0.5,) * d)}
     for name, vector in vectors.items():
@@ -70,6 +71,29 @@ def _resolve(values: Mapping[str, Any]) -> Resolved:
     if NEEDED[learner]:
         _schedule(setting)
     return setting, {**vectors, "trace": float(sum(vectors["spectrum"]))}
+
+
+def _refuse_unused(values: Mapping[str, Any]) -> None:
+    """A setting that would be ignored must keep its default."""
+    learner, is_stepped = values["learner"], bool(NEEDED[values["learner"]])
+    is_used = {
+        "step": is_stepped,
+        "steps": learner == "gd",
+        "batch": learner == "sgd",
+        "output": is_stepped,
+        "skip": is_stepped and values["output"] == "average",
+        "lam": learner != "min-norm",
+        "tau": values["loss"] == "square",
+    }
+    for name in (
+        name for name, used in is_used.items() if not used and values.get(name) != DEFAULTS.get(name)
+    ):
+        with_what = ", ".join(f'{key} = "{values[key]}"' for key in ("learner", "output", "loss"))
+        raise InputError(f"{name} has no effect with {with_what}; leave it out, or change those")
+    if values["batch"] > values["n"]:
+        raise InputError(f"batch must be at most n = {values['n']}, got {values['batch']}")
+    if values.get("single_run", False) not in (False, True):
+        raise InputError(f"single_run must be true or false, got {check.brief(values['single_run'])}")
 
 
 def _updates(setting: Setting) -> int:
@@ -147,11 +171,14 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     setting = jobs[0].setting
     n, d, learner = setting["n"], setting["d"], setting["learner"]
     p, is_logistic = setting.get("m", d), setting["loss"] == "logistic"
-    drawn = p if setting["data"] == "gaussian" else d  # coordinates of a sample
+    drawn = (
+        p if setting["data"] == "gaussian" and setting["features"] != "leading" else d
+    )  # coordinates of a sample
     is_blocked = learner == "sgd" and setting["batch"] == 1 and not setting["lam"] and not is_logistic
     passes = {"sgd": 3, "gd": setting.get("steps", 0)}.get(learner, min(n, p) / 12 * (1 + 10 * is_logistic))
     return forecast(
-        flops=40 * n * p * passes + ("m" in setting) * (2 * n * drawn + 40 * p * d) * p,
+        flops=40 * n * p * passes
+        + ("m" in setting) * (setting["features"] != "leading") * (2 * n * drawn + 40 * p * d) * p,
         elements=(n * (drawn + NOISE_DRAWS) + 20 * d) * (1 + (setting["data"] == "fourier")),
         calls=300 + (_updates(setting) * (1 if is_blocked else 10) if NEEDED[learner] else 0),
         floats=4
@@ -168,7 +195,7 @@ def _quantity(name: str) -> Quantity:
         known = ("risk", "excess", "untrained") if setting["features"] == "all" else ("risk", "untrained")
         if setting["loss"] == "logistic" and name not in known:
             raise InputError(
-                f"{name} is defined for the square loss; the logistic loss has {', '.join(known)}"
+                f"{name} is not defined here; on these features the logistic loss has {', '.join(known)}"
             )
         return measure(path, LINEAR, name)
 
@@ -182,7 +209,6 @@ MODEL = Model(
     quantities={name: _quantity(name) for name in QUANTITIES},
     untrained=dict.fromkeys(("excess", "bias"), "untrained"),
     start_at_zero=("variance",),
-    idle={"steps": ("learner", "gd"), "batch": ("learner", "sgd")},
     single_run={"single_run": True},
     is_continuous=True,
 )

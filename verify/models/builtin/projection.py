@@ -10,4 +10,6 @@ def project(rng: np.random.Generator, m: int, d: int) -> dict[str, float]:
     return {"distortion": abs(float(image @ image) - 1)}
 
 
-MODEL = function_model(project, cost=lambda m, d: 1e-4 + 1.2e-8 * m * d)
+MODEL = function_model(
+    project, cost=lambda m, d: 1e-4 + 1.2e-8 * m * d, ranges={"m": (1, np.inf), "d": (1, np.inf)}
+)

@@ -22,4 +22,8 @@ def descend(rng: np.random.Generator, t: int, kappa: float, method: str = "plain
     return {"gap": curvatures @ x**2 / 2, "first_gap": first_gap, "distance": float(np.linalg.norm(x))}
 
 
-MODEL = function_model(descend, cost=lambda t, kappa, method="plain": 1e-4 + 4e-6 * t)
+MODEL = function_model(
+    descend,
+    cost=lambda t, kappa, method="plain": 1e-4 + 4e-6 * t,
+    ranges={"t": (0, np.inf), "kappa": (1, np.inf)},
+)

@@ -18,4 +18,4 @@ def vote(rng: np.random.Generator, n: int, p: float, q: float) -> dict[str, floa
     }
 
 
-MODEL = function_model(vote, cost=lambda n, p, q: 2e-4)
+MODEL = function_model(vote, cost=lambda n, p, q: 2e-4, ranges={"n": (1, np.inf), "p": (0, 1), "q": (0, 1)})

@@ -23,15 +23,18 @@ WITH_APPROXIMATION = "linear target, with approximation error"
 # The cases that the standard preset cannot decide on seed 0. They alone may be inconclusive.
 UNDECIDED = {
     "bias.B1": ["ReLU, m = 2n, ζ = 0", "cos_sin, m = n/2, ζ = 0", "cos_sin, m = 2n, ζ = 0"],
+    "bias.B2": ["cos_sin, m = 2n, ζ = 0.5", "cos_sin, m = 2n, ζ = 0.75"],
+    "theorem-2022.root-n": ["activation = relu"],
     "variance.V2": ["cos_sin, m = n/2, ζ = 0.75"],
     "mnist.sgd-peak": ["SGD from 0, ζ = 0.75"],
     "shape.bias-decreasing": [
         "ReLU, random target, ζ = 0",
+        "Odd activations, mean target, tanh",
         *(f"ReLU, {WITH_APPROXIMATION}, ζ = {zeta}" for zeta in (0.25, 0.5, 0.75)),
         *(f"cos_sin, {WITH_APPROXIMATION}, ζ = {zeta}" for zeta in (0, 0.25, 0.5, 0.75)),
     ],
-    "moments.r-prime": ["Averaged over W, cos_sin, m = n/2", "Averaged over W, cos_sin, m = 2n"],
-    "prediction.best-step": ["Excess risk at the predicted best step, relative to each step, MNIST, ReLU"],
+    "moments.r-prime": ["Averaged over W, cos_sin, m = 2n"],
+    "prediction.sgd": ["ReLU, ζ = 0.5"],
     "prediction.variance-sources": ["Ridge: the gap of each term, bias"],
 }
 
@@ -84,6 +87,8 @@ def test_every_violation_is_confirmed_and_explained(standard):
 @pytest.mark.parametrize(
     ("claim", "bound", "widths"),
     [
+        ("theorem.bias", theory.BIAS, (8, 200)),
+        ("theorem.variance", theory.VARIANCE, (8, 64, 65)),
         ("bias.rate", theory.BIAS, (8, 200)),
         ("bias.step-size", theory.BIAS, (8, 200)),
         ("variance.under", theory.VARIANCE, (8, 64)),
@@ -105,6 +110,14 @@ def test_the_measured_exponent_of_tau_stands_beside_the_printed_one(standard):
     for check in standard["variance.noise"]:
         assert (check.details.exponent, check.details.bound_exponent) == pytest.approx((2, 4))
     assert {check.details.tightness for check in standard["repaired.noise"]} == {"tight"}
+
+
+def test_the_search_names_the_path_that_breaks_each_bound(standard):
+    paths = {
+        claim: standard[claim][0].details.path
+        for claim in ("theorem.bias", "theorem.variance", "repaired.variance")
+    }
+    assert list(paths.values()) == [{"gamma0": -1}, {"tau": -1}, {"n": 1, "gamma0": -1}]
 
 
 def test_eigenvalues_are_counted(standard):

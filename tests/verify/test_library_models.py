@@ -38,7 +38,9 @@ def test_the_exact_risk_is_the_mean_square_on_samples(data, features):
     ((Phi, Y),) = one.samples(40_000, 1)
     theta = np.linspace(1, -1, one.p)
     squares = (Phi @ theta - Y[:, 0]) ** 2
-    assert abs(one.mean_square(one.in_coordinates(theta) - TARGET) - squares.mean()) <= 4 * stats.sem(squares)
+    assert abs(
+        one.mean_square(one.in_coordinates(theta[:, None])[:, 0] - TARGET) - squares.mean()
+    ) <= 4 * stats.sem(squares)
     left = (Phi @ np.linalg.lstsq(Phi, Y[:, 0])[0] - Y[:, 0]) ** 2
     assert abs(one.approximation() - left.mean()) <= 4 * stats.sem(left) + 1e-12
 

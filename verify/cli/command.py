@@ -81,11 +81,12 @@ def run(options: Namespace) -> int:
         print(f"To decide more: {commands[0]} {shlex.quote(f'--out={options.out}')}")
     sys.stdout.flush()
     terminal.say("Drawing the report")
-    print(f"Report: {Results(record, data.rows).write(options.out, jobs=jobs, say=terminal.say)}")
+    page = Results(record, data.rows).write(options.out, jobs=jobs, say=terminal.say)
     model = f" --model {shlex.quote(options.model)}" if options.model else ""
     for name in list(counterexamples(record))[:FEW_CHECKS]:
         file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
         print(f"As a plain sweep: {program()} {shlex.quote(str(file))}{model} {shlex.quote(f'--out={out}')}")
+    print(f"Report: {page}")
     return 1 if surprises or failures else 0
 
 

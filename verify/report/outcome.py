@@ -93,8 +93,23 @@ class Results:
         return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>{''.join(images)}"
 
 
+class _OfOneClaim:
+    _results: Results
+
+    def figure(self) -> "Figure":
+        """Return its curve, or for a search in several variables its map."""
+        return self._results.figure()
+
+    def write(self, out: str | os.PathLike[str]) -> Path:
+        """Write the report into a folder, and return its path."""
+        return self._results.write(out)
+
+    def _repr_html_(self) -> str:
+        return self._results._repr_html_()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class RateResult(Rate):
+class RateResult(Rate, _OfOneClaim):
     """A `Rate` that can be shown, tabulated, drawn and written as a report."""
 
     _results: Results = field(kw_only=True)
@@ -109,16 +124,6 @@ class RateResult(Rate):
     @property
     def _ratios(self) -> Array:
         return self.mean / np.where(self.bound == 0, np.nan, self.bound)
-
-    def figure(self) -> "Figure":
-        return self._results.figure()
-
-    def write(self, out: str | os.PathLike[str]) -> Path:
-        """Write the report into a folder, and return its path."""
-        return self._results.write(out)
-
-    def _repr_html_(self) -> str:
-        return self._results._repr_html_()
 
     def __repr__(self) -> str:
         verdict = self.verdict + (f" ({self.tightness})" if self.tightness in ("tight", "loose") else "")
@@ -136,7 +141,7 @@ class RateResult(Rate):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BoundResult:
+class BoundResult(_OfOneClaim):
     """What a search found.
 
     constant: for a rate that holds, the one that serves the whole `region`; for an inequality, the worst ratio.
@@ -160,17 +165,6 @@ class BoundResult:
     repair_when: str | None
     rising: list[dict[str, float]]
     _results: Results
-
-    def figure(self) -> "Figure":
-        """Return the map of the ratio; with one variable, its curve."""
-        return self._results.figure()
-
-    def write(self, out: str | os.PathLike[str]) -> Path:
-        """Write the report into a folder, and return its path."""
-        return self._results.write(out)
-
-    def _repr_html_(self) -> str:
-        return self._results._repr_html_()
 
     def __repr__(self) -> str:
         return f"{self._results.record['claims'][0]['title']}: {self.verdict}. {self.reason}"

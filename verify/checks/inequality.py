@@ -15,7 +15,7 @@ from verify.results.records import Curve, Details
 from verify.results.verdict import Verdict
 from verify.running.measurements import Measurements
 from verify.verdicts.floor import AT_ROUND_OFF, left_out_words, rows_above_floor
-from verify.verdicts.intervals import Array, Rows, standard_errors
+from verify.verdicts.intervals import Array, Rows, per_row, standard_errors
 from verify.verdicts.judgement import Judgement, Side
 from verify.verdicts.limits import ROUNDING, judge_inequality
 from verify.verdicts.measured_rate import extreme_ratio
@@ -67,7 +67,7 @@ class Inequality:
         order = points if bound[0] >= bound[-1] else points[::-1]
         if self.side == Side.LOWER or bound[0] == bound[-1] or (np.diff(bound[order]) > 0).any():
             return points
-        means = np.array([rows[i].mean() for i in order])
+        means = per_row(np.mean, rows)[order]
         count = rows_above_floor(points.astype(float), means)
         return points if (means <= bound[order])[count:].all() else np.sort(order[:count])
 
@@ -90,9 +90,7 @@ class Inequality:
             )
         if bound.min() <= 0:
             return judgement, {}
-        ratio, error = extreme_ratio(
-            np.array(list(map(np.mean, rows))), standard_errors(rows), bound, self.side
-        )
+        ratio, error = extreme_ratio(per_row(np.mean, rows), standard_errors(rows), bound, self.side)
         extreme = "largest" if self.side == Side.UPPER else "smallest"
         within = f" ± {error:.1g}" if ROUNDING * abs(ratio) < error < np.inf else ""
         of = "of that quantile " if self.probability else ""

@@ -13,6 +13,7 @@ from verify.verdicts.intervals import (
     binomial_limits,
     mean_limits,
     miss_chance,
+    per_row,
 )
 from verify.verdicts.judgement import IF_EXACT, SOME_TRIALS, Judgement, Shortfall, Side, undecided
 from verify.verdicts.probability import factor_to_settle
@@ -122,7 +123,7 @@ def _are_whole(rows: Rows) -> bool:
 
 
 def _have_no_spread(rows: Rows) -> Array:
-    return np.array([np.ptp(row) == 0 for row in rows])
+    return per_row(np.ptp, rows) == 0
 
 
 def _pace(rows: Rows) -> Array:

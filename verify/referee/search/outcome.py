@@ -38,14 +38,16 @@ def run_search(claim: str, search: Search, runner: Runner, data: Measurements, p
     finding = run_rounds(terrain)
     repair = find_repair(terrain, finding) if finding.verdict == Verdict.VIOLATED else None
     verdict, look = _verdict(terrain, finding), finding.look or _at_the_start(terrain)
-    details = look.ruling.evidence.details.model_dump(exclude_unset=True) | _details(terrain, finding, repair)
+    worst = _worst(terrain, finding)
+    details = look.ruling.evidence.details.model_dump(exclude_unset=True)
+    details |= _details(terrain, finding, repair, worst)
     if not finding.witness:  # the slopes of an envelope are not those of the claim
         details |= dict.fromkeys(("tightness", "exponent", "interval", "bound_exponent")) | {
             "local_slopes": ()
         }
     remarks = _remarks(terrain, finding, repair)
     evidence = replace(look.ruling.evidence, details=Details.model_validate(details | {"remarks": remarks}))
-    judgement = Judgement(verdict, " ".join([_reason(terrain, finding, verdict), *remarks]))
+    judgement = Judgement(verdict, " ".join([_reason(terrain, finding, verdict, worst), *remarks]))
     shown = search.shown
     drawing = replace(look.check.drawing, panel=shown["panel"], label="")
     check = replace(
@@ -54,7 +56,7 @@ def run_search(claim: str, search: Search, runner: Runner, data: Measurements, p
     ruling = judge.Ruling(judgement, evidence, look.ruling.assumptions)
     confirmed = True if verdict == Verdict.VIOLATED and terrain.can_draw else None
     record = judge.record(claim, check, look.data, ruling, confirmed, None)
-    ratios = ratio_map(terrain, finding, _worst(terrain, finding))
+    ratios = ratio_map(terrain, finding, worst)
     return record.model_copy(update={"map": ratios}) if ratios else record
 
 
@@ -108,8 +110,8 @@ def _region(terrain: Terrain, reach: Spot) -> dict[str, tuple[float, float]]:
     return {axis.name: (axis.value(first), axis.value(last)) for axis, first, last in ends}
 
 
-def _details(terrain: Terrain, finding: Finding, repair: Repair | None) -> dict[str, Any]:
-    search, witness, worst = terrain.search, finding.witness, _worst(terrain, finding)
+def _details(terrain: Terrain, finding: Finding, repair: Repair | None, worst: Spot | None) -> dict[str, Any]:
+    search, witness = terrain.search, finding.witness
     details: dict[str, Any] = {
         "path": witness.trail.exponents if witness else None,
         "repair": repair.bound if repair else None,
@@ -126,7 +128,7 @@ def _details(terrain: Terrain, finding: Finding, repair: Repair | None) -> dict[
     return details
 
 
-def _reason(terrain: Terrain, finding: Finding, verdict: Verdict) -> str:
+def _reason(terrain: Terrain, finding: Finding, verdict: Verdict, worst: Spot | None) -> str:
     search, look, witness = terrain.search, finding.look, finding.witness
     if witness:
         slope = f"log-log slope {witness.slope:+.2f} ± {witness.half:.2f}"
@@ -138,7 +140,7 @@ def _reason(terrain: Terrain, finding: Finding, verdict: Verdict) -> str:
     region = ", ".join(f"{display_name(name)} from {first:.6g} to {last:.6g}" for name, (first, last) in ends)
     region += f", where {search.when}" if search.when else ""
     covered = f"The search tried {len(terrain.readings):,} settings, with {region}."
-    details, worst = look.ruling.evidence.details, _worst(terrain, finding)
+    details = look.ruling.evidence.details
     if not search.is_rate or look.verdict in (Verdict.OUT_OF_SCOPE, Verdict.DIVERGED):
         return " ".join(filter(None, (look.ruling.judgement.reason, finding.doubt, covered)))
     if finding.verdict == Verdict.HOLDS and worst and details.constant is not None:

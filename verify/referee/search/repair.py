@@ -106,7 +106,8 @@ def _flattening(
     """By the fewest variables, the smallest powers, and then the last variables, which spares the main rate."""
     spots = [spot for spot in known if is_within(spot, reach)]
     scores, distances = np.array([known[spot] for spot in spots]), _distances(search, spots)
-    is_inner = np.array([is_within(spot, find_boxes(search.axes, reach)[0][0]) for spot in spots])
+    inner = find_boxes(search.axes, reach)[0][0]
+    is_inner = np.array([is_within(spot, inner) for spot in spots])
     for count in range(0 if not search.is_rate else 1, min(MOST_VARIABLES, len(search.open)) + 1):
         choices = product(combinations(reversed(search.open), count), product(POWERS, repeat=count))
         for axes, powers in sorted(choices, key=lambda choice: sum(map(_weight, choice[1]))):

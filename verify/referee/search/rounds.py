@@ -73,7 +73,7 @@ def _round(terrain: Terrain, reach: Spot) -> Finding:
         return Finding(Verdict.OUT_OF_SCOPE, envelope)
     witness, in_vain = find_witness(terrain, envelope)
     if witness:
-        return Finding(Verdict.VIOLATED, envelope, witness.look, list(witness.trail.spots), witness)
+        return _broken_by(witness, envelope)
     finding = (
         _of_a_rate(terrain, envelope) if terrain.search.is_rate else _of_an_inequality(terrain, envelope)
     )
@@ -90,6 +90,10 @@ def _round(terrain: Terrain, reach: Spot) -> Finding:
     return finding
 
 
+def _broken_by(witness: Witness, envelope: Envelope) -> Finding:
+    return Finding(Verdict.VIOLATED, envelope, witness.look, list(witness.trail.spots), witness)
+
+
 def _before_the_block(terrain: Terrain, finding: Finding, blocked: list[int]) -> Finding:
     """It cannot hold. It may yet be violated, in the part of the region that can be measured."""
     worst = finding.envelope.worst[-1]
@@ -97,7 +101,7 @@ def _before_the_block(terrain: Terrain, finding: Finding, blocked: list[int]) ->
     if min(worst[i] for i in blocked) >= MIN_SIZES - 1:
         envelope = find_envelope(terrain, reach)
         if witness := find_witness(terrain, envelope)[0]:
-            return Finding(Verdict.VIOLATED, envelope, witness.look, list(witness.trail.spots), witness)
+            return _broken_by(witness, envelope)
     doubt = (
         f"The ratio is at its worst at {terrain.search.place(worst)}, and nothing could be measured beyond."
     )

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from verify.report.findings import tally
-from verify.results.folder import RESULTS
+from verify.report.phrases import tally
 from verify.results.formats import read_results
+from verify.results.ledger import RESULTS
 from verify.results.records import CheckRecord
 from verify.results.verdict import Verdict
 

@@ -39,7 +39,7 @@ def test_the_study_of_several_parts_runs_as_it_says():
 
 
 def test_every_key_of_a_study_file_is_documented():
-    page = (ROOT / "docs" / "study-files.md").read_text(encoding="utf-8")
+    page = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("study-files.md", "report.md"))
     sections = (schema.StudySpec, schema.ClaimSpec, schema.FigureSpec, schema.TableSpec)
     keys = {key for section in sections for key in section.model_fields}
     assert {key for key in keys if not re.search(rf"`[\[\w.]*\b{key}\b", page)} == set()

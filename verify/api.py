@@ -213,7 +213,7 @@ def check_study(
     reader = Reader(preset, overrides, trials)
     built = reader.build(study, Path()) if isinstance(study, Mapping) else reader.read(Path(study))
     record, data = run_study(built, _runner(built.seed if seed is None else seed, jobs))
-    return Results(record, data.rows)
+    return Results(record, data.rows, built.inputs)
 
 
 @dataclass(frozen=True, repr=False)

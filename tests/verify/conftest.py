@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -17,6 +19,19 @@ def quick(tmp_path_factory):
     assert (out / "results.json").exists(), run.stderr
     results = json.loads((out / "results.json").read_bytes(), parse_constant=pytest.fail)
     return SimpleNamespace(out=out, run=run, results=results, checks=results["checks"])
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a program under one of its names. Without it the test is skipped, except in CI."""
+
+    def find(*names):
+        path = next(filter(None, map(shutil.which, names)), None)
+        if not path:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {names[0]} on the PATH")
+        return path
+
+    return find
 
 
 @pytest.fixture

@@ -1,47 +1,284 @@
-import os
+import csv
+import io
+import json
 import re
-import shutil
+import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
-from verify.report import findings
+from rfbounds.datasets import Dataset
+from rfbounds.model.estimate import plus_minus
+from verify import check_rate, check_study
+from verify.formulas.formula import Formula
+from verify.formulas.names import display_formula
+from verify.report import fonts, formulas
+from verify.report.findings import finding
+from verify.report.notation import used_notation
+from verify.report.outline import Outline
 from verify.report.scales import set_scale
+from verify.results.formats import read_results, to_csv
 from verify.results.records import StudyRecord
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SIZES = 2 ** np.arange(4, 10)
+AWKWARD = r"50% of a_b & $x^{2}$ #1 \input{none} ~ [τ⁴ ≲ ‖f*‖] é"
 
 
-def test_every_figure_is_written_as_svg_and_pdf(quick):
+def planted(rng, n):
+    return 3 / n
+
+
+def planted_study(**keys):
+    claims = [{"id": "true", "rate": "1/n"}, {"id": "slack", "rate": "1"}, {"id": "false", "rate": "n^-2"}]
+    return check_study(
+        {"model": planted, "exact": True, "sweep": {"n": SIZES.tolist()}, "claims": claims} | keys
+    )
+
+
+def test_every_figure_is_written_as_svg_pdf_and_csv(quick):
     drawings = list((quick.out / "figures").glob("*.svg"))
     assert len(drawings) >= len([claim for claim in quick.results["claims"] if not claim["tables"]])
     for path in drawings:
-        assert ElementTree.parse(path).getroot().tag.endswith("svg")
+        svg = ElementTree.parse(path).getroot()
+        assert svg.tag.endswith("svg")
+        assert set(re.findall(r'(?:href="|url\()#(\w+)', path.read_text("utf-8"))) <= {
+            e.get("id") for e in svg.iter()
+        }
         assert path.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        assert path.with_suffix(".csv").read_bytes().count(b"\n") > 1
+
+
+def test_a_figures_numbers_are_the_stored_ones_digit_for_digit(tmp_path):
+    results = planted_study()
+    results.write(tmp_path)
+    rows = list(csv.DictReader((tmp_path / "figures/true.csv").read_text("utf-8").splitlines()))
+    assert [(float(r["x"]), float(r["y"])) for r in rows if r["role"] == "measured"] == [
+        (n, 3 / n) for n in SIZES
+    ]
+
+
+def test_no_two_columns_of_the_trials_share_a_name():
+    text = to_csv([("e", {"spectrum": "flat", "trial": 7}, 0, {"spectrum": 0.5, "status": 2.0})])
+    (row,) = csv.DictReader(io.StringIO(text))
+    assert row == {
+        "experiment": "e",
+        "trial": "0",
+        "spectrum": "flat",
+        "setting.trial": "7",
+        "measured.spectrum": "0.5",
+        "measured.status": "2.0",
+        "status": "ok",
+    }
 
 
 def test_every_statement_is_typeset(quick):
     page = (quick.out / "index.html").read_text(encoding="utf-8")
     assert "n<sup>ζ−1</sup>" in page
-    typeset = re.findall(r'class="statement">\s*<img', page)
+    typeset = re.findall(r'class="statement">\s*<svg', page)
     assert len(typeset) == sum(bool(claim["statement"]) for claim in quick.results["claims"])
+
+
+def test_formulas_that_share_their_glyphs_lose_none():
+    statement = r"\text{for all}\; x"
+    shared = formulas.typeset_all([statement, "x^2"])
+    used = re.findall('href="#(.*?)"', shared.formulas[statement])
+    assert len(used) == len("for allx")
+    assert all(shared.glyphs.count(f'id="{name}"') == 1 for name in used)
+
+
+@pytest.mark.parametrize("wrapper", ["sqrt(1 + {})", "1/(1 + {})", "2^(1 + {})", "(1 if n < 2 else {})"])
+def test_a_formula_too_deep_to_typeset_is_never_laid_out(wrapper, monkeypatch):
+    text = "n"
+    for _ in range(16):
+        text = wrapper.format(text)
+    laid_out = []
+    monkeypatch.setattr(formulas.ziamath, "Latex", lambda *args, **keys: laid_out.append(args))
+    assert formulas.typeset(Formula(text).latex()) is None
+    assert not laid_out
+
+
+def test_a_users_latex_brings_nothing_else_into_the_page():
+    statement = r'\color{url(x)}{a} \text{" onload=x}'
+    (svg,) = formulas.typeset_all([statement]).formulas.values()
+    elements = list(ElementTree.fromstring(svg).iter())
+    assert {element.tag.split("}")[1] for element in elements} == {"svg", "use"}
+    assert not any("url" in value for element in elements[1:] for value in element.attrib.values())
 
 
 def test_the_findings_follow_the_results(quick):
     def violated(results):
-        return {
-            id_
-            for f in findings.findings(StudyRecord(**results))
-            if f.verdict == "violated"
-            for id_ in f.claims
-        }
+        parts = Outline(StudyRecord(**results)).parts
+        shown = (each for part in parts for each in (*part.main, *part.further))
+        return {each.claim.id for each in shown if each.finding.verdict == "violated"}
 
     assert violated(quick.results) == {c["claim"] for c in quick.checks if c["verdict"] == "violated"}
-    flipped = [c | {"verdict": "violated" if c["claim"] == "bias.rate" else "holds"} for c in quick.checks]
-    assert violated(quick.results | {"checks": flipped}) == {"bias.rate"}
+    flipped = [c | {"verdict": "violated" if c["claim"] == "bias.B1" else "holds"} for c in quick.checks]
+    assert violated(quick.results | {"checks": flipped}) == {"bias.B1"}
+
+
+@pytest.mark.parametrize("other", ["violated", "inconclusive", "diverged"])
+def test_a_claim_is_summed_up_as_holding_only_if_every_case_in_scope_does(other):
+    check = StudyRecord(**planted_study().record).checks[0]
+    outside = check.model_copy(update={"verdict": "out-of-scope"})
+    assert finding([check, outside]).verdict == "holds"
+    assert finding([check, check, check.model_copy(update={"verdict": other})]).verdict == other
+
+
+def test_our_own_checks_are_counted_apart_from_the_talks(quick):
+    theirs, ours = Outline(read_results(quick.out / "results.json")).parts
+    prefixes = {check.claim.split(".")[0] for check in ours.checks}
+    assert prefixes == {"repaired", "assumptions", "prediction", "kernel", "attention"}
+    assert not prefixes & {check.claim.split(".")[0] for check in theirs.checks}
+    assert f"The source's claims. Of {len(theirs.checks)} checks" in quick.run.stdout
+
+
+def test_the_notation_has_the_symbols_that_are_used_and_no_others(quick):
+    talk = " ".join(used_notation(read_results(quick.out / "results.json"))[0].terms)
+    assert all(name in talk for name in ("Bias", "Variance", "min-norm", "m", "f*", "r′", "double descent"))
+    study = {
+        "model": "coins",
+        "trials": 4,
+        "sweep": {"n": [4, 8]},
+        "constants": {"c": "2 * n", "unused": 1, "delta": 0.1},
+        "notation": {"δ": "the chance of failure"},
+        "claims": [{"quantity": "deviation", "at_most": "c / delta"}],
+    }
+    coins, own = used_notation(StudyRecord(**check_study(study).record))
+    assert coins.terms["n"] == "tosses"
+    assert own.terms == {"c": "= 2 * n", "δ (delta)": "the chance of failure"}
+
+
+def test_print_shows_the_tightness_the_constant_and_the_repair():
+    true, slack, false = re.split("\n(?=slack|false)", repr(planted_study()))
+    assert "Tight" in true
+    assert "constant 3." in true
+    assert "Loose" in slack
+    assert "Repair: 1/n" in false
+
+
+def test_the_terminal_shows_them_too(quick):
+    for words in ("Tight", "loose", "vacuous", "constant", "It breaks as γ₀ shrinks", "Repair: "):
+        assert words in quick.run.stdout
+
+
+def test_a_shown_repair_is_the_same_formula():
+    text = "f_norm^2*n^(zeta-1)*r_prime/gamma0 + 1e-05*tau*beta1"
+    assert "‖f*‖^2 * n^(ζ-1) * r′/γ₀" in display_formula(text)
+    assert Formula(display_formula(text)).expression == Formula(text).expression
+
+
+def test_a_long_curve_prints_few_rows():
+    steps = np.arange(1, 20_001)
+    result = check_rate(steps, 1 / steps, "1/n", exact=True)
+    assert len(repr(result).splitlines()) < 30
+    assert "20000" in repr(result)
+    assert len(result.to_frame()) == 20_000
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (305, 31, "305 ± 30"),
+        (0.25, 2e-17, "0.25"),
+        (0.01124, 0.0022, "0.011 ± 0.002"),
+        (0.5, 0.096, "0.5 ± 0.1"),
+        (1.234e-7, 4e-9, "(1.23 ± 0.04)e-07"),
+        (-1e-5, 0.003, "0.000 ± 0.003"),
+        (1024, None, "1024"),
+        (2, np.inf, "2 ± inf"),
+    ],
+)
+def test_an_error_is_written_to_the_place_of_its_value(value, error, text):
+    assert plus_minus(value, error) == text
+
+
+@given(st.floats(1e-30, 1e30), st.floats(1e-6, 10))
+def test_a_written_number_is_within_its_error_of_the_true_one(value, share):
+    shown, error, power = re.fullmatch(
+        r"\(?(\S+) ± ([\d.]+)\)?(e.*)?", plus_minus(value, value * share)
+    ).groups("")
+    assert float(error + power) == pytest.approx(value * share, rel=0.5)
+    assert abs(float(shown + power) - value) <= float(error + power)
+
+
+def test_the_latex_table_compiles(quick, tmp_path, program):
+    awkward = planted_study(claims=[{"title": AWKWARD, "rate": "n^-2"}]).to_latex()
+    tables = awkward + (quick.out / "verdicts.tex").read_text("utf-8")
+    document = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}" + f"\n{tables}\\end{{document}}"
+    )
+    (tmp_path / "paper.tex").write_text(document, "utf-8")
+    command = [program("pdflatex"), "-interaction=nonstopmode", "paper.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False)
+    assert run.returncode == 0, run.stdout
+    assert "Overfull" not in run.stdout
+    assert r"50\% of a\_b \& \$x" in awkward
+
+
+def test_a_figure_shows_in_a_fresh_jupyter_kernel():
+    from jupyter_client.manager import start_new_kernel
+
+    manager, client = start_new_kernel()
+    shown = []
+    try:
+        code = "from verify import check_rate\ncheck_rate([1, 2, 4, 8], [8, 4, 2, 1], '1/n').figure()"
+        client.execute_interactive(
+            code, output_hook=lambda m: shown.extend(m["content"].get("data", ())), timeout=120
+        )
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    assert "image/png" in shown
+
+
+def test_letters_that_no_font_has_are_named_in_a_warning(tmp_path, monkeypatch):
+    installed = fonts.font_manager.fontManager.ttflist
+    monkeypatch.setattr(
+        fonts.font_manager.fontManager, "ttflist", [f for f in installed if "DejaVu" in f.name]
+    )
+    monkeypatch.setattr(fonts, "_family_with", fonts._family_with.__wrapped__)
+    said = []
+    planted_study(y_label="误差 γ₀").write(tmp_path, say=said.append)
+    assert said == [
+        "warning: no installed font has 误差, so the PDF figures show boxes there; use the SVG ones"
+    ]
+
+
+def test_a_letter_is_taken_from_another_font_that_has_it():
+    families, missing = fonts.families_for("a 𝒜")  # matplotlib brings STIX, which has this
+    assert (families[0], len(families), missing) == ("DejaVu Sans", 2, "")
+
+
+def test_the_owner_of_a_table_is_told_what_to_use(cli):
+    run = cli(EXAMPLES / "own_data.toml")
+    (choice,) = (
+        c for c in json.loads((run.out / "results.json").read_bytes())["claims"] if c["id"] == "data.choice"
+    )
+    curves = {figure["label"]: figure["plot"]["curves"][0] for figure in choice["figures"]}
+    safe = [
+        (y, x, label)
+        for label, curve in curves.items()
+        for x, y, doubled in zip(curve["x"], curve["y"], curve["y"][1:], strict=False)
+        if y and doubled
+    ]
+    error, step, width = min(safe)
+    assert choice["summary"].startswith(f"Use γ₀ = {step:.3g} and {width} ")
+    assert [f["plot"]["best"][:2] for f in choice["figures"] if f["plot"].get("best")] == [[step, error]]
+    assert run.stdout.startswith(f"data.choice: {choice['summary']}")
+    assert "It depends on our default of γ₀" in run.stdout
+    assert (run.out / "index.html").read_text("utf-8").count("It depends on our default of γ₀") == 1
+
+
+def test_a_step_that_the_user_chose_is_not_blamed_on_us():
+    X = np.random.default_rng(0).standard_normal((80, 2))
+    study = {"data": {"path": Dataset(X, X[:, 0])}, "problem": {"gamma0": 0.9}, "trials": 2}
+    assert "It depends on your setting of γ₀ = 0.9" in repr(check_study(study))
 
 
 @pytest.mark.parametrize("low", [1e-7, 0.0031, 0.72, 16])
@@ -51,29 +288,3 @@ def test_a_log_axis_has_a_readable_number_of_ticks(low, span):
     set_scale(axes, "x", True, np.array([low, low * span]))
     shown = [tick for tick in axes.get_xticks() if axes.get_xlim()[0] <= tick <= axes.get_xlim()[1]]
     assert 2 <= len(shown) <= 7
-
-
-@pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH")
-def test_the_page_works_offline_on_a_desktop_and_a_phone(quick):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(offline=True)
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto((quick.out / "index.html").as_uri())
-        assert [url for url in requests if not url.startswith("data:")] == [page.url]
-        assert not errors
-        assert page.evaluate("[...document.images].filter(i => !i.naturalWidth || !i.alt).length") == 0
-        assert (
-            page.evaluate("[...document.links].filter(a => !document.getElementById(a.hash.slice(1))).length")
-            == 0
-        )
-        for width in (1280, 360):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-        page.click('#verdicts a[href="#variance.noise"]')
-        section = page.locator('[id="variance.noise"]')
-        assert abs(section.bounding_box()["y"]) < 5
-        assert "--claims variance.noise" in section.inner_text()

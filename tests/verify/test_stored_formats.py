@@ -16,7 +16,11 @@ def test_stored_results_are_drawn_whole(tmp_path):
     assert redraw([str(tmp_path), "--jobs", "1"]) == 0
     page, results = (tmp_path / "index.html").read_text(encoding="utf-8"), json.loads(stored.read_bytes())
     assert all(f'id="{claim["id"]}"' in page for claim in results["claims"])
-    assert all(escape(check["reason"]) in page for check in results["checks"] if check["verdict"] != "holds")
+    assert all(escape(check["reason"]) in page for check in results["checks"])
+    assert all(escape(claim["note"]) in page for claim in results["claims"])
+    assert page.count("data-verdict=") == len(results["checks"])
+    assert page.index("Our own checks") < page.index('id="attention.baseline"')
+    assert "--claims variance.noise --seed 0 --out=reports/rerun-variance-noise" in page
     assert stored.read_bytes() == (FORMAT_1 / "results.json").read_bytes()
 
 

@@ -229,7 +229,7 @@ def test_a_users_text_stays_text(study, cli):
         )
     ).out
     page = (out / "index.html").read_text(encoding="utf-8")
-    assert "<script" not in page
+    assert page.count("<script") == 1  # the report's own
     assert "=&lt;script&gt;alert(1)&lt;/script&gt; $a_b^{$" in page
     assert [path.name for path in (out / "figures").glob("*.svg")] == ["script-alert-1-script-a-b-x.svg"]
     assert json.loads((out / "results.json").read_bytes())["checks"][0]["claim"] == text

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfbounds.model.estimate import plus_minus
 from verify.checks.series import Series
 from verify.results.verdict import Status, Verdict
 from verify.running.measurements import Measurements
@@ -79,8 +80,7 @@ def steady(name: str, series: Series) -> Assumption:
 
 
 def with_error(samples: Array) -> str:
-    mean, error = samples.mean(), standard_errors([samples])[0]
-    return f"{mean:.3g} ± {error:.1g}" if error > 1e-9 * abs(mean) else f"{mean:.3g}"
+    return plus_minus(samples.mean(), standard_errors([samples])[0])
 
 
 def _is_constant(samples: Array) -> bool:

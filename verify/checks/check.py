@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from verify.checks.assumption import Assumption
 from verify.checks.curves import Drawing
 from verify.checks.search import Search
 from verify.checks.series import Series
-from verify.results.records import Curve, Details
+from verify.results.records import Curve, Details, Glossary
 from verify.results.verdict import Verdict
 from verify.running.measurements import Measurements
 from verify.verdicts.inquiry import Look
@@ -83,12 +84,17 @@ class Claim:
     statement: str = ""
     note: str = ""
     source: str = ""
-    featured: bool = False  # gets a sentence of its own among the findings, even if it simply holds
+    own: bool = False
+    topic: str = ""
+    caption: str = ""
+    notation: tuple[Glossary, ...] = ()
+    featured: bool = False  # a main statement, or without checks a main figure
     checks: tuple[Check, ...] = ()
     searches: tuple[Search, ...] = ()
     figures: tuple[Drawing, ...] = ()
     tables: tuple[Table, ...] = ()
     summary: Reading | None = None
+    best: bool = False  # the lowest point of its figures is marked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +105,7 @@ class Study:
     warnings: printed before the run.
     description: what the results record of how the study was defined.
     recorded: the measurements of a model that cannot draw. Such a study has no seed.
+    inputs: the files that it was read from, which no output may replace.
     """
 
     title: str
@@ -110,3 +117,4 @@ class Study:
     warnings: tuple[str, ...] = ()
     description: Mapping[str, Any] = field(default_factory=dict)
     recorded: Measurements | None = None
+    inputs: tuple[Path, ...] = ()

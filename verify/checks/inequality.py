@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rfbounds.model.estimate import plus_minus
 from verify.checks.check import Evidence
 from verify.checks.curves import curves_of
 from verify.checks.evaluated import Evaluated
@@ -92,9 +93,10 @@ class Inequality:
             return judgement, {}
         ratio, error = extreme_ratio(per_row(np.mean, rows), standard_errors(rows), bound, self.side)
         extreme = "largest" if self.side == Side.UPPER else "smallest"
-        within = f" ± {error:.1g}" if ROUNDING * abs(ratio) < error < np.inf else ""
         of = "of that quantile " if self.probability else ""
-        room = f"The {extreme} ratio {of}to the bound is {ratio:.3g}{within}."
+        room = (
+            f"The {extreme} ratio {of}to the bound is {plus_minus(ratio, error if error < np.inf else None)}."
+        )
         return replace(judgement, reason=f"{judgement.reason} {room}"), {
             "ratio": ratio,
             "ratio_stderr": error,

@@ -1,7 +1,6 @@
 """What the command does once its options are parsed."""
 
 import shlex
-import sys
 from argparse import Namespace
 from contextlib import ExitStack
 from functools import partial
@@ -18,10 +17,10 @@ from verify.cli.progress import with_progress
 from verify.models.user_code import FileFunction
 from verify.referee.loop import first_needs, run_study
 from verify.report.outcome import Results
-from verify.report.panels import counterexamples
-from verify.results.folder import CELLS, COUNTEREXAMPLES, prepare
-from verify.results.records import CheckRecord
-from verify.results.verdict import Verdict, contradicts
+from verify.report.outline import Outline
+from verify.report.plain_text import FEW_CHECKS, is_surprise, text_lines
+from verify.results.folder import CELLS, as_argument, prepare, rerun_option
+from verify.results.ledger import COUNTEREXAMPLES
 from verify.running import cluster, forecast
 from verify.running.runner import Runner
 from verify.running.store import Store
@@ -29,8 +28,6 @@ from verify.running.workers import warm_up
 from verify.study.library import entries, entry, library_study
 from verify.study.reading import LIBRARY, Reader, parsed, select
 from verify.study.single import Bounded
-
-FEW_CHECKS = 8  # so many are each printed with their reason
 
 
 def run(options: Namespace) -> int:
@@ -48,7 +45,7 @@ def run(options: Namespace) -> int:
     if options.list:
         width = max(len(claim.id) for claim in study.claims)
         for claim in study.claims:
-            print(f"{claim.id:<{width}}  {claim.title}")
+            terminal.show(f"{claim.id:<{width}}  {claim.title}")
         return 0
     seed = study.seed if options.seed is None else options.seed
     store = Store(options.out / CELLS, seed, terminal.say)
@@ -60,7 +57,7 @@ def run(options: Namespace) -> int:
         if not options.scheduler:
             forecast.workers_that_fit(cells, 1, forecast.machine_memory())
         return 0
-    prepare(options.out)
+    prepare(options.out, inputs=study.inputs)
     with ExitStack() as stack:
         remote = stack.enter_context(cluster.connect(options.scheduler)) if options.scheduler else None
         runner = Runner(seed, jobs, store, remote, keep_going=True, watch=with_progress, say=terminal.say)
@@ -68,26 +65,21 @@ def run(options: Namespace) -> int:
     failures = data.failures()
     for failure in failures:
         terminal.say(f"error: {failure}")
-    terminal.print_verdicts(record)
-    surprises = [check for check in record.checks if _is_surprise(check, options.strict)]
-    for check in record.checks if len(record.checks) <= FEW_CHECKS else surprises:
-        surprise = f"Expected {check.expected}, got " if _is_surprise(check, options.strict) else ""
-        print(
-            f"{surprise}{check.verdict}: {', '.join(filter(None, (check.claim, check.case_name)))}. {check.reason}"
-        )
-    if len(record.claims) <= FEW_CHECKS:
-        terminal.print_drifts(record)
+    outline = Outline(record)
+    for line in text_lines(outline, strict=options.strict):
+        terminal.show(line)
     if commands := [check.next.command for check in record.checks if check.next and check.next.command]:
-        print(f"To decide more: {commands[0]} {shlex.quote(f'--out={options.out}')}")
-    sys.stdout.flush()
+        terminal.show(f"To decide more: {commands[0]} {shlex.quote(f'--out={options.out}')}")
     terminal.say("Drawing the report")
-    page = Results(record, data.rows).write(options.out, jobs=jobs, say=terminal.say)
-    model = f" --model {shlex.quote(options.model)}" if options.model else ""
-    for name in list(counterexamples(record))[:FEW_CHECKS]:
+    page = Results(record, data.rows, study.inputs).write(options.out, jobs=jobs, say=terminal.say)
+    model = [f"--model={options.model}"] if options.model else []
+    for name in list(outline.counterexamples)[:FEW_CHECKS]:
         file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
-        print(f"As a plain sweep: {program()} {shlex.quote(str(file))}{model} {shlex.quote(f'--out={out}')}")
-    print(f"Report: {page}")
-    return 1 if surprises or failures else 0
+        terminal.show(
+            f"As a plain sweep: {program()} {shlex.join([as_argument(file), *model, f'--out={out}'])}"
+        )
+    terminal.show(f"Report: {page}")
+    return 1 if failures or any(is_surprise(check, options.strict) for check in record.checks) else 0
 
 
 def _show_library(name: str) -> int:
@@ -143,24 +135,23 @@ def _names(listed: str | None) -> list[str]:
 
 
 def _rerun_command(options: Namespace, seed: int, claim: str | None, budget: float | None) -> str:
-    words = [*program().split(), *([str(options.study)] if options.study else [])]
+    words = [*program().split(), *([as_argument(options.study)] if options.study else [])]
     for name in ("library", "model", "preset", "samplers", "data", "target", "measurements", *TABLE_OPTIONS):
         value, flag = getattr(options, name), name.replace("_", "-")
         if value is True:
             words.append(f"--{flag}")
         elif value:
-            words += [f"--{flag}", value] if name in ("library", "model", "preset") else [f"--{flag}={value}"]
+            words += _option(flag, str(value))
     if options.to_zero is False:
         words.append("--no-to-zero")
     if not options.measurements:
         claims = claim or ",".join(_names(options.claims))
-        words += [*(["--claims", claims] if claims else []), "--seed", str(seed)]
+        words += [*(_option("claims", claims) if claims else []), "--seed", str(seed)]
     for flag, number in (("--trials", options.trials), ("--budget", budget or options.budget)):
         words += [] if number is None else [flag, f"{number:.15g}"]
-    return shlex.join(words)
+    return shlex.join([*words, rerun_option(claim)] if claim else words)
 
 
-def _is_surprise(check: CheckRecord, strict: bool) -> bool:
-    """A formula need have no value outside its assumptions, so only inside them is that an error."""
-    has_error = bool(check.details.error) and check.verdict != Verdict.OUT_OF_SCOPE
-    return has_error or contradicts(check.verdict, check.expected, strict=strict)
+def _option(flag: str, value: str) -> list[str]:
+    """A value that begins with - would be taken for another option."""
+    return [f"--{flag}={value}"] if value.startswith("-") else [f"--{flag}", value]

@@ -1,19 +1,14 @@
-"""What the command line shows: messages on stderr, and the verdict table on stdout."""
+"""What the command line shows: messages on stderr, and the verdicts on stdout."""
 
 import sys
 import traceback
-from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from rfbounds.errors import InputError
-
-if TYPE_CHECKING:
-    from verify.results.records import StudyRecord
+from rfbounds.model.validation import printable
 
 STYLES = {"holds": "green", "violated": "red", "diverged": "red", "inconclusive": "yellow"}
 
@@ -24,7 +19,7 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def run_command(action: Callable[[], int]) -> int:
@@ -45,36 +40,9 @@ def run_command(action: Callable[[], int]) -> int:
         return 3
 
 
-def print_verdicts(results: "StudyRecord") -> None:
-    from verify.report.findings import exponent_range
-
-    table = Table(
-        "claim",
-        "verdicts",
-        "measured exponent",
-        "predicted limit",
-        box=None,
-        pad_edge=False,
-        header_style="bold",
-    )
-    for claim, checks in results.by_claim():
-        parts = []
-        for verdict, count in Counter(check.verdict for check in checks).most_common():
-            is_expected = all(check.expected == verdict for check in checks if check.verdict == verdict)
-            remark = " (expected)" if is_expected and verdict in ("violated", "diverged") else ""
-            parts.append(Text(f"{count} {verdict}{remark}", STYLES.get(verdict, "")))
-        if checks:
-            table.add_row(
-                claim.id,
-                Text(", ").join(parts),
-                exponent_range(checks),
-                exponent_range(checks, "predicted_exponent"),
-            )
-    if table.rows:
-        console().print(table)
-
-
-def print_drifts(results: "StudyRecord") -> None:
-    for claim in results.claims:
-        for drift in claim.drifts:
-            print(f"{claim.id}: {drift.text}")
+def show(text: str) -> None:
+    """Print to stdout. On a terminal the verdicts are coloured."""
+    line = Text(printable(text))
+    for verdict, style in STYLES.items():
+        line.highlight_regex(rf"\d+ {verdict}", style)
+    console().print(line, soft_wrap=True)

@@ -11,6 +11,7 @@ GREEK = dict(
     )
 )
 _LETTERS = {name: letter for letter, name in GREEK.items()}
+_PRINTED = {"r_prime": "r′", "f_norm": "‖f*‖"}
 _TYPESET = {"r_prime": "r'", "trace": r"\mathrm{Tr}\,\Sigma_m", "f_norm": r"\Vert{f^*}\Vert"}
 
 
@@ -27,6 +28,18 @@ def display_name(name: str) -> str:
     if stem not in _LETTERS:
         return name
     return _LETTERS[stem] if stem == name else f"{_LETTERS[stem]}₀"
+
+
+def spellings(name: str) -> str:
+    """Return a term of a glossary: gamma0 and γ₀ are both "γ₀ (gamma0)"."""
+    shown = display_name(symbol_name(name))
+    return name if shown == symbol_name(name) else f"{shown} ({symbol_name(name)})"
+
+
+def display_formula(text: str) -> str:
+    """Return a formula with its symbols as a paper prints them. It still parses to the same formula."""
+    spaced = text.replace("*", " * ")
+    return re.sub(r"[^\W\d]\w*", lambda name: _PRINTED.get(name[0], display_name(name[0])), spaced)
 
 
 def symbol_latex(name: str) -> str:

@@ -14,9 +14,10 @@ from rfbounds.model.validation import brief, non_negative, suggestion
 from verify.checks.path import Path
 from verify.checks.series import Series, measure
 from verify.formulas.formula import CONSTANTS
-from verify.formulas.names import symbol_name
+from verify.formulas.names import spellings, symbol_name
 from verify.models.model import Kind, Model, Quantity, only, require
 from verify.models.user_code import FileFunction, noting
+from verify.results.records import Glossary
 from verify.running.cells import Cost, Diverged, Experiment, Job, ModelError, Setting, Value, Values
 
 STEP = "t"  # picks one entry of a whole run
@@ -68,6 +69,10 @@ def function_model(
         resolve=resolve,
         defaults=defaults,
         unlisted=quantity,
+        notation=Glossary(
+            title=f"The model {simulation.name}",
+            terms={spellings(name): f"a setting of {simulation.name}" for name in parameters},
+        ),
         reference=reference,
     )
 

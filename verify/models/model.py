@@ -10,6 +10,7 @@ from verify.checks.assumption import Assumption
 from verify.checks.check import Reading
 from verify.checks.path import Path
 from verify.checks.series import Series, measure
+from verify.results.records import Glossary
 from verify.running.cells import Experiment, Setting
 
 Quantity = Callable[[Path], Series]
@@ -50,6 +51,7 @@ class Model:
     single_run: the settings under which a trial is one run, where it could otherwise average several.
     is_continuous: no quantity takes a rare value beside a usual one, so trials that agree are exact.
     remarks: what a reader should be told of a bound on these quantities.
+    notation: what its settings and quantities mean.
     """
 
     settings: Mapping[str, Kind]
@@ -67,6 +69,7 @@ class Model:
     single_run: Mapping[str, Any] = field(default_factory=dict)
     is_continuous: bool = False
     remarks: Callable[[Collection[str], Path], Iterable[Reading]] = lambda names, path: ()
+    notation: Glossary | None = None
 
 
 def measured_by(

@@ -48,7 +48,7 @@ def _drift(name: str, family: list[CheckRecord]) -> DriftRecord | None:
     if (abs(exponent) - 3 * error) * np.ptp(x) < least or misfit > MISFIT * np.ptp(y):
         return None
     shown = display_name(name)
-    power = f"{shown}^{exponent:.2f}" + (f" (± {1.96 * error:.1g})" if error > 1e-9 else "")
+    power = f"{shown}^{exponent:.2f}" + (f" (± {1.96 * error:.2f})" if 1.96 * error >= 0.005 else "")
     text = (
         f"The constant is not the same across the cases: it goes from {constants[0]:.3g} at {shown} = {values[0]:g} "
         f"to {constants[-1]:.3g} at {shown} = {values[-1]:g}, like {power}. Check the bound's power of {shown}."

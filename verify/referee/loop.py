@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from verify.checks.best import best_point
 from verify.checks.check import Claim, Reading, Study, Table
 from verify.checks.series import needs_of
 from verify.referee.advice import Command, next_steps, with_advice
@@ -21,6 +22,7 @@ from verify.results.records import (
     ClaimRecord,
     Description,
     FigureRecord,
+    Glossary,
     StudyRecord,
     TableRecord,
 )
@@ -59,7 +61,11 @@ def run_study(
         format=FORMAT,
         generator=GENERATOR,
         study=Description(
-            title=study.title, note=study.note, command=command(None, None), **study.description
+            title=study.title,
+            note=study.note,
+            command=command(None, None),
+            notation=_glossaries(study),
+            **study.description,
         ),
         seed=None if study.recorded else runner.seed,
         versions=versions(),
@@ -158,13 +164,32 @@ def _claim_record(claim: Claim, checks: list[CheckRecord], command: str, data: M
         note=claim.note,
         source=claim.source,
         origin=f"Source: {claim.source.removesuffix('.')}." if claim.source else "",
+        own=claim.own,
+        topic=claim.topic,
+        caption=claim.caption,
         summary=_read(claim.summary, data) if claim.summary else "",
         featured=claim.featured,
         command=command,
-        figures=[FigureRecord(panel=f.panel, label=f.label, plot=f.plot(data)) for f in claim.figures],
+        figures=_figure_records(claim, data),
         tables=[_table_record(table, data) for table in claim.tables],
         drifts=list(drifts(zip(claim.checks, its_records, strict=True))),
     )
+
+
+def _figure_records(claim: Claim, data: Measurements) -> list[FigureRecord]:
+    plots = [figure.plot(data) for figure in claim.figures]
+    if claim.best and (best := best_point([figure.measured for figure in claim.figures], data)):
+        curve = next(curve for curve in plots[best.series].curves if curve.role == "measured")
+        mark = (curve.x[best.point], curve.y[best.point], "best")
+        plots[best.series] = plots[best.series].model_copy(update={"best": mark})
+    return [
+        FigureRecord(panel=figure.panel, label=figure.label, plot=plot)
+        for figure, plot in zip(claim.figures, plots, strict=True)
+    ]
+
+
+def _glossaries(study: Study) -> list[Glossary]:
+    return list({repr(each): each for claim in study.claims for each in claim.notation}.values())
 
 
 def _table_record(table: Table, data: Measurements) -> TableRecord:

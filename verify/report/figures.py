@@ -2,11 +2,10 @@
 
 import io
 import math
-import re
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
@@ -16,7 +15,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 
+from verify.report.fonts import FAMILY, families_for
 from verify.report.scales import set_scale
+from verify.report.svg import compact
 from verify.results.records import GENERATOR, Curve, Plot
 
 Plots = Sequence[tuple[str, Plot]]
@@ -39,7 +40,7 @@ REFERENCE_COLOURS = (GREY, COLOURS[3], COLOURS[4], COLOURS[6])
 HATCHES = ("", "///", "...", "\\\\\\", "xxx", "|||", "---", "+++")
 STYLE: Any = {
     "font.size": 8.5,
-    "font.family": "DejaVu Sans",
+    "font.family": FAMILY,
     "text.parse_math": False,  # a user's $ and _ are text
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -57,22 +58,44 @@ STYLE: Any = {
 WIDTH, PLOT_HEIGHT, LEGEND_ROW = 3.9, 2.1, 0.165  # inches
 
 
-def render(figure: Figure) -> tuple[bytes, bytes]:
-    """Return it as SVG and as PDF."""
+class Rendered(NamedTuple):
+    svg: bytes
+    pdf: bytes
+    missing: str  # letters that no installed font has
+
+
+class ShownFigure(Figure):
+    """A notebook shows it as an image, even before pyplot is imported."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=130)
+        return image.getvalue()
+
+
+def render(figure: Figure) -> Rendered:
     svg, pdf = io.StringIO(), io.BytesIO()
     with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser finds a font that has it
-        figure.savefig(svg, format="svg", metadata={"Creator": GENERATOR, "Date": None})
-        for text in figure.findobj(Text):
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the caller says so once for all figures
+        figure.savefig(svg, format="svg")
+        texts = figure.findobj(Text)
+        for text in texts:
             # As outlines: journals refuse Type 3 fonts, and embedding TrueType takes five times the drawing.
             text.set_path_effects([Normal()])
         figure.savefig(pdf, format="pdf", metadata={"Creator": GENERATOR, "CreationDate": None})
-    return _compact(svg.getvalue()).encode(), pdf.getvalue()
+    _, missing = families_for("".join(text.get_text() for text in texts))
+    return Rendered(compact(svg.getvalue()).encode(), pdf.getvalue(), missing)
+
+
+def with_fonts(figure: Figure) -> Figure:
+    for text in figure.findobj(Text):
+        text.set_fontfamily(families_for(text.get_text())[0])
+    return figure
 
 
 def draw(title: str, plots: Plots) -> Figure:
     with matplotlib.style.context(STYLE, after_reset=True):
-        figure = Figure()
+        figure = ShownFigure()
         axes, first = figure.add_axes((0, 0, 1, 1)), plots[0][1]
         curves = [curve for _, plot in plots for curve in plot.curves]
         set_scale(axes, "x", first.log_x, _numbers([curve.x for curve in curves]))
@@ -81,7 +104,7 @@ def draw(title: str, plots: Plots) -> Figure:
         for index, (label, plot) in enumerate(plots):
             legend |= _draw_case(axes, plot, label, index, alone=len(plots) == 1)
         for x, text in first.marks:
-            axes.axvline(x, color=GREY, linewidth=0.7)
+            axes.axvline(x, color=GREY, linewidth=0.7, zorder=1)
             axes.annotate(
                 text,
                 (x, 1),
@@ -97,7 +120,7 @@ def draw(title: str, plots: Plots) -> Figure:
         axes.yaxis.set_label_coords(-0.155, 0.5)
         axes.set_title("", y=1)  # with these three placed, matplotlib does not measure every tick label
         _lay_out(figure, axes, title, dict(sorted(legend.items(), key=lambda item: item[1][0])))
-    return figure
+    return with_fonts(figure)
 
 
 def _draw_case(axes: Axes, plot: Plot, label: str, index: int, alone: bool) -> dict[str, tuple[bool, Any]]:
@@ -130,6 +153,10 @@ def _draw_case(axes: Axes, plot: Plot, label: str, index: int, alone: bool) -> d
         else:
             key = line if alone or role == "reference" else Line2D([], [], color="black", **style)
             legend[curve.label] = (True, key)
+    if plot.best:
+        *place, name = plot.best
+        (ring,) = axes.plot(*place, "o", markersize=11, markerfacecolor="none", color="black", zorder=5)
+        legend[name] = (True, ring)
     return legend
 
 
@@ -174,16 +201,3 @@ def _bands(curves: Sequence[Curve]) -> np.ndarray:
 def fit(text: str, length: int) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def _compact(svg: str) -> str:
-    """Halve the size: drop indentation, unused ids, digits beyond the pixel, and the long font list."""
-
-    def tag(match: re.Match[str]) -> str:
-        text = re.sub(r"(?<![\w.])(\d+\.\d{2})\d+", r"\1", " ".join(match[0].split()))
-        text = re.sub(r"'DejaVu Sans'[^;\"]*", "'DejaVu Sans',sans-serif", text)
-        text = re.sub(r' transform="rotate\(-0 [^"]*"|; stroke-linecap: square', "", text)
-        text = re.sub(r'style="[^"]*"', lambda style: re.sub("([:;]) ", r"\1", style[0]), text)
-        return re.sub(r'^<g id="[^"]*"', "<g", text)
-
-    return re.sub(r">\s*\n\s*<", "><", re.sub(r"<[a-z][^>]*>", tag, svg))

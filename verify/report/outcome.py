@@ -1,7 +1,7 @@
 """The results of a study, as objects that can be read, shown, tabulated, drawn and written."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -10,11 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rfbounds.model.validation import Array, one_of
-from verify.report import findings, panels
-from verify.report.writing import drawn_figure, rendered_figure, svg_source, write_report
-from verify.results import folder
+from rfbounds.model.estimate import plus_minus
+from rfbounds.model.validation import Array, one_of, printable
+from verify.report.latex import verdict_table
+from verify.report.outline import Outline
+from verify.report.panels import Drawn
+from verify.report.plain_text import text_lines
+from verify.report.svg import data_url
+from verify.report.writing import drawn_figure, rendered_figure, write_report
 from verify.results.formats import Trial, to_csv, to_json
+from verify.results.ledger import MEASUREMENTS, RESULTS
 from verify.results.records import StudyRecord
 from verify.results.verdict import Verdict
 from verify.verdicts.measured_rate import Rate
@@ -23,12 +28,15 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
-SHOWN_PANELS = 6
+SHOWN_PANELS, SHOWN_ROWS = 6, 20
 
 
 class Results:
-    def __init__(self, study: StudyRecord, trials: Callable[[], Iterable[Trial]]) -> None:
+    def __init__(
+        self, study: StudyRecord, trials: Callable[[], Iterable[Trial]], inputs: Collection[Path] = ()
+    ) -> None:
         self._study, self._trials = study, trials
+        self._inputs = [path.absolute() for path in inputs]
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -54,43 +62,38 @@ class Results:
         named = self._drawings()
         return drawn_figure(named[one_of("figure", next(iter(named), "") if name is None else name, named)])
 
+    def to_latex(self) -> str:
+        """Return the verdicts as a table, one row a claim. It needs the package booktabs."""
+        return verdict_table(self._outline)
+
     def write(
         self, out: str | os.PathLike[str], *, jobs: int = 1, say: Callable[[str], None] = print
     ) -> Path:
         """Write the report, its figures, results.json and measurements.csv. Return the report's path."""
-        place = Path(out)
-        folder.prepare(place)
-        with folder.locked(place):
-            folder.write_atomically(place / folder.MEASUREMENTS, to_csv(self._trials()))
-            folder.write_atomically(place / folder.RESULTS, to_json(self._study))
-            return write_report(self._study, place, jobs, say)
+        stored = {MEASUREMENTS: to_csv(self._trials()).encode(), RESULTS: to_json(self._study).encode()}
+        return write_report(self._study, Path(out), jobs, say, stored, self._inputs)
 
-    def _drawings(self) -> dict[str, panels.Drawn]:
-        named: dict[str, panels.Drawn] = {}
-        for claim, _, group in panels.sections(self._study):
-            for name, drawn in (each for panel in group for each in panel.drawings.items()):
-                named.setdefault(claim.id, drawn)
+    @cached_property
+    def _outline(self) -> Outline:
+        return Outline(self._study)
+
+    def _drawings(self) -> dict[str, Drawn]:
+        named: dict[str, Drawn] = {}
+        for section in self._outline.sections:
+            for name, drawn in (each for panel in section.panels for each in panel.drawings.items()):
+                named.setdefault(section.claim.id, drawn)
                 named[name] = drawn
         return named
 
-    def _lines(self) -> list[tuple[str, str, str]]:
-        checks = [(f"{c.claim} {c.case_name}".strip(), c.verdict, c.reason) for c in self._study.checks]
-        return [*checks, *((c.id, "note", drift.text) for c in self._study.claims for drift in c.drifts)]
-
     def __repr__(self) -> str:
-        lines = (f"  {name}: {verdict}. {reason}" for name, verdict, reason in self._lines())
-        return "\n".join([f"{self._study.study.title}. {findings.overview(self._study.checks)}", *lines])
+        return "\n".join([printable(self._study.study.title), *text_lines(self._outline)])
 
     def _repr_html_(self) -> str:
-        rows = (
-            "".join(f'<td style="text-align:left">{escape(cell)}</td>' for cell in line)
-            for line in self._lines()
-        )
         shown = list({id(drawn): drawn for drawn in self._drawings().values()}.values())[:SHOWN_PANELS]
         images = (
-            f"<img src='{svg_source(rendered_figure(each)[0])}' alt='{escape(each[0])}'>" for each in shown
+            f"<img src='{data_url(rendered_figure(each).svg)}' alt='{escape(each[0])}'>" for each in shown
         )
-        return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>{''.join(images)}"
+        return f'<pre style="white-space:pre-wrap">{escape(repr(self))}</pre>{"".join(images)}'
 
 
 class _OfOneClaim:
@@ -99,6 +102,10 @@ class _OfOneClaim:
     def figure(self) -> "Figure":
         """Return its curve, or for a search in several variables its map."""
         return self._results.figure()
+
+    def to_latex(self) -> str:
+        """Return the verdict as a table. It needs the package booktabs."""
+        return self._results.to_latex()
 
     def write(self, out: str | os.PathLike[str]) -> Path:
         """Write the report into a folder, and return its path."""
@@ -127,16 +134,24 @@ class RateResult(Rate, _OfOneClaim):
 
     def __repr__(self) -> str:
         verdict = self.verdict + (f" ({self.tightness})" if self.tightness in ("tight", "loose") else "")
-        lines = [f"{self._results.record['study']['title']}: {verdict}. {self.reason}"]
+        lines = [printable(f"{self._results.record['study']['title']}: {verdict}. {self.reason}")]
         if self.interval and self.contraction is None:
+            error = self.constant_stderr if self.constant_stderr < np.inf else None
             lines.append(
                 f"exponent {self.exponent:.2f} (95% interval {self.interval[0]:.2f} to {self.interval[1]:.2f}), "
-                f"the bound's {self.bound_exponent:.2f}; constant {self.constant:.3g}"
-                + (f" ± {self.constant_stderr:.1g}" if 0 < self.constant_stderr < np.inf else "")
+                f"the bound's {self.bound_exponent:.2f}; constant {plus_minus(self.constant, error)}"
             )
         lines.append("".join(f"{name:>12}" for name in ("size", "mean", "stderr", "mean/bound")))
-        for size, *row in zip(self.sizes, self.mean, self.stderr, self._ratios, strict=True):
-            lines.append(f"{size:>12g}" + "".join(f"{number:>12.3g}" for number in row))
+        count = len(self.sizes)
+        shown = (
+            range(count) if count <= SHOWN_ROWS else np.unique(np.geomspace(1, count, SHOWN_ROWS).round()) - 1
+        )
+        table = np.column_stack([self.sizes, self.mean, self.stderr, self._ratios])[
+            np.array(shown, dtype=int)
+        ]
+        lines += [f"{size:>12g}" + "".join(f"{number:>12.3g}" for number in row) for size, *row in table]
+        if len(table) < count:
+            lines.append(f"These are {len(table)} of {count:,} rows; to_frame() has them all.")
         return "\n".join(lines)
 
 
@@ -167,4 +182,4 @@ class BoundResult(_OfOneClaim):
     _results: Results
 
     def __repr__(self) -> str:
-        return f"{self._results.record['claims'][0]['title']}: {self.verdict}. {self.reason}"
+        return printable(f"{self._results.record['claims'][0]['title']}: {self.verdict}. {self.reason}")

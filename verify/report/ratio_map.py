@@ -6,10 +6,10 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from verify.report.figures import STYLE, WIDTH, fit
+from verify.report.figures import STYLE, WIDTH, ShownFigure, fit, with_fonts
 from verify.results.records import RatioMap
 
-HEIGHT, MOST_TICKS = 3.1, 5
+HEIGHT, MOST_TICKS = 3.1, 4
 
 
 def draw_map(title: str, found: RatioMap) -> Figure:
@@ -17,7 +17,7 @@ def draw_map(title: str, found: RatioMap) -> Figure:
     ratios = np.array(found.ratios, dtype=float)
     centre, half = np.mean(ends := np.log([np.nanmin(ratios), np.nanmax(ratios)])), max(np.ptp(ends) / 2, 1.2)
     with matplotlib.style.context(STYLE, after_reset=True):
-        figure = Figure((WIDTH, HEIGHT))
+        figure = ShownFigure((WIDTH, HEIGHT))
         axes = figure.add_axes((0.2, 0.22, 0.57, 0.66))
         edges = (np.arange(len(values) + 1) - 0.5 for values in (found.x, found.y))
         cells = axes.pcolormesh(
@@ -45,4 +45,4 @@ def draw_map(title: str, found: RatioMap) -> Figure:
             axes.plot(*zip(*found.path, strict=True), label=name, **style)  # type: ignore[arg-type]
             figure.legend(loc="lower center", frameon=False, fontsize=8, borderaxespad=0)
         figure.text(0.02, 0.98, fit(title, 44), va="top", weight="bold")
-    return figure
+    return with_fonts(figure)

@@ -1,65 +1,89 @@
-"""Write index.html and the figure files."""
+"""Draw a report's files from its results: the page, the figures, the LaTeX table and the counterexamples."""
 
+import base64
+import gzip
 import re
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from joblib import delayed
 from markupsafe import Markup, escape
 
-from verify.report import findings, panels
+from rfbounds.errors import InputError
+from verify.report import findings, phrases
+from verify.report.figure_data import figure_csv
+from verify.report.latex import verdict_table
+from verify.report.notation import used_notation
+from verify.report.outline import Outline
+from verify.report.panels import Drawn
+from verify.report.svg import data_url
 from verify.results import folder
+from verify.results.folder import Say
 from verify.results.formats import read_results
+from verify.results.ledger import COUNTEREXAMPLES, FIGURES, INDEX, LATEX, RESULTS
 from verify.results.records import RatioMap, StudyRecord
+from verify.results.upgrade import upgraded
 from verify.running.workers import pool
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Say = Callable[[str], None]
+    from verify.report.figures import Rendered
+    from verify.report.formulas import Typeset
+
 FEW_FIGURES = 8  # so many are drawn sooner than workers would start
 
 
-def write_report(results: StudyRecord, out: Path, jobs: int = 1, say: Say = lambda text: None) -> Path:
-    """Draw the results into a prepared folder, and return the page's path."""
-    sections = list(panels.sections(results))
-    drawn = {
-        name: each for _, _, group in sections for panel in group for name, each in panel.drawings.items()
-    }
+def write_report(
+    results: StudyRecord,
+    out: Path,
+    jobs: int,
+    say: Say,
+    stored: Mapping[str, bytes] = {},
+    inputs: Collection[Path] = (),
+) -> Path:
+    """Draw the results, put them in the folder with the `stored` files, and return the page's path."""
+    folder.prepare(out, [INDEX, *stored], inputs)
+    folder.publish(out, {**stored, **_report_files(results, jobs, say)}, say, inputs)
+    return out / INDEX
+
+
+def redraw(out: Path, jobs: int, say: Say) -> Path:
+    path = out if out.is_file() else out / RESULTS
+    if path.name != RESULTS and (path.parent / RESULTS).exists():
+        raise InputError(
+            f"{path.parent} has the report of its {RESULTS}; move {path.name} to a folder of its own"
+        )
+    return write_report(upgraded(read_results(path)), path.parent, jobs, say)
+
+
+def _report_files(results: StudyRecord, jobs: int, say: Say) -> dict[str, bytes]:
+    outline = Outline(results)
+    drawn = {name: each for panel in outline.panels for name, each in panel.drawings.items()}
     statements = list(dict.fromkeys(claim.statement for claim in results.claims if claim.statement))
     tasks = [delayed(rendered_figure)(each) for each in drawn.values()]
     typeset, *rendered = pool(jobs if len(tasks) > FEW_FIGURES else 1, "list")(
         [delayed(_typeset)(statements), *tasks]
     )
-    files = {
-        f"{name}.{suffix}": content
-        for name, contents in zip(drawn, rendered, strict=True)
-        for suffix, content in zip(("svg", "pdf"), contents, strict=True)
-    }
-    formulas = dict(zip(statements, typeset, strict=True))
-    template = _environment().get_template("report.html")
-    page = template.render(results=results, sections=sections, files=files, formulas=formulas)
-    studies = {name: text.encode() for name, text in panels.counterexamples(results).items()}
-    skipped = folder.replace_files(out / folder.FIGURES, files)
-    for path in skipped + folder.replace_files(out / folder.COUNTEREXAMPLES, studies):
-        say(f"warning: {path} was not written by rfbounds, so it is left as it is")
-    folder.write_atomically(out / folder.INDEX, page)
-    return out / folder.INDEX
-
-
-def redraw(out: Path, jobs: int, say: Say) -> Path:
-    path = out if out.is_file() else out / folder.RESULTS
-    read_results(path)  # before anything is created there
-    folder.prepare(path.parent, [folder.INDEX])
-    with folder.locked(path.parent):
-        return write_report(read_results(path), path.parent, jobs, say)
+    files = {f"{COUNTEREXAMPLES}/{name}": text.encode() for name, text in outline.counterexamples.items()}
+    for name, figure in zip(drawn, rendered, strict=True):
+        forms = {"svg": figure.svg, "pdf": figure.pdf, "csv": figure_csv(drawn[name])}
+        files |= {f"{FIGURES}/{name}.{suffix}": content for suffix, content in forms.items()}
+    if missing := "".join(dict.fromkeys(letter for figure in rendered for letter in figure.missing)):
+        say(
+            f"warning: no installed font has {missing[:20]}, so the PDF figures show boxes there; use the SVG ones"
+        )
+    if results.checks:
+        files[LATEX] = verdict_table(outline).encode()
+    page = _environment().get_template("report.html")
+    shown = {"results": results, "outline": outline, "notation": used_notation(results), "typeset": typeset}
+    return files | {INDEX: page.render(shown, files=files).encode()}
 
 
 # These import where they run: it is slow, and the parent of the workers may not need it.
-def drawn_figure(drawn: panels.Drawn) -> "Figure":
+def drawn_figure(drawn: Drawn) -> "Figure":
     from verify.report.figures import draw
     from verify.report.ratio_map import draw_map
 
@@ -67,16 +91,16 @@ def drawn_figure(drawn: panels.Drawn) -> "Figure":
     return draw_map(title, content) if isinstance(content, RatioMap) else draw(title, content)
 
 
-def rendered_figure(drawn: panels.Drawn) -> tuple[bytes, bytes]:
+def rendered_figure(drawn: Drawn) -> "Rendered":
     from verify.report.figures import render
 
     return render(drawn_figure(drawn))
 
 
-def _typeset(statements: list[str]) -> list[bytes | None]:
-    from verify.report.formulas import typeset
+def _typeset(statements: list[str]) -> "Typeset":
+    from verify.report.formulas import typeset_all
 
-    return [typeset(statement) for statement in statements]
+    return typeset_all(statements)
 
 
 def _environment() -> Environment:
@@ -87,14 +111,14 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(findings=findings, words=panels)
-    environment.filters.update(svg=svg_source, raised=_raised)
+    environment.globals.update(findings=findings, phrases=phrases)
+    environment.filters.update(svg=data_url, packed=_packed, raised=_raised)
     return environment
 
 
-def svg_source(svg: bytes) -> Markup:
-    """Return an image's address, for an attribute in single quotes. This is a quarter smaller than base64."""
-    return Markup("data:image/svg+xml," + quote(svg, safe=' "=:;/,()<>'))
+def _packed(content: bytes) -> str:
+    """The page's script unpacks it for a download."""
+    return base64.b64encode(gzip.compress(content, mtime=0)).decode()
 
 
 def _raised(text: str) -> Markup:

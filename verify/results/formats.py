@@ -69,9 +69,9 @@ def to_csv(rows: Iterable[Trial]) -> str:
     quantities = sorted({name for _, _, _, values in rows for name in values})
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([_cell(name) for name in (*CSV_START.split(",")[:2], *settings, *quantities, "status")])
+    writer.writerow(map(as_text, _header(settings, quantities)))
     for (experiment, setting), trials in groupby(rows, key=lambda row: row[:2]):
-        cells = [_cell(_flat(plain(setting.get(name)))) for name in settings]
+        cells = [as_text(_flat(plain(setting.get(name)))) for name in settings]
         for _, _, trial, values in trials:
             numbers = {name: value for name, value in values.items() if isinstance(value, float)}
             status = next(
@@ -81,6 +81,15 @@ def to_csv(rows: Iterable[Trial]) -> str:
     return text.getvalue()
 
 
+def _header(settings: Iterable[str], quantities: Iterable[str]) -> list[str]:
+    """A name that is taken gets its kind in front, as in measured.spectrum."""
+    names = CSV_START.split(",")[:2]
+    for kind, group in (("setting", settings), ("measured", quantities)):
+        for name in group:
+            names.append(f"{kind}.{name}" if name in (*names, "status") else name)
+    return [*names, "status"]
+
+
 def _flat(value: Any) -> Any:
     """A vector is named by its length and a checksum; results.json has its values."""
     return (
@@ -88,7 +97,7 @@ def _flat(value: Any) -> Any:
     )
 
 
-def _cell(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """Keep text that a spreadsheet would run as a formula as text."""
     return "'" + value if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
 

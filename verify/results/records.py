@@ -53,7 +53,7 @@ class Curve(Record):
 
 
 class Plot(Record):
-    """`marks` are labelled vertical lines."""
+    """`marks` are labelled vertical lines, and `best` is one labelled point."""
 
     x_label: str
     y_label: str
@@ -61,6 +61,7 @@ class Plot(Record):
     log_y: bool
     marks: list[tuple[float, str]]
     curves: list[Curve]
+    best: tuple[float, float, str] | None = None
 
 
 class RatioMap(Record):
@@ -119,6 +120,7 @@ class Details(Record):
     repair: str | None = None  # a bound that held in its place
     # A search. A path gives each moving variable's exponent, and `study` is a file that sweeps along it.
     path: dict[str, int | float] | None = None
+    breaks: str = ""  # the path in words
     slope: float | None = None
     study: str = ""
     repair_when: str | None = None
@@ -192,7 +194,7 @@ class DriftRecord(Record):
 
 
 class ClaimRecord(Record):
-    """`origin` is the sentence that the report makes of `source`."""
+    """`origin` is the sentence that the report makes of `source`. An `own` claim is the study's, not its source's."""
 
     id: str
     title: str
@@ -200,12 +202,22 @@ class ClaimRecord(Record):
     note: str
     source: str = ""
     origin: str = ""
+    own: bool = False
+    topic: str = ""
+    caption: str = ""
     summary: str
     featured: bool
     command: str
     figures: list[FigureRecord]
     tables: list[TableRecord]
     drifts: list[DriftRecord] = []
+
+
+class Glossary(Record):
+    """What a model's or a study's symbols mean. A term may list several spellings, as in "γ₀ (gamma0)"."""
+
+    title: str
+    terms: dict[str, str]
 
 
 class Description(Record):
@@ -217,6 +229,7 @@ class Description(Record):
     preset: Data = None
     definition: Data = None
     data: Data = None
+    notation: list[Glossary] = []
 
 
 class StudyRecord(Record):

@@ -15,7 +15,7 @@ from verify.models.user_code import FileFunction
 from verify.study.cases import Case, Subject, cases_of, count_cases, subject_of
 from verify.study.checks import build_check, statement_key
 from verify.study.data import UserData
-from verify.study.exhibits import build_figure, build_rows, build_summary, quantity_of
+from verify.study.exhibits import build_advice, build_figure, build_rows, build_summary, quantity_of
 from verify.study.grid import FIRST_POINTS, MAX_DOUBLINGS, Grid, swept
 from verify.study.items import Item, Layer
 from verify.study.places import StudyError, at
@@ -23,7 +23,7 @@ from verify.study.points import Entries, Entry
 from verify.study.regions import build_searches
 from verify.study.schema import CheckSpec, ClaimSpec, FigureSpec, Scope, StudySpec, TableSpec
 from verify.study.search_grid import SearchGrid
-from verify.study.wording import wording
+from verify.study.wording import notation_of, wording
 
 MAX_SETTINGS, MAX_MEASUREMENTS = 5000, 10**6
 
@@ -101,6 +101,7 @@ class _Builder:
     def __init__(self, study: StudySpec, data: UserData | None) -> None:
         self._study, self._data = study, data
         self._functions: dict[int, Model] = {}  # each is adapted once, so that its claims share their cells
+        self._notation = notation_of(study)
 
     def claim(self, outline: _Outline) -> Claim:
         spec = outline.spec
@@ -121,18 +122,28 @@ class _Builder:
             if spec.summary and not judged + drawn:
                 raise InputError("needs a check or a figure to sum up")
             summary = build_summary(spec.summary, [*judged, *drawn][0][1]) if spec.summary else None
+        figures = tuple(build_figure(item, subject) for item, subject, _ in drawn)
+        if spec.best:
+            with at(*outline.layers[1].place, "best"):
+                summary = build_advice(spec.summary, figures, [subject for _, subject, _ in drawn])
+        models = (self._model(item.spec.model) for item in outline.measured())
         return Claim(
             id=outline.id,
             title=spec.title or words,
             statement=latex if spec.statement is None else spec.statement,
             note=spec.note,
             source=self._study.source if spec.source is None else spec.source,
+            own=self._study.own if spec.own is None else spec.own,
+            topic=self._study.topic if spec.topic is None else spec.topic,
+            caption=spec.caption,
+            notation=tuple(filter(None, (*(model.notation for model in models), self._notation))),
             featured=spec.featured,
             checks=checks,
             searches=searches,
-            figures=tuple(build_figure(item, subject) for item, subject, _ in drawn),
+            figures=figures,
             tables=tuple(self._table(item) for item in outline.tables if item.spec.only),
             summary=summary,
+            best=spec.best,
         )
 
     def _subjects(self, items: Sequence[Item[Spec]]) -> Iterator[tuple[Item[Spec], Subject, Case]]:

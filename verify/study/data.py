@@ -29,6 +29,8 @@ class UserData:
         if self.raw.y is None:
             columns = f"; its columns are {', '.join(self.raw.columns[:20])}" if self.raw.columns else ""
             raise InputError(f"{self.raw.name} has no labels; name their column as target{columns}")
+        named = (each for each in (spec.path, spec.labels) if isinstance(each, str | Path))
+        self.files = tuple(folder / Path(each).expanduser() for each in named)
         scaling = spec.scaling or ("global" if _is_images(self.raw.X) else "columns")
         self.for_models = StudyData(self.raw, scaling, spec.center_labels)
         self.warnings = tuple(f"{self.raw.name}: {note}" for note in self.raw.notes)

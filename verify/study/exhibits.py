@@ -1,13 +1,16 @@
 """What is shown of a subject: its drawing, with or without a verdict, its rows in a table, and its summary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from rfbounds.errors import InputError
+from rfbounds.model.estimate import plus_minus
+from rfbounds.model.validation import Array
 from verify.checks.assumption import Assumption, with_error
+from verify.checks.best import best_point
 from verify.checks.check import Reading
 from verify.checks.curves import Drawing
 from verify.checks.series import Derived, Labelled, Series, largest
@@ -18,6 +21,8 @@ from verify.study.cases import Subject
 from verify.study.items import Item
 from verify.study.quantities import assumptions_of, measured_names, series_of
 from verify.study.schema import Drawn, FigureSpec, TableSpec
+
+FIELD = r"\{([^{}]+)\}"
 
 Row = list[str | Reading | list[str]]
 
@@ -71,20 +76,55 @@ def build_rows(item: Item[TableSpec], subject: Subject) -> Iterator[Row]:
         here = replace(subject, path=replace(subject.path, points=(point,)))
         with item.at("rows"):
             yield from ([_cell(cell, here) for cell in row] for row in item.spec.rows)
+    assess = item.spec.assess
     with item.at("assess"):
-        yield from map(_assessed, assumptions_of(subject.model, subject.path, item.spec.assess))
+        if not isinstance(assess, dict):
+            yield from map(_assessed, assumptions_of(subject.model, subject.path, assess))
+            return
+        for name, remark in assess.items():
+            yield from (
+                [*_assessed(each), remark] for each in assumptions_of(subject.model, subject.path, [name])
+            )
 
 
 def build_summary(text: str, subject: Subject) -> Reading:
     """Each {formula} in the text becomes its lowest mean along the path, and where that lies."""
-    pieces = re.split(r"\{([^{}]+)\}", text)
-    series = tuple(series_of(subject.model, subject.path, Formula(piece)) for piece in pieces[1::2])
+    series = _series_in(text, subject)
+    return Reading(lambda data: _filled(text, (_lowest(each, data) for each in series)), series)
+
+
+def build_advice(text: str, figures: Sequence[Drawing], subjects: Sequence[Subject]) -> Reading:
+    """Each {formula} in the text becomes its mean at the best point of the figures."""
+    if not figures or not text:
+        raise InputError("needs figures to choose from, and a summary to say what was chosen")
+    series = [_series_in(text, subject) for subject in subjects]
 
     def words(data: Measurements) -> str:
-        values = [_lowest(each, data) for each in series]
-        return "".join(piece + value for piece, value in zip(pieces[::2], [*values, ""], strict=True))
+        best = best_point([figure.measured for figure in figures], data)
+        if best is None:
+            return "No setting can be recommended: each blew up, or lies next to one that did."
+        advice = _filled(
+            text, (_mean_of(each.rows(data.with_gaps())[best.point]) for each in series[best.series])
+        )
+        path = subjects[best.series].path
+        if best.point in (0, len(path.points) - 1):
+            advice += f" This {display_name(path.variable)} is at an end of the range that was tried."
+        return advice
 
-    return Reading(words, series)
+    return Reading(words, tuple(each for group in series for each in group))
+
+
+def _mean_of(row: Array) -> str:
+    """A setting is one number, with no error."""
+    return with_error(row) if len(row) > 1 else plus_minus(row[0])
+
+
+def _series_in(text: str, subject: Subject) -> tuple[Series, ...]:
+    return tuple(series_of(subject.model, subject.path, Formula(each)) for each in re.findall(FIELD, text))
+
+
+def _filled(text: str, values: Iterator[str]) -> str:
+    return re.sub(FIELD, lambda field: next(values), text)
 
 
 def _labelled(item: Item[Drawn], key: str, formulas: dict[str, str], subject: Subject) -> Labelled:

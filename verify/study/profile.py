@@ -18,6 +18,8 @@ from verify.verdicts.inquiry import FIRST_TRIALS
 MIN_ROWS, MAX_TRAINING, MAX_PREDICTED, COLUMNS = 20, 800, 1500, 128
 DISTRIBUTION_ROWS = 10_000  # of a larger table, a sample stands for its distribution
 RATIOS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.8, 1, 1.25, 2, 3)  # p over the distinct training rows
+WIDEST_TRIED = 1024
+BLAMED = ("activation", "sampler", "gamma0")  # the settings that an assumption can fail by
 _SAMPLED = (
     f" For all but the held-out errors, {DISTRIBUTION_ROWS:,} random rows stand for the table. They may miss a rare "
     "long row, which would raise r′ and lower the stable step."
@@ -33,6 +35,8 @@ def profile_keys(data: UserData, spec: StudySpec) -> dict[str, Any]:
     distinct = np.sum(1 - (1 - n / counts.sum()) ** counts) * m / problem.p  # expected, as a width
     is_covered = problem.activation in COVERED and problem.sampler == "iid" and n <= MAX_PREDICTED
     is_stated = "trials" in spec.model_fields_set
+    stated = lower_keys(spec.problem)
+    tried = sorted({max(1, m // 4), m, min(4 * m, max(m, WIDEST_TRIED))})
     values = {
         "n": n,
         "m": m,
@@ -41,6 +45,9 @@ def profile_keys(data: UserData, spec: StudySpec) -> dict[str, Any]:
         "activation": activation_of(problem).name,
         "gamma0": given.setdefault("gamma0", cautious_step),
         "cautious_step": cautious_step,
+        "tried_widths": tried,
+        "tried_words": ", ".join(map(str, tried)),
+        **{f"whose_{name}": "your setting" if name in stated else "our default" for name in BLAMED},
         "trials": spec.trials if is_stated else FIRST_TRIALS,
         "prediction_trials": 2 * spec.trials if is_stated else FIRST_TRIALS,
         "peak": distinct / n,

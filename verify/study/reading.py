@@ -43,10 +43,11 @@ class Reader:
     def read(self, path: Path) -> Study:
         raw, lines = parsed(path)
         try:
-            return self.build(raw, path.parent, path.stem)
+            study = self.build(raw, path.parent, path.stem)
         except StudyError as error:
             line = line_of(error.place, lines)
             raise InputError(f"{path}, line {line}: {error}" if line else f"{path}: {error}") from None
+        return replace(study, inputs=(path, *study.inputs))
 
     def build(self, raw: Mapping[str, Any], folder: Path, name: str = "") -> Study:
         """`folder` anchors relative paths."""
@@ -63,10 +64,12 @@ class Reader:
                 validated(self._with_trials(apply_preset(profile, None)[0])), data.sampled(DISTRIBUTION_ROWS)
             )
         warnings = data.warnings if data else ()
+        inputs = data.files if data else ()
         overrides = {**(self.overrides or {}), "budget": spec.budget}
         for file in spec.include:
             included = replace(self, overrides=overrides, is_included=True).read(folder / file)
-            claims += included.claims
+            claims += [replace(claim, topic=claim.topic or included.title) for claim in included.claims]
+            inputs += included.inputs
             warnings += included.warnings
             preset = (included.description["preset"] or {}) | preset
         _check_ids(claims, len(spec.claims))
@@ -81,6 +84,7 @@ class Reader:
             budget=budget,
             for_searches=for_searches,
             warnings=warnings,
+            inputs=inputs,
             description={"preset": preset or None, "definition": _keys(spec), "data": data and data.record},
         )
 

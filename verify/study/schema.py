@@ -156,7 +156,7 @@ class TableSpec(Scope):
     title: Text = ""
     columns: list[Text] = []
     rows: list[list[Text | list[str] | dict[Literal["quantity"], str]]] = []
-    assess: bool | list[str] = False
+    assess: bool | list[str] | dict[str, Text] = False
 
 
 class ClaimSpec(CheckSpec):
@@ -165,7 +165,11 @@ class ClaimSpec(CheckSpec):
     note: Text = ""
     source: Text | None = None
     statement: Annotated[str, Field(max_length=500)] | None = None
+    own: bool | None = None
+    topic: Text | None = None
+    caption: Text = ""
     summary: Text = ""
+    best: bool = False
     featured: bool = False
     checks: Annotated[list[CheckSpec], OneOrMore] = []
     figures: Annotated[list[FigureSpec], OneOrMore] = []
@@ -177,6 +181,9 @@ class StudySpec(Judged):
     title: Text = ""
     note: Text = ""
     source: Text = ""
+    own: bool = False
+    topic: Text = ""
+    notation: dict[Text, Text] = {}
     seed: Annotated[int, Field(ge=0)] = 0
     budget: Annotated[float, Field(ge=0)] | None = None
     include: Annotated[list[str], Field(max_length=100)] = []

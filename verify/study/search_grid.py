@@ -11,7 +11,7 @@ from rfbounds.model.validation import suggestion
 from verify.checks.path import Path, Point
 from verify.formulas.names import symbol_name
 from verify.models.model import Model
-from verify.results.folder import STUDY_MARK
+from verify.results.ledger import STUDY_MARK
 from verify.study.axes import MAX_VARIABLES, axis_of
 from verify.study.grid import Grid
 from verify.study.items import Item

@@ -15,6 +15,7 @@ from verify.checks.check import Study
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.formulas.parser import OPAQUE
+from verify.results.records import Glossary
 from verify.study.single import Bounded, Group
 from verify.study.table_search import search_on_table
 
@@ -54,7 +55,11 @@ def table_study(path: Path, claim: Bounded, groups: list[str], decimal: str | No
         raise InputError(f"{table.where}: {error}") from None
     note = f"The trials come from {path.name}, so a violation could not be confirmed on fresh draws."
     note += "".join(f" While reading, rfbounds {text}." for text in table.notes)
-    return replace(study, note=note, warnings=tuple(f"{table.where}: {text}" for text in table.notes))
+    warnings = tuple(f"{table.where}: {text}" for text in table.notes)
+    terms = {name: f"the column “{table.label(column)}”" for name, column in symbols.items()}
+    notation = (Glossary(title=path.name, terms={claim.value: "what was measured"} | terms),)
+    claims = tuple(replace(each, notation=notation) for each in study.claims)
+    return replace(study, claims=claims, note=note, warnings=warnings, inputs=(path,))
 
 
 def _groups(table: Table, frame: pd.DataFrame, columns: _Columns) -> Iterator[Group]:

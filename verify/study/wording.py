@@ -1,11 +1,12 @@
-"""A statement in words and in LaTeX."""
+"""A statement in words and in LaTeX, and what its symbols stand for."""
 
 from verify.checks.path import Path
 from verify.formulas.formula import Formula
-from verify.formulas.names import display_name, symbol_latex
+from verify.formulas.names import display_name, spellings, symbol_latex
+from verify.results.records import Glossary, plain
 from verify.study.bounds import formula_of
 from verify.study.cases import described
-from verify.study.schema import CheckSpec
+from verify.study.schema import CheckSpec, StudySpec
 
 RELATIONS = {
     "rate": ("is O({})", r"\lesssim"),
@@ -36,6 +37,18 @@ def wording(spec: CheckSpec, quantity: Formula, path: Path) -> tuple[str, str]:
     if spec.is_rate:
         latex += rf", \quad {symbol_latex(path.variable)} \to " + ("0" if path.to_zero else r"\infty")
     return words, latex
+
+
+def notation_of(study: StudySpec) -> Glossary | None:
+    """A constant stands for its definition, unless [notation] says more."""
+    terms = {
+        spellings(name): f"{len(value)} listed values"
+        if isinstance(value, list | tuple)
+        else f"= {plain(value)}"
+        for name, value in study.constants.items()
+    }
+    terms |= {spellings(name): meaning for name, meaning in study.notation.items()}
+    return Glossary(title=study.title or "This study", terms=terms) if terms else None
 
 
 def throughout(words: str, latex: str, names: list[str]) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rfbounds.errors import InputError
+from rfbounds.model.estimate import plus_minus
 from verify.verdicts.intervals import Array
 
 MIN_SIZES, MIN_SPAN = 4, 8
@@ -22,7 +23,7 @@ class Scale(NamedTuple):
 
     def words(self, slope: float, half: float) -> str:
         if self.is_exponential:
-            return f"its log changes by {slope * self.unit:+.2g} ± {half * self.unit:.1g} a step"
+            return f"its log changes by {plus_minus(slope * self.unit, half * self.unit)} a step"
         return f"log-log slope {round(slope, 2) + 0.0:+.2f} ± {half:.2f}"
 
 

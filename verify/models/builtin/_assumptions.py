@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rfbounds.empirics import conditions
+from rfbounds.model.estimate import plus_minus
 from verify.checks.assumption import STATUS, Assessment, Assumption, bounded, given, unknown, with_error
 from verify.checks.path import Path
 from verify.checks.series import Series, measure
@@ -100,7 +101,7 @@ def small_step(path: Path) -> list[Assumption]:
         scale = moments.mean() * traces[worst].mean()
         load = steps[worst] * scale
         error = load * np.hypot(*(standard_errors([row])[0] / row.mean() for row in (moments, traces[worst])))
-        value = f"{load:.3g} ± {error:.1g}, so γ₀ may be up to {1 / scale:.2g}"
+        value = f"{plus_minus(load, error)}, so γ₀ may be up to {1 / scale:.2g}"
         if load + 2 * error < 1:
             return Assessment(Status.MET, value)
         return Assessment(Status.NOT_MET if load - 2 * error >= 1 else Status.UNKNOWN, value)

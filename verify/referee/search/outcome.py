@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rfbounds.model.estimate import plus_minus
 from verify.checks.check import Check, Evidence
 from verify.checks.curves import Drawing
 from verify.checks.inequality import Inequality
@@ -121,7 +122,13 @@ def _details(terrain: Terrain, finding: Finding, repair: Repair | None, worst: S
         "rising": [each.trail.exponents for each in finding.rising if each.is_rising],
     }
     if witness:
-        return details | {"slope": witness.slope, "study": witness.trail.as_study(), "constant": None}
+        trail = witness.trail
+        return details | {
+            "breaks": trail.words(),
+            "slope": witness.slope,
+            "study": trail.as_study(),
+            "constant": None,
+        }
     if worst and finding.verdict == Verdict.VIOLATED:
         values, name = search.values(worst), search.axes[0].name
         details["study"] = search.as_sweep(values, name, [values[name]])
@@ -144,13 +151,13 @@ def _reason(terrain: Terrain, finding: Finding, verdict: Verdict, worst: Spot | 
     if not search.is_rate or look.verdict in (Verdict.OUT_OF_SCOPE, Verdict.DIVERGED):
         return " ".join(filter(None, (look.ruling.judgement.reason, finding.doubt, covered)))
     if finding.verdict == Verdict.HOLDS and worst and details.constant is not None:
-        error = f" ± {float(f'{details.constant_stderr:.1g}'):g}" if details.constant_stderr else ""
+        constant = plus_minus(details.constant, details.constant_stderr)
         serves = (
             "One constant serves"
             if verdict == Verdict.HOLDS
             else "Where it could be judged, one constant serves"
         )
-        return f"{serves}: {details.constant:.3g}{error}, which is needed at {search.place(worst)}. {covered}"
+        return f"{serves}: {constant}, which is needed at {search.place(worst)}. {covered}"
     if finding.doubt or details.exponent is None:
         return f"{finding.doubt or look.ruling.judgement.reason} {covered}"
     grows = "rises as the region widens, but no path was shown to break the bound"

@@ -1,0 +1,140 @@
+"""The report in a real browser, as one file with no folder around it."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from verify.report.formulas import MOST_HEIGHT, typeset
+
+REFERENCE = Path(__file__).parents[2] / "reports" / "reference" / "index.html"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+SCREEN = {"width": 1280, "height": 800}
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        path = program("chromium", "chromium-browser", "google-chrome")
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def page(browser, quick, tmp_path):
+    page = browser.new_page(offline=True, viewport=SCREEN)
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("pageerror", errors.append)
+    page.goto(Path(shutil.copy(quick.out / "index.html", tmp_path)).as_uri())
+    yield page
+    page.close()
+    assert not errors
+    assert all(url.startswith("data:") or re.search(r"^file:.*/index\.html", url) for url in requests)
+
+
+def is_on_screen(page, id_):
+    element = page.locator(f'[id="{id_}"]')
+    return element.is_visible() and -1 <= element.bounding_box()["y"] < page.viewport_size["height"]
+
+
+def sheets(page, paper="A4"):
+    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper)))
+
+
+def test_every_image_loads_and_every_link_leads_somewhere(page, quick):
+    assert page.evaluate("[...document.images].filter(i => !i.naturalWidth || !i.alt).length") == 0
+    ids = page.evaluate("[...document.querySelectorAll('[id]')].map(e => e.id)")
+    assert len(ids) == len(set(ids))
+    links = page.evaluate("[...document.links].map(a => decodeURIComponent(a.getAttribute('href')))")
+    assert [to for to in links if not (to[1:] in ids if to[0] == "#" else (quick.out / to).is_file())] == []
+
+
+@pytest.mark.parametrize("report", ["quick", "reference"])
+def test_the_answer_comes_first_and_the_closed_page_is_short(page, report):
+    if report == "reference":
+        assert REFERENCE.stat().st_size < 3e6
+        page.goto(REFERENCE.as_uri())
+    assert "Liu" in page.inner_text("header")
+    talks = page.locator(".findings").first
+    assert talks.locator("li").count() >= 8
+    box = talks.bounding_box()
+    assert box["y"] + box["height"] <= SCREEN["height"]
+    assert page.evaluate("document.documentElement.scrollHeight") <= 5 * SCREEN["height"]
+    assert (sheets(page), sheets(page, "Letter")) == (2, 2)
+
+
+def test_the_bias_parts_are_in_one_row_and_the_variance_parts_in_the_next(page):
+    rows = {}
+    for image in page.locator('[id="figure.decomposition"] img').all():
+        rows.setdefault(image.bounding_box()["y"], []).append(image.get_attribute("alt").split()[0])
+    assert list(rows.values()) == [["Bias", "B1", "B2", "B3"], ["Variance", "V1", "V2", "V3"]]
+
+
+def test_a_link_opens_its_claim_and_another_leads_back_to_the_top(page):
+    assert not page.locator('[id="variance.noise"]').is_visible()
+    page.click('#findings a[href="#variance.noise"]')
+    assert is_on_screen(page, "variance.noise")
+    text = page.inner_text('[id="variance.noise"]')
+    assert "--claims variance.noise" in text
+    assert "An explanation, not a measurement" in text
+    page.click(".top")
+    assert is_on_screen(page, "findings")
+
+
+def test_an_address_opens_a_single_check(page):
+    address = page.url
+    page.goto("about:blank")
+    page.goto(f"{address}#bias.rate%2C3")
+    assert is_on_screen(page, "bias.rate,3")
+
+
+def test_the_filter_leaves_the_checks_with_one_verdict(page, quick):
+    page.click("text=Open all")
+    page.check('input[value="violated"]')
+    shown = page.locator("[data-verdict]:visible").evaluate_all(
+        "rows => rows.map(row => row.dataset.verdict)"
+    )
+    assert shown == [check["verdict"] for check in quick.checks if check["verdict"] == "violated"]
+    assert not page.locator('[id="bias.rate"]').is_visible()
+    page.click('#findings a[href="#bias.rate"]')
+    assert is_on_screen(page, "bias.rate")
+
+
+@pytest.mark.parametrize("name", ["SVG", "CSV", "LaTeX table"])
+def test_a_download_from_the_page_alone_is_the_file_in_the_folder(page, quick, name):
+    link = page.get_by_role("link", name=name, exact=True).first
+    with page.expect_download() as started:
+        link.click()
+    stored = quick.out / link.get_attribute("href")
+    assert started.value.suggested_filename == stored.name
+    assert started.value.path().read_bytes() == stored.read_bytes()
+
+
+def test_no_formula_is_tall(page):
+    page.click("text=Open all")
+    heights = page.locator(".statement").evaluate_all("all => all.map(each => each.offsetHeight)")
+    assert 10 < min(heights) <= max(heights) <= 120
+    beside_a_sum = r"Q = \left(\sum_a \frac{K_a}{1 + \delta_a} + n\lambda I\right)^{-1}"
+    assert float(typeset(beside_a_sum).get("height")) < MOST_HEIGHT / 2
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_nothing_is_wider_than_the_screen(page, width):
+    page.set_viewport_size({"width": width, "height": 844})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_what_is_open_is_printed_whole_and_with_its_settings(page):
+    page.click("text=Open all")
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4, within its margins
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert "points of" in page.inner_text('[id="bias.rate"]')
+    too_wide = "t => t.getBoundingClientRect().right > t.parentElement.getBoundingClientRect().right + 1"
+    assert page.evaluate(f"[...document.querySelectorAll('table')].filter({too_wide}).length") == 0

@@ -1,0 +1,83 @@
+"""A check's numbers and settings, in the few words that fit a table."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rfbounds.model.estimate import plus_minus
+from verify.formulas.names import display_name
+from verify.results.records import CheckRecord, Details
+from verify.results.verdict import Verdict
+
+
+def tally(checks: Sequence[CheckRecord]) -> list[tuple[str, int]]:
+    """Count the verdicts, in their fixed order."""
+    counts = Counter(check.verdict for check in checks)
+    return [(verdict.value, counts[verdict]) for verdict in Verdict if counts[verdict]]
+
+
+def signed(value: float) -> str:
+    return f"{round(value, 2) + 0.0:.2f}".replace("-", "−")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def exponent_range(checks: Sequence[CheckRecord], name: str = "exponent") -> str:
+    """Return the span of an exponent over the checks, or nothing if they have none."""
+    known = [value for check in checks if (value := getattr(check.details, name)) is not None]
+    return " to ".join(dict.fromkeys(map(signed, (min(known), max(known))))) if known else ""
+
+
+def exponent(details: Details) -> str:
+    """The exponent, or the factor a step, with half its 95% interval."""
+    if details.contraction_interval and details.contraction is not None:
+        low, high = details.contraction_interval
+        return (
+            plus_minus(details.contraction, (high - low) / 2)
+            if high < 2 * low
+            else f"{details.contraction:.2g}"
+        )
+    if details.exponent is None or details.interval is None:
+        return "–"
+    low, high = details.interval
+    return f"{signed(details.exponent)} ± {(high - low) / 2:.2f}"
+
+
+def qualities(details: Details) -> list[str]:
+    """What is said of a bound beside its verdict, if it holds."""
+    tightness = details.tightness
+    if tightness == "unknown":
+        tightness = "tightness unknown"
+    elif tightness:
+        tightness += " in this range" if details.predicted_exponent is None else " (predicted)"
+    flat = "the bound does not fall" if details.bound_falls is False else ""
+    return list(filter(None, (tightness, "vacuous" if details.vacuous else "", flat)))
+
+
+def constant(check: CheckRecord) -> str:
+    """Return the hidden constant with its standard error. A violated bound has none."""
+    if not check.details.constant or check.verdict == Verdict.VIOLATED:
+        return ""
+    return plus_minus(check.details.constant, check.details.constant_stderr)
+
+
+def sweep_summary(check: CheckRecord) -> str:
+    """Say which settings a check ran on: what stayed fixed, and the ends of what moved."""
+    first, last = check.settings[0], check.settings[-1]
+    parts = [
+        f"{display_name(name)} = {_short(value)}"
+        + (f" … {_short(last.get(name))}" if last.get(name) != value else "")
+        for name, value in first.items()
+    ]
+    return f"{', '.join(parts)}; {len(check.settings)} points of {check.trials} trials"
+
+
+def _short(value: object) -> str:
+    if isinstance(value, list):
+        return f"{len(value)} values"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

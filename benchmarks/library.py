@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from rfbounds.model.estimate import plus_minus
 from verify.report.phrases import tally
 from verify.results.formats import read_results
 from verify.results.ledger import RESULTS
@@ -32,7 +33,7 @@ def _constant(check: CheckRecord) -> str:
     )
     if value is None or (check.kind == "rate" and check.verdict != Verdict.HOLDS):
         return ""
-    return f"{value:.3g}" + (f" ± {float(f'{error:.1g}'):g}" if error and error > 1e-9 * value else "")
+    return plus_minus(value, error)
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ from verify.results.records import StudyRecord
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SIZES = 2 ** np.arange(4, 10)
-AWKWARD = r"50% of a_b & $x^{2}$ #1 \input{none} ~ [τ⁴ ≲ ‖f*‖] é"
+AWKWARD = r"50% of a_b & $x^{2}$ #1 \input{none} ~ [τ⁴ ≲ ‖f*‖] é 𝔼 ℝᵈ θ̄ₜ"
 
 
 def planted(rng, n):
@@ -268,11 +268,46 @@ def test_the_owner_of_a_table_is_told_what_to_use(cli):
         if y and doubled
     ]
     error, step, width = min(safe)
-    assert choice["summary"].startswith(f"Use γ₀ = {step:.3g} and {width} ")
+    assert choice["summary"].startswith(f"For SGD on random features, use γ₀ = {step:.3g} and {width},")
     assert [f["plot"]["best"][:2] for f in choice["figures"] if f["plot"].get("best")] == [[step, error]]
     assert run.stdout.startswith(f"data.choice: {choice['summary']}")
     assert "It depends on our default of γ₀" in run.stdout
     assert (run.out / "index.html").read_text("utf-8").count("It depends on our default of γ₀") == 1
+
+
+@pytest.mark.parametrize(
+    ("signal", "caution"), [(0, "SGD is hardly better"), (30, "Least squares on the inputs did")]
+)
+def test_the_advice_says_first_when_sgd_is_the_wrong_tool(signal, caution):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 3))
+    results = check_study(
+        {"data": {"path": Dataset(X, signal * X[:, 0] + rng.standard_normal(200))}, "trials": 12}
+    )
+    assert results.record["claims"][0]["summary"].startswith(caution)
+
+
+def test_a_title_says_what_narrows_its_claim():
+    claim = {"rate": "1/n", "cases": {"k": [2, 3]}, "when": "k < n"}
+    assert (
+        planted_study(claims=[claim], constants={"k": 1})
+        .record["claims"][0]["title"]
+        .endswith("for k = 2, 3, when k < n")
+    )
+
+
+def test_a_mixed_claim_says_which_cases_its_numbers_are_of():
+    results = planted_study(claims=[{"rate": "n^-k", "cases": {"k": [1, 2]}}], constants={"k": 1})
+    holding, violated = StudyRecord(**results.record).checks
+    assert finding([holding, violated]).measures.startswith("In “k = 2”: exponent")
+    undecided = violated.model_copy(update={"verdict": "inconclusive"})
+    assert finding([holding, undecided]).measures.startswith("Where it holds: tight")
+
+
+def test_many_claims_with_none_featured_still_get_their_lines():
+    claims = [{"rate": "1/n"}] * 14 + [{"id": "false", "rate": "n^-2"}]
+    (part,) = Outline(StudyRecord(**planted_study(claims=claims).record)).parts
+    assert (len(part.main), part.main[0].claim.id) == (12, "false")
 
 
 def test_a_step_that_the_user_chose_is_not_blamed_on_us():

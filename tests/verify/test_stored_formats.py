@@ -18,6 +18,7 @@ def test_stored_results_are_drawn_whole(tmp_path):
     assert all(f'id="{claim["id"]}"' in page for claim in results["claims"])
     assert all(escape(check["reason"]) in page for check in results["checks"])
     assert all(escape(claim["note"]) in page for claim in results["claims"])
+    assert "<dt>Variance</dt>" in page
     assert page.count("data-verdict=") == len(results["checks"])
     assert page.index("Our own checks") < page.index('id="attention.baseline"')
     assert "--claims variance.noise --seed 0 --out=reports/rerun-variance-noise" in page

@@ -99,7 +99,11 @@ def draw(title: str, plots: Plots) -> Figure:
         axes, first = figure.add_axes((0, 0, 1, 1)), plots[0][1]
         curves = [curve for _, plot in plots for curve in plot.curves]
         set_scale(axes, "x", first.log_x, _numbers([curve.x for curve in curves]))
-        set_scale(axes, "y", first.log_y, _numbers([curve.y for curve in curves]), _bands(curves))
+        heights, bands = _numbers([curve.y for curve in curves]), _bands(curves)
+        if any(plot.best for _, plot in plots):  # a point that nearly blew up would flatten the valley
+            top = 2 * np.nanmax([np.nanmedian(heights), *_numbers([curve.y[:1] for curve in curves])])
+            heights = bands = heights[heights <= top]
+        set_scale(axes, "y", first.log_y, heights, bands)
         legend: dict[str, Any] = {}
         for index, (label, plot) in enumerate(plots):
             legend |= _draw_case(axes, plot, label, index, alone=len(plots) == 1)

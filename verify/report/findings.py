@@ -12,6 +12,7 @@ from verify.results.verdict import Status, Verdict, contradicts
 
 # A claim takes the first of these that any of its checks has. So it holds only if none is undecided.
 PRECEDENCE = (Verdict.VIOLATED, Verdict.DIVERGED, Verdict.INCONCLUSIVE, Verdict.HOLDS, Verdict.OUT_OF_SCOPE)
+MOST_NAMED = 3
 _VERBS = {
     "holds": ("holds", "hold"),
     "violated": ("is violated", "are violated"),
@@ -41,15 +42,20 @@ def finding(checks: Sequence[CheckRecord]) -> Finding:
     deciding = _with(checks, verdict)
     if verdict == Verdict.VIOLATED:
         measures = _how_it_breaks(deciding)
+        if measures and len(deciding) < len(checks):
+            names = [f"“{case_of(check, checks)}”" for check in deciding[:MOST_NAMED]]
+            names += ["others"] if len(deciding) > MOST_NAMED else []
+            measures = f"in {phrases.joined(names)}: {measures}"
     else:
         measures = "; ".join(_how_it_holds(_with(checks, Verdict.HOLDS)))
+        measures = f"where it holds: {measures}" if measures and verdict != Verdict.HOLDS else measures
     return Finding(
         verdict=verdict,
         is_unexpected=any(contradicts(check.verdict, check.expected) for check in checks),
         cases=overview(checks, "case"),
         measures=measures and f"{measures[0].upper()}{measures[1:]}.",
         repair=_repair(deciding),
-        reason=_reason(deciding, len(checks), measures),
+        reason=_reason(deciding, checks, measures),
     )
 
 
@@ -61,6 +67,12 @@ def overview(checks: Sequence[CheckRecord], noun: str = "check") -> str:
         return f"All {len(checks)} {noun}s {_VERBS[counts[0][0]][1]}."
     parts = [f"{count} {_VERBS[verdict][0 if count == 1 else 1]}" for verdict, count in counts]
     return f"Of {phrases.counted(len(checks), noun)}, {phrases.joined(parts)}."
+
+
+def case_of(check: CheckRecord, checks: Sequence[CheckRecord]) -> str:
+    """Its label, if that tells it from the claim's other checks."""
+    is_distinct = check.label and sum(each.label == check.label for each in checks) == 1
+    return check.label if is_distinct else check.case_name
 
 
 def assessed(claim: ClaimRecord, status: Status) -> list[list[str]]:
@@ -119,14 +131,17 @@ def _repair(checks: list[CheckRecord]) -> str:
 def _offer(check: CheckRecord) -> str:
     details = check.details
     if details.repair:
-        return display_formula(details.repair) + ("" if details.region else ", along this sweep")
+        return display_formula(details.repair) + (
+            ", in the searched range" if details.region else ", along this sweep"
+        )
     return f"add the condition {details.repair_when}" if details.repair_when else ""
 
 
-def _reason(deciding: list[CheckRecord], cases: int, measures: str) -> str:
+def _reason(deciding: list[CheckRecord], checks: Sequence[CheckRecord], measures: str) -> str:
     """Of a claim that holds, the first remark that qualifies a search, or every case."""
     check = deciding[0]
     text = check.reason
+    cases = len(checks)
     if check.verdict == Verdict.HOLDS and (measures or cases > 1):
         remarked = [each for each in deciding if each.details.remarks]
         check = next(iter(remarked), check)
@@ -135,7 +150,7 @@ def _reason(deciding: list[CheckRecord], cases: int, measures: str) -> str:
         )
     elif check.verdict == Verdict.VIOLATED and measures:
         text = ""
-    return f"In “{check.case_name}”: {text}" if text and cases > 1 and check.case_name else text
+    return f"In “{case_of(check, checks)}”: {text}" if text and cases > 1 and check.case_name else text
 
 
 def _with(checks: Sequence[CheckRecord], verdict: Verdict) -> list[CheckRecord]:

@@ -16,6 +16,7 @@ _TEXT = {
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "[": "{[}",  # it would be an optional argument after a rule
+    "*": r"*\allowbreak{}",
     "`": r"\textasciigrave{}",
     "\u0303": r"\textasciitilde{}",
 }
@@ -31,7 +32,8 @@ _MATH = {
     "≲": r"\mathrel{\stackrel{<}{\sim}}",
     "≳": r"\mathrel{\stackrel{>}{\sim}}",
 }
-_SPELLED = str.maketrans(_TEXT | {sign: f"${code}$" for sign, code in _MATH.items()})
+_SPELLED = _TEXT | {sign: f"${code}$" for sign, code in _MATH.items()}
+_VARIANTS = {"<super>": "textsuperscript", "<sub>": "textsubscript", "<font>": "textbf"}
 
 
 def verdict_table(outline: Outline) -> str:
@@ -79,9 +81,21 @@ def _line(cells: list[str]) -> str:
     return " & ".join(rf"\raggedright {_escaped(cell)}" for cell in cells) + r" \tabularnewline"
 
 
+def _spelled(letter: str) -> str:
+    """Raised, lowered and fancy letters, such as ᵈ, ₜ and ℝ, are built from plain ones. A bare accent is dropped."""
+    if letter in _SPELLED:
+        return _SPELLED[letter]
+    kind, plain = unicodedata.decomposition(letter).split(" ")[0], unicodedata.normalize("NFKC", letter)
+    if kind in _VARIANTS:
+        return rf"\{_VARIANTS[kind]}{{{''.join(map(_spelled, plain))}}}"
+    return "" if unicodedata.combining(letter) else letter
+
+
 def _escaped(text: str) -> str:
     """Letters that pdfLaTeX lacks, such as Chinese, are left for XeLaTeX or LuaLaTeX."""
-    words = "".join(letter if letter.isprintable() else " " for letter in text).split()
-    spelled = re.sub(r"(?<!\\)\$\$", "{}", " ".join(words).translate(_SPELLED))
+    words = "".join(
+        letter if letter.isprintable() else " " for letter in unicodedata.normalize("NFC", text)
+    ).split()
+    spelled = re.sub(r"(?<!\\)\$\$", "{}", "".join(map(_spelled, " ".join(words))))
     power = r"\\textasciicircum\{\}(?:\(([^()]*)\)|(-?\d+(?:\.\d+)?))"
     return re.sub(power, lambda found: rf"\textsuperscript{{{found[1] or found[2] or ''}}}", spelled)

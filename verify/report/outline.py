@@ -54,7 +54,9 @@ class Outline:
         self.figures = [
             each for each in self.sections if each.claim.featured and each.panels and not each.checks
         ]
-        self.is_short = len(self.sections) <= FEW_CLAIMS and len(self.panels) <= FEW_PANELS
+        self.is_short = len(self.sections) <= FEW_CLAIMS and (
+            len(self.panels) <= FEW_PANELS or len(self.sections) == 1
+        )
         theirs = [each for each in self.sections if not each.claim.own]
         ours = [each for each in self.sections if each.claim.own]
         named = {"The source's claims" if ours else "": theirs, "Our own checks, not the source's": ours}
@@ -75,7 +77,7 @@ class Outline:
         alarming = [each for each in judged if _is_alarming(each)]
         main = judged
         if len(self.sections) > FEW_CLAIMS:
-            main = [each for each in judged if each.claim.featured] or alarming[:MOST_LINES]
+            main = [each for each in judged if each.claim.featured] or _first_lines(judged, alarming)
         topics = defaultdict(list)
         for each in sections:
             if each not in self.figures:
@@ -83,6 +85,11 @@ class Outline:
         checks = [check for each in judged for check in each.checks]
         further = [each for each in alarming if each not in main]
         return Part(title, sections[0].claim.own, checks, main, further, dict(topics))
+
+
+def _first_lines(judged: list[Section], alarming: list[Section]) -> list[Section]:
+    """With no claim featured, the alarming ones come first, and then as many others as there is room for."""
+    return [*alarming, *(each for each in judged if each not in alarming)][:MOST_LINES]
 
 
 def _is_alarming(section: Section) -> bool:

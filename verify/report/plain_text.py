@@ -47,7 +47,7 @@ def _claim_lines(section: Section, is_main: bool, is_few: bool, strict: bool) ->
     for check in section.checks:
         surprise = f"Expected {check.expected}, got " if is_surprise(check, strict) else ""
         if is_few or surprise:
-            case = f" for {check.case_name}" if check.case_name else ""
+            case = f" for {findings.case_of(check, section.checks)}" if check.case_name else ""
             yield f"    {surprise}{check.verdict}{case}. {check.reason}"
     if is_main:
         yield from (f"    {drift.text}" for drift in claim.drifts)

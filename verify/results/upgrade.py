@@ -1,6 +1,7 @@
 """Fill in what results stored by release 0.1.0 lack, from what they have. The file itself is never changed."""
 
 from verify.results.folder import rerun_option
+from verify.results.glossaries import glossary_of
 from verify.results.records import ClaimRecord, StudyRecord
 
 NOT_THE_TALKS = "This is not a claim of the talk."
@@ -34,7 +35,11 @@ def upgraded(results: StudyRecord) -> StudyRecord:
     if any("topic" in claim.model_fields_set for claim in results.claims):
         return results
     is_talk = bool(results.study.preset)
-    return results.model_copy(update={"claims": [_claim(claim, is_talk) for claim in results.claims]})
+    claims = [_claim(claim, is_talk) for claim in results.claims]
+    study = results.study
+    if is_talk or study.definition:  # that release had one model
+        study = study.model_copy(update={"notation": [glossary_of("random-features")]})
+    return results.model_copy(update={"study": study, "claims": claims})
 
 
 def _claim(claim: ClaimRecord, is_talk: bool) -> ClaimRecord:

@@ -23,7 +23,7 @@ from verify.study.points import Entries, Entry
 from verify.study.regions import build_searches
 from verify.study.schema import CheckSpec, ClaimSpec, FigureSpec, Scope, StudySpec, TableSpec
 from verify.study.search_grid import SearchGrid
-from verify.study.wording import notation_of, wording
+from verify.study.wording import notation_of, scope_of, wording
 
 MAX_SETTINGS, MAX_MEASUREMENTS = 5000, 10**6
 
@@ -107,6 +107,7 @@ class _Builder:
         spec = outline.spec
         judged = list(self._subjects(outline.checks))
         drawn = list(self._subjects(outline.figures))
+        tabled = list(filter(_is_measured, outline.tables)) if spec.summary else []
         if not (judged or drawn or outline.tables):
             raise StudyError(outline.layers[1].place, "only leaves it no case; write only = false to skip it")
         checks = tuple(
@@ -118,14 +119,20 @@ class _Builder:
         words, latex = outline.id, ""
         for item, subject, _ in judged[:1]:
             words, latex = wording(item.spec, quantity_of(item, subject), subject.path)
+            words += scope_of(item.spec.when, spec.cases)
         with at(*outline.layers[1].place, "summary"):
-            if spec.summary and not judged + drawn:
-                raise InputError("needs a check or a figure to sum up")
-            summary = build_summary(spec.summary, [*judged, *drawn][0][1]) if spec.summary else None
+            measured = [subject for _, subject, _ in (*judged, *drawn, *self._subjects(tabled))]
+            if spec.summary and not measured:
+                raise InputError("needs a check, a figure or a measured table to sum up")
+            summary = build_summary(spec.summary, measured[0]) if spec.summary else None
         figures = tuple(build_figure(item, subject) for item, subject, _ in drawn)
+        if spec.cautions and not spec.best:
+            raise StudyError((*outline.layers[1].place, "cautions"), "goes with best = true")
         if spec.best:
             with at(*outline.layers[1].place, "best"):
-                summary = build_advice(spec.summary, figures, [subject for _, subject, _ in drawn])
+                summary = build_advice(
+                    spec.summary, spec.cautions, figures, [subject for _, subject, _ in drawn]
+                )
         models = (self._model(item.spec.model) for item in outline.measured())
         return Claim(
             id=outline.id,

@@ -1,8 +1,9 @@
 """What is shown of a subject: its drawing, with or without a verdict, its rows in a table, and its summary."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, compress
 
 import numpy as np
 
@@ -93,25 +94,27 @@ def build_summary(text: str, subject: Subject) -> Reading:
     return Reading(lambda data: _filled(text, (_lowest(each, data) for each in series)), series)
 
 
-def build_advice(text: str, figures: Sequence[Drawing], subjects: Sequence[Subject]) -> Reading:
-    """Each {formula} in the text becomes its mean at the best point of the figures."""
+def build_advice(
+    text: str, cautions: Mapping[str, str], figures: Sequence[Drawing], subjects: Sequence[Subject]
+) -> Reading:
+    """Each {formula} in the text becomes its mean at the figures' best point. The cautions true there come first."""
     if not figures or not text:
         raise InputError("needs figures to choose from, and a summary to say what was chosen")
     series = [_series_in(text, subject) for subject in subjects]
+    tests = [
+        tuple(series_of(subject.model, subject.path, Formula(test, is_test=True)) for test in cautions)
+        for subject in subjects
+    ]
 
     def words(data: Measurements) -> str:
-        best = best_point([figure.measured for figure in figures], data)
+        best, data = best_point([figure.measured for figure in figures], data), data.with_gaps()
         if best is None:
             return "No setting can be recommended: each blew up, or lies next to one that did."
-        advice = _filled(
-            text, (_mean_of(each.rows(data.with_gaps())[best.point]) for each in series[best.series])
-        )
-        path = subjects[best.series].path
-        if best.point in (0, len(path.points) - 1):
-            advice += f" This {display_name(path.variable)} is at an end of the range that was tried."
-        return advice
+        is_true = (test.at_means(data)[best.point] == 1 for test in tests[best.series])
+        advice = _filled(text, (_mean_of(each.rows(data)[best.point]) for each in series[best.series]))
+        return " ".join([*compress(cautions.values(), is_true), advice])
 
-    return Reading(words, tuple(each for group in series for each in group))
+    return Reading(words, tuple(chain(*series, *tests)))
 
 
 def _mean_of(row: Array) -> str:

@@ -170,6 +170,7 @@ class ClaimSpec(CheckSpec):
     caption: Text = ""
     summary: Text = ""
     best: bool = False
+    cautions: dict[str, Text] = {}
     featured: bool = False
     checks: Annotated[list[CheckSpec], OneOrMore] = []
     figures: Annotated[list[FigureSpec], OneOrMore] = []

@@ -1,5 +1,8 @@
 """A statement in words and in LaTeX, and what its symbols stand for."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from verify.checks.path import Path
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_name, spellings, symbol_latex
@@ -8,6 +11,7 @@ from verify.study.bounds import formula_of
 from verify.study.cases import described
 from verify.study.schema import CheckSpec, StudySpec
 
+MOST_LISTED = 4
 RELATIONS = {
     "rate": ("is O({})", r"\lesssim"),
     "lower_rate": ("is Ω({})", r"\gtrsim"),
@@ -37,6 +41,18 @@ def wording(spec: CheckSpec, quantity: Formula, path: Path) -> tuple[str, str]:
     if spec.is_rate:
         latex += rf", \quad {symbol_latex(path.variable)} \to " + ("0" if path.to_zero else r"\infty")
     return words, latex
+
+
+def scope_of(when: str | None, cases: Mapping[str, Any]) -> str:
+    """What narrows one claim, so that its title does not say more than was checked."""
+    listed = {name: values if isinstance(values, list) else [values] for name, values in cases.items()}
+    limits = [
+        f"{display_name(name)} = {', '.join(map(str, plain(values)))}"
+        if len(values) <= MOST_LISTED and not any(isinstance(value, dict) for value in values)
+        else f"{len(values)} cases of {display_name(name)}"
+        for name, values in listed.items()
+    ]
+    return (f", for {' and '.join(limits)}" if limits else "") + (f", when {when}" if when else "")
 
 
 def notation_of(study: StudySpec) -> Glossary | None:

@@ -1,9 +1,11 @@
 """The random features and averaged SGD as scikit-learn estimators."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -11,20 +13,26 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils.extmath import row_norms
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rfbounds.empirics.sgd import averaged_sgd
+from rfbounds.empirics.sgd import GROWTH_LIMIT, SGD, DivergenceError
 from rfbounds.errors import InputError
 from rfbounds.kernels.families import FAMILIES
 from rfbounds.kernels.kernel import Kernel, feature_map
 from rfbounds.kernels.sampling import SUPPORT
 from rfbounds.model.activations import Elementwise, resolve_activation
 from rfbounds.model.samplers import SAMPLERS
+from rfbounds.model.steps import checked_output, checked_schedule, output_weights, step_sizes
 from rfbounds.model.streams import stream
 from rfbounds.model.validation import Array, one_of, positive, whole
 
 _KERNEL_OF = {"relu": "arccos", "cos_sin": "gaussian"}
+_INPUTS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_LABELS: dict[str, Any] = {"y_numeric": True, "multi_output": True}
+BLOCK_VALUES = 2**24
 
 
 class RandomFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -51,15 +59,16 @@ class RandomFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.bandwidth, self.nu, self.random_state = bandwidth, nu, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        inputs, m = validate_data(self, X, dtype=np.float64), whole("m", self.m)
+        inputs, m = validate_data(self, X, **_INPUTS), whole("m", self.m)
         d = inputs.shape[1]
         bandwidth = np.sqrt(d) if self.bandwidth is None else positive("bandwidth", self.bandwidth)
         rng = stream(int(check_random_state(self.random_state).randint(2**31)), "W", 0)
         name = self.kernel or (_KERNEL_OF.get(self.activation) if isinstance(self.activation, str) else None)
         if name:
             kernel = Kernel(name, bandwidth=bandwidth, nu=self.nu)
+            seen = _dense(inputs if self.sampler in ("leverage", "nystrom") else inputs[:1])
             self._n_features_out = m * FAMILIES[name].blocks
-            self._map: Any = feature_map(kernel, inputs, self._n_features_out, self.sampler, rng)
+            self._map: Any = feature_map(kernel, seen, self._n_features_out, self.sampler, rng)
             return self
         sigma = resolve_activation(self.activation)
         if one_of("sampler", self.sampler, SUPPORT) not in SAMPLERS:
@@ -75,7 +84,15 @@ class RandomFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def transform(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return self._map(validate_data(self, X, dtype=np.float64, reset=False))
+        inputs = validate_data(self, X, reset=False, **_INPUTS)
+        blocks = [self._map(block).astype(inputs.dtype, copy=False) for _, block in _dense_blocks(inputs)]
+        return blocks[0] if len(blocks) == 1 else np.vstack(blocks)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
 
 
 class _Activated:
@@ -89,7 +106,7 @@ class _Activated:
 class AveragedSGDRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Least squares by one pass of averaged SGD over the rows in their given order, with no intercept.
 
-    gamma0: the first step; "auto" is 1 / max |x|^2, with which no step overshoots.
+    gamma0: the first step; "auto" is 1 / max |x|^2 over the rows so far, with which no step overshoots.
     zeta, output, tail: as for `empirics.averaged_sgd`.
     """
 
@@ -99,15 +116,80 @@ class AveragedSGDRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.gamma0, self.zeta, self.output, self.tail = gamma0, zeta, output, tail
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        Phi, labels = validate_data(self, X, y, dtype=np.float64, y_numeric=True, multi_output=True)
-        if isinstance(self.gamma0, str):
-            one_of("gamma0", self.gamma0, ["auto"], "a number")
-            self.gamma0_ = 1 / (float(np.einsum("ij,ij->i", Phi, Phi).max()) or 1)
-        else:
-            self.gamma0_ = self.gamma0
-        self.coef_ = averaged_sgd(Phi, labels, self.gamma0_, self.zeta, output=self.output, tail=self.tail).T
-        return self
+        Phi, labels = self._started(X, y)
+        if self._needs_no_end():
+            return self._continued(Phi, labels)
+        weights = output_weights(Phi.shape[0], *checked_output(Phi.shape[0], self.output, self.tail))
+        return self._with_coefficients(self._run(Phi, labels, weights).output, Phi, labels)
+
+    def _needs_no_end(self) -> bool:
+        """A tail or a list of weights must know how many rows are to come."""
+        return isinstance(self.output, str) and self.output in ("average", "last")
+
+    @available_if(_needs_no_end)
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Go on with more rows. With a numeric gamma0, the result is that of one `fit` on all rows so far."""
+        if not hasattr(self, "coef_"):
+            return self._continued(*self._started(X, y))
+        Phi, labels = validate_data(self, X, y, reset=False, **_INPUTS, **_LABELS)
+        if labels.size != len(labels) * self._theta.shape[1]:
+            raise InputError(
+                f"y had {self._theta.shape[1]} column(s) before, but now has shape {labels.shape}"
+            )
+        return self._continued(Phi, labels)
 
     def predict(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_.T
+        return validate_data(self, X, reset=False, **_INPUTS) @ self.coef_.T
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _started(self, X: ArrayLike, y: ArrayLike) -> tuple[Any, Array]:
+        Phi, labels = validate_data(self, X, y, **_INPUTS, **_LABELS)
+        self._theta = np.zeros((Phi.shape[1], labels.size // len(labels)))
+        self._total = np.zeros_like(self._theta)  # of the iterates before the present one
+        self._seen, self._longest, self._largest_label = 0, 0.0, 0.0
+        return Phi, labels
+
+    def _continued(self, Phi: Any, labels: Array) -> Self:
+        iterates = Phi.shape[0] + 1
+        run = self._run(Phi, labels, np.full(iterates, 1 / iterates))
+        # A run judges growth from its own start, so many short ones could blow up unnoticed.
+        self._largest_label = max(self._largest_label, float(np.abs(labels).max()))
+        if np.abs(Phi @ run.last).max() > GROWTH_LIMIT * self._largest_label:
+            raise DivergenceError(self._seen + Phi.shape[0], 1 / self._longest)
+        self._total = self._total + iterates * run.output - run.last
+        self._theta = run.last
+        self._seen += Phi.shape[0]
+        theta = self._theta if self.output == "last" else self._total / self._seen
+        return self._with_coefficients(theta, Phi, labels)
+
+    def _run(self, Phi: Any, labels: Array, weights: Array) -> SGD:
+        rows = Phi.shape[0]
+        self._longest = max(self._longest, float(row_norms(Phi, squared=True).max()))
+        if isinstance(self.gamma0, str):
+            one_of("gamma0", self.gamma0, ["auto"], "a number")
+        gamma0 = 1 / (self._longest or 1) if isinstance(self.gamma0, str) else self.gamma0
+        self.gamma0_, zeta = checked_schedule(gamma0, self.zeta)
+        steps = step_sizes(rows, gamma0=self.gamma0_, zeta=zeta, done=self._seen)
+        run, Y = SGD(self._theta, steps, weights), np.asarray(labels, dtype=float).reshape(rows, -1)
+        for part, block in _dense_blocks(Phi):
+            run.feed(block, Y[part])
+        return run
+
+    def _with_coefficients(self, theta: Array, Phi: Any, labels: Array) -> Self:
+        self.coef_ = theta.reshape(len(theta), *labels.shape[1:]).T.astype(Phi.dtype)
+        return self
+
+
+def _dense_blocks(X: Any) -> Iterator[tuple[slice, Array]]:
+    """Some rows at a time in double precision, so that a sparse matrix is never dense as a whole."""
+    for rows in gen_batches(X.shape[0], max(1, BLOCK_VALUES // X.shape[1])):
+        yield rows, _dense(X[rows])
+
+
+def _dense(X: Any) -> Array:
+    return np.asarray(X.toarray() if issparse(X) else X, dtype=float)

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from rfbounds import AveragedSGDRegressor, RandomFeatures
+from rfbounds.empirics import DivergenceError
 from rfbounds.kernels import Kernel
 from tests.oracles import sgd_iterates
 
@@ -43,6 +45,41 @@ def test_the_automatic_step_against_the_plain_loop():
         axis=0
     )
     assert AveragedSGDRegressor().fit(X[:50], X[:50, 0]).coef_ == pytest.approx(want)
+
+
+@pytest.mark.parametrize("output", ["average", "last"])
+@pytest.mark.parametrize("zeta", [0, 0.5])
+def test_partial_fit_in_pieces_against_the_plain_loop(output, zeta):
+    iterates = sgd_iterates(X[:100], X[:100, 0] + 1, 0.05, zeta, np.zeros(4))
+    model = AveragedSGDRegressor(0.05, zeta=zeta, output=output).fit(X[:7], X[:7, 0] + 1)
+    for rows in np.split(X[7:100], [1, 50]):
+        model.partial_fit(rows, rows[:, 0] + 1)
+    assert model.coef_ == pytest.approx(
+        iterates[-1] if output == "last" else iterates[:-1].mean(axis=0), rel=1e-10
+    )
+
+
+def test_partial_fit_notices_a_slow_blow_up():
+    model = AveragedSGDRegressor(3.0)
+    with pytest.raises(DivergenceError):
+        [model.partial_fit([[1.0]], [1.0]) for _ in range(20)]
+
+
+@pytest.mark.parametrize("output", ["average", "tail"])
+@pytest.mark.parametrize(
+    "features", [{}, {"activation": "tanh"}, {"kernel": "gaussian", "sampler": "nystrom"}]
+)
+def test_sparse_single_precision_input_gives_the_dense_result(features, output, monkeypatch):
+    rows = np.where(X[:200] > 0.5, X[:200], 0)
+    packed, y = sparse.csc_array(rows.astype(np.float32)), X[:200, 1]
+    dense = RandomFeatures(16, random_state=0, **features).fit_transform(rows)
+    coefficients = AveragedSGDRegressor(output=output).fit(rows, y).coef_
+    monkeypatch.setattr("rfbounds.estimators.BLOCK_VALUES", 100)
+    mapped = RandomFeatures(16, random_state=0, **features).fit_transform(packed)
+    model = AveragedSGDRegressor(output=output).fit(packed, y)
+    assert mapped.dtype == model.predict(packed).dtype == np.float32
+    assert mapped == pytest.approx(dense, abs=1e-4)
+    assert model.coef_ == pytest.approx(coefficients, abs=1e-5)
 
 
 def test_the_default_bandwidth_is_the_models():

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rfbounds.errors import InputError
 from rfbounds.model.problem import Problem
+from rfbounds.model.text import Printed
 from rfbounds.model.validation import brief, finite_array, one_of, real, whole
 from verify.checks import path as paths
 from verify.checks.check import Check
@@ -217,7 +218,7 @@ def check_study(
 
 
 @dataclass(frozen=True, repr=False)
-class Assumptions:
+class Assumptions(Printed):
     """One row an assumption: its name, its status ("met", "not met" or "unknown") and its measured value."""
 
     rows: list[tuple[str, str, str]]

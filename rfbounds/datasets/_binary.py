@@ -102,6 +102,11 @@ def read_idx_folder(folder: Path) -> tuple[np.ndarray, np.ndarray, list[str]]:
             "train-labels-idx1-ubyte.gz; give a data file"
         )
     parts = sorted(images, key=lambda part: ("train" not in part, part))
+    if len({re.sub("train|test|t10k", "", part) for part in parts}) > 1:
+        names = ", ".join(images[part].name for part in parts[:4])
+        raise InputError(
+            f"{folder} holds several data sets ({names}); give one images file, or one set a folder"
+        )
     sets = [read_idx(read_bytes(images[part]), images[part], labels[part]) for part in parts]
     if len({X.shape[1:] for X, _ in sets}) > 1:
         raise InputError(f"{folder} holds images of different sizes; give one images file")

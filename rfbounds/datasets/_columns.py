@@ -1,28 +1,36 @@
 """From a table to inputs and labels. Whatever is left out is counted in the table's notes."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from rfbounds.datasets._files import check_size
 from rfbounds.datasets._layout import name_key
+from rfbounds.datasets._numbers import is_missing
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
 
+Column = str | int
 ROW_NUMBER_NAMES = {"", "unnamed:0", "index", "id", "row", "no", "no.", "nr", "#"}
+MOST_CATEGORIES = 64  # with more, a column is taken for names or prose, unless one_hot lists it
 
 
-def inputs_and_labels(
-    table: Table, target: str | int | None, drop: Iterable[str | int]
-) -> tuple[Array, np.ndarray | None, list[str]]:
-    """Return X with NaN where missing, y as numbers or as text, and the names of X's columns."""
-    aim = None if target is None else table.find(target, "target column")
-    skipped = {aim, *(table.find(name) for name in drop)}
-    kept: dict[int, Array] = {}
+def inputs_of(
+    table: Table, skipped: Iterable[Column], one_hot: bool | Sequence[Column]
+) -> tuple[Array, list[str]]:
+    """Return X with NaN where missing, and the names of its columns."""
+    unwanted = set(map(table.find, skipped))
+    chosen = set() if isinstance(one_hot, bool) else set(map(table.find, one_hot))
+    kept: list[tuple[str, Array]] = []
     dropped: dict[str, list[str]] = {"of text": [], "with no values": [], "of row numbers": []}
-    for column in (i for i in range(len(table.names)) if i not in skipped):
-        values = table.numbers_or_none(column)
-        if values is None:
+    for column in (i for i in range(len(table.names)) if i not in unwanted):
+        values = None if column in chosen | table.categories else table.numbers_or_none(column)
+        if values is None and (column in chosen or (one_hot is True and _has_few_values(table, column))):
+            kept += _indicators(table, column, len(kept))
+        elif values is None:
             dropped["of text"].append(table.label(column))
         elif np.isnan(values).all():
             dropped["with no values"].append(table.label(column))
@@ -31,23 +39,51 @@ def inputs_and_labels(
         ):
             dropped["of row numbers"].append(table.label(column))
         else:
-            kept[column] = values
-    table.notes += [
-        f"dropped {len(names)} column(s) {kind}: {listed(names)}" for kind, names in dropped.items() if names
-    ]
+            kept.append((table.label(column), values))
+    for kind, names in dropped.items():
+        if names:
+            hint = " (name one in one_hot, or --one-hot, to keep its categories)" if kind == "of text" else ""
+            table.notes.append(f"dropped {len(names)} column(s) {kind}: {listed(names)}{hint}")
     if not kept:
-        raise InputError(f"{table.where} has no numeric input column; encode its categories as numbers")
-    if aim is not None and not any(table.text(aim)):
-        raise InputError(f"{table.where} has no values in {table.label(aim)}; choose another target")
-    labels = None if aim is None else table.numbers_or_none(aim)
-    y = np.array(table.text(aim), dtype=object) if aim is not None and labels is None else labels
-    return np.column_stack(list(kept.values())), y, [table.label(column) for column in kept]
+        raise InputError(f"{table.where} has no numeric input column; set one_hot to use its categories")
+    return np.column_stack([values for _, values in kept]), [name for name, _ in kept]
+
+
+def labels_of(table: Table, target: Column, classes: Sequence[Any] | None) -> np.ndarray:
+    """Return numbers, or else text with None where missing. Classes are always text, so that no two can merge."""
+    column = table.find(target, "target column")
+    named = [] if classes is None else [str(each) for each in np.ravel(np.array(classes, dtype=object))]
+    text = [cell if cell in named else _category(cell) for cell in table.text(column)]
+    if not any(text):
+        raise InputError(f"{table.where} has no values in {table.label(column)}; choose another target")
+    numbers = table.numbers_or_none(column) if classes is None else None
+    return np.array(text, dtype=object) if numbers is None else numbers
 
 
 def listed(items: Sequence[object], most: int = 8) -> str:
     return ", ".join(
         f"{item:g}" if isinstance(item, float) else str(item) for item in items[:most]
     ) + ", ..." * (len(items) > most)
+
+
+def _category(cell: str) -> str | None:
+    """Among categories, None is one of them."""
+    return None if is_missing(cell) and cell.lower() != "none" else cell
+
+
+def _has_few_values(table: Table, column: int) -> bool:
+    count = len(set(table.text(column)))
+    return count <= MOST_CATEGORIES and count < len(table.frame)
+
+
+def _indicators(table: Table, column: int, columns_before: int) -> list[tuple[str, Array]]:
+    codes, names = pd.factorize(np.array(list(map(_category, table.text(column))), dtype=object), sort=True)
+    check_size(table.where, len(codes), columns_before + len(names))
+    table.notes.append(f"made {len(names)} one-hot columns of {table.label(column)}")
+    return [
+        (f"{table.label(column)}={name}", np.where(codes < 0, np.nan, codes == code))
+        for code, name in enumerate(names)
+    ]
 
 
 def _numbers_the_rows(values: Array, name: str, has_header: bool) -> bool:

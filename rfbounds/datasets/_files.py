@@ -3,18 +3,23 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
+import math
 import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
+
 from rfbounds.errors import InputError
+from rfbounds.model.text import printable
 
 MAX_BYTES = 256 * 2**20  # after unpacking
 MAX_VALUES = 10**8  # rows times columns
+
+BACKSLASHES = r"write a path with backslashes in single quotes in TOML, as in 'data\train.csv', or use /"
 
 _PACKED: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -32,7 +37,9 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         with path.open("rb") as file:
             content = file.read(limit + 1)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+        advice = "check the path" if str(path).isprintable() else BACKSLASHES
+        shown = printable(str(path), keeping="")
+        raise InputError(f"cannot read {shown}: {error.strerror}; {advice}") from None
     for magic, unpack in _PACKED.items():
         if re.match(magic, content):
             try:
@@ -50,14 +57,15 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 def decode(content: bytes, path: Path) -> str:
     """Return text with plain line ends. It is Unicode, or else Windows-1252, as older spreadsheets save it."""
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a spreadsheet or an archive; save the table as CSV")
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise InputError(f"{path} is not text, or is cut short; save it as UTF-8")
+    readings = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
+    )
+    # Its own ranking, by how much a text looks like prose, often takes a lone γ in UTF-8 for two Latin letters.
+    best = max(readings, key=lambda reading: reading.multi_byte_usage, default=None)
+    if best is None or "\0" in (text := str(best)):
+        raise InputError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252, nor another format that is read"
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
 
 

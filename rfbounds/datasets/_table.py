@@ -1,31 +1,46 @@
-"""A table of named columns, read from delimited text."""
+"""A table of named columns, from a file of any format."""
 
-import io
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import cast
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
 
-from rfbounds.datasets._files import check_size, decode, read_bytes
-from rfbounds.datasets._layout import Layout, find_layout, name_key
-from rfbounds.datasets._numbers import is_missing, looks_numeric, parse
+from rfbounds.datasets._layout import name_key
+from rfbounds.datasets._numbers import parse
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, brief, suggestion
 
 
 @dataclass
 class Table:
-    """Columns are read as numbers only when they are asked for, so a fault in an unused one does no harm."""
+    """Columns are read as numbers only when they are asked for, so a fault in an unused one does no harm.
+
+    frame: its index counts the file's lines, or another `unit`.
+    names: empty for a column without one.
+    written: gives the cells as they were written, where the frame has turned them into numbers.
+    categories: the columns that the source declares to be no numbers, however they look.
+    """
 
     where: str
-    frame: pd.DataFrame  # its index holds each row's line in the file
-    names: list[str]  # empty for a column without one
+    frame: pd.DataFrame
+    names: list[str]
     decimal: str = "."
     notes: list[str] = field(default_factory=list)
+    unit: str = "line"
+    written: Callable[[], pd.DataFrame] | None = None
+    categories: set[int] = field(default_factory=set)
+
+    @classmethod
+    def of_frame(cls, where: str, frame: pd.DataFrame, unit: str = "row") -> Self:
+        return cls(where, frame, [str(name).strip() for name in frame.columns], unit=unit)
+
+    def rows(self, kept: np.ndarray) -> Self:
+        return replace(self, frame=self.frame[kept])
+
+    def place(self, row: int) -> str:
+        return f"{self.where}, {self.unit} {self.frame.index[row]}"
 
     def label(self, column: int) -> str:
         return self.names[column] or f"column {column}"
@@ -40,7 +55,8 @@ class Table:
             ]
             if len(found) > 1:
                 raise InputError(
-                    f"{self.where} has {len(found)} columns named {wanted!r}; rename all but one"
+                    f"{self.where} has {len(found)} columns named {wanted!r} or alike "
+                    f"({', '.join(self.names[i] for i in found)}); spell one exactly, or rename the others"
                 )
             if found:
                 return found[0]
@@ -58,15 +74,12 @@ class Table:
             f"{self.where} has no {role} {brief(wanted)}{suggestion(str(wanted), named)}; {choices}"
         )
 
-    def text(self, column: int) -> list[str | None]:
-        cells = ("" if pd.isna(cell) else str(cell).strip() for cell in self.frame.iloc[:, column])
-        return [None if is_missing(cell) else cell for cell in cells]
-
-    def add(self, name: str, values: Array) -> int:
-        """Append a computed column, and return its position."""
-        self.frame[len(self.names)] = values
-        self.names = [*self.names, name]
-        return len(self.names) - 1
+    def text(self, column: int) -> list[str]:
+        """Return a column as it was written, with "" for an empty cell."""
+        cells = self.frame.iloc[:, column]
+        if self.written and not pd.api.types.is_string_dtype(cells):
+            cells = self.written().iloc[:, column].loc[cells.index]
+        return as_strings(cells).tolist()
 
     def numbers(self, column: int, *, may_be_infinite: bool = False) -> Array:
         """Return a column as floats, NaN where missing."""
@@ -80,8 +93,8 @@ class Table:
         if pd.api.types.is_numeric_dtype(cells):
             values = cells.to_numpy(dtype=float, na_value=np.nan)
         else:
-            codes, distinct = pd.factorize(cells.astype(object).fillna(""))
-            parsed = [parse(str(cell), self.decimal) for cell in distinct]
+            codes, distinct = pd.factorize(as_strings(cells))
+            parsed = [parse(cell, self.decimal) for cell in distinct]
             values = np.array(parsed, dtype=float)[codes]
             if (bad := np.array([number is None for number in parsed])[codes]).any():
                 if not is_needed and bad.sum() > np.sum(~np.isnan(values)):
@@ -94,94 +107,8 @@ class Table:
     def _fault(self, column: int, bad: np.ndarray, problem: str) -> InputError:
         row = int(bad.argmax())
         cell = brief(str(self.frame.iloc[row, column]))
-        return InputError(
-            f"{self.where}, line {self.frame.index[row]}: {cell} in {self.label(column)} {problem}"
-        )
+        return InputError(f"{self.place(row)}: {cell} in {self.label(column)} {problem}")
 
 
-def read_table(
-    path: Path,
-    wanted: Collection[str] = (),
-    *,
-    content: bytes | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    header: bool | None = None,
-) -> Table:
-    if decimal not in (None, ".", ","):
-        raise InputError(f"decimal must be '.' or ',', got {brief(decimal)}")
-    if delimiter is not None and (
-        not isinstance(delimiter, str) or len(delimiter) != 1 or delimiter in '"\r\n'
-    ):
-        raise InputError(f"delimiter must be one character, such as ';', got {brief(delimiter)}")
-    layout = find_layout(decode(content or read_bytes(path), path), str(path), wanted, delimiter, header)
-    check_size(path, len(layout.rows), layout.width)
-    frame = _frame(layout, as_text=decimal == ",")
-    commas = ("," in cell and looks_numeric(cell) for _, cell in _text_cells(frame))
-    if decimal is None and (any(commas) or _points_may_group_thousands(layout)):
-        frame = _frame(layout, as_text=True)
-        decimal = _decimal_mark(frame, str(path))
-    return Table(str(path), frame, layout.header or [""] * layout.width, decimal or ".", layout.notes)
-
-
-def _points_may_group_thousands(layout: Layout) -> bool:
-    """Where commas are decimal marks, 1.200 is twelve hundred. Such files use semicolons or tabs."""
-    if layout.delimiter not in ";\t":
-        return False
-    found = False
-    for row in layout.rows:
-        for number in re.findall(r"[\d.]*\.[\d.]*\d", row):
-            if not re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", number):
-                return False
-            found = True
-    # A program that writes three decimals writes them in every cell of a column.
-    dotted = (
-        {"." in cell for cell in column if cell}
-        for column in zip(*(row.split("\t") for row in layout.rows), strict=False)
-    )
-    return found and (layout.delimiter == ";" or any(len(kinds) > 1 for kinds in dotted))
-
-
-def _frame(layout: Layout, *, as_text: bool) -> pd.DataFrame:
-    frame = pd.read_csv(
-        io.StringIO("\n".join(layout.rows)),
-        sep=layout.delimiter,
-        header=None,
-        usecols=range(layout.width),
-        index_col=False,
-        skipinitialspace=True,
-        dtype=str if as_text else None,
-        keep_default_na=False,
-        na_values=[""],
-        low_memory=False,
-    )
-    return frame.set_axis(layout.lines)
-
-
-def _text_cells(frame: pd.DataFrame) -> Iterator[tuple[object, str]]:
-    for _, column in frame.items():
-        if not pd.api.types.is_numeric_dtype(column):
-            yield from ((line, str(cell).strip()) for line, cell in column.dropna().drop_duplicates().items())
-
-
-def _decimal_mark(frame: pd.DataFrame, where: str) -> str:
-    """Choose the mark under which every number reads. "1,234" alone reads under both."""
-    needs: dict[str, tuple[object, str]] = {}
-    unsure = None
-    for line, cell in _text_cells(frame):
-        marks = [mark for mark in ".," if parse(cell, mark) is not None]
-        if len(marks) == 1:
-            needs.setdefault(marks[0], (line, cell))
-        elif marks and re.search(r"\d[.,]\d", cell):
-            unsure = unsure or (line, cell)
-    if len(needs) == 1:
-        return next(iter(needs))
-    if needs:
-        (line, cell), (other_line, other) = needs[","], needs["."]
-        problem = (
-            f"{cell!r} has a decimal comma, but {other!r} on line {other_line} has a point; use one of them"
-        )
-    else:
-        line, cell = unsure or (1, "")
-        problem = f"{cell!r} could have a decimal mark or a thousands separator; set decimal to ',' or '.'"
-    raise InputError(f"{where}, line {line}: {problem}")
+def as_strings(cells: pd.Series) -> pd.Series:
+    return cells.astype(object).where(cells.notna(), "").map(lambda cell: str(cell).strip())

@@ -107,6 +107,11 @@ class SGD:
     def output(self) -> Array:
         return self._start + self._output_moved
 
+    @property
+    def last(self) -> Array:
+        """The iterate after the last step that reaches the output."""
+        return self._start + self._moved
+
     def feed(self, Phi: Array, Y: Array, grams: Iterable[Array] | None = None) -> None:
         """Take one step for each row of Phi, shape (rows, p), with labels Y, shape (rows, k).
 

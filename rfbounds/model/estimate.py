@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rfbounds.model.text import Printed
 from rfbounds.model.validation import Array
 
 NEGLIGIBLE = 1e-7  # an error under this share of its value is round-off, or as good as
@@ -28,7 +29,7 @@ def _power(number: float) -> int:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimate:
+class Estimate(Printed):
     """The mean of independent trials. `samples` holds one value a trial."""
 
     samples: Array

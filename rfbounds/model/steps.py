@@ -11,9 +11,9 @@ from rfbounds.model.validation import Array, frozen_array, one_of, positive, rea
 OUTPUTS = ("average", "last", "tail")
 
 
-def step_sizes(n: int, *, gamma0: float, zeta: float) -> Array:
-    """Return gamma_t = gamma0 * t**-zeta for t = 1..n, shape (n,)."""
-    return gamma0 * np.arange(1.0, n + 1) ** -zeta
+def step_sizes(n: int, *, gamma0: float, zeta: float, done: int = 0) -> Array:
+    """Return gamma_t = gamma0 * t**-zeta for t = done+1..done+n, shape (n,)."""
+    return gamma0 * np.arange(done + 1.0, done + n + 1) ** -zeta
 
 
 def checked_schedule(gamma0: object, zeta: object) -> tuple[float, float]:

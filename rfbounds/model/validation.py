@@ -2,7 +2,6 @@
 
 import difflib
 import math
-import re
 from collections.abc import Collection
 from numbers import Integral, Real
 
@@ -12,11 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from rfbounds.errors import InputError
 
 Array = NDArray[np.float64]
-
-
-def printable(text: str) -> str:
-    """Spell out control codes, which a terminal would obey. Line ends and tabs stay."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda code: f"\\x{ord(code[0]):02x}", text)
 
 
 def brief(value: object) -> str:

@@ -1,8 +1,9 @@
 import gzip
+import json
 import pickle
 import struct
-from types import SimpleNamespace
-from urllib.error import URLError
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from rfbounds.datasets import load
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
+CASES = Path(__file__).parents[1] / "verify" / "cases"
 IMAGES, DIGITS = np.arange(24, dtype=np.uint8).reshape(4, 2, 3), np.array([7, 3, 1, 3], dtype=np.uint8)
 ROWS = IMAGES.reshape(4, 6).tolist()
 
@@ -84,27 +86,86 @@ def test_libsvm(tmp_path):
             load(path)
 
 
-def test_openml_through_a_stand_in(monkeypatch):
-    frame = pd.DataFrame(
-        {
-            "a": [1.0, 2, None],
-            "b": pd.Categorical(["0", "1", "0"]),
-            "class": pd.Categorical(["no", "yes", "no"]),
-        }
-    )
-    asked = []
+def test_libsvm_files_of_one_set_line_up_when_told_their_width_and_base():
+    train, test = (load(CASES / f"{name}.svm", n_features=4, zero_based=True) for name in ("train", "test"))
+    assert (train.X.tolist(), test.X.tolist()) == ([[5, 6, 0, 8], [0, 2, 3, 0]], [[0, 6, 7, 0], [0, 2, 3, 0]])
+    assert not test.notes
+    (note,) = load(CASES / "test.svm").notes
+    assert "start at 1 (zero_based)" in note
+    assert "width to be 2 (n_features)" in note
 
-    def fetch(**query):
-        asked.append(query)
-        if query.get("name") == "absent":
-            raise URLError("no route")
-        return SimpleNamespace(frame=frame, target_names=["class"])
 
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", fetch)
-    data = load("openml:61")
-    assert (data.X.tolist(), data.y.tolist(), asked[0]["data_id"]) == ([[1, 0], [2, 1]], [1, -1], 61)
-    with pytest.raises(ValueError, match="cannot fetch 'absent'"):
-        load("openml:absent")
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("multilabel", {}, "line 1: multi-label LIBSVM"),
+        ("train", {"zero_based": False}, "has the index 0"),
+        ("train", {"n_features": 3}, "has 4 features"),
+    ],
+)
+def test_libsvm_that_cannot_be_read_as_asked(name, options, message):
+    with pytest.raises(ValueError, match=message):
+        load(CASES / f"{name}.svm", **options)
+
+
+def test_categories_are_kept_on_request_and_the_warning_says_how():
+    frame = pd.read_csv(CASES / "categories.csv")
+    with pytest.warns(UserWarning, match="of text: colour .*one_hot"):
+        assert load(CASES / "categories.csv", "price").columns == ("size",)
+    for one_hot in (True, "colour", ["colour"]):
+        data = load(CASES / "categories.csv", "price", one_hot=one_hot)
+        assert data.columns == ("colour=blue", "colour=green", "colour=red", "size")
+        assert data.X.tolist() == pd.get_dummies(frame.colour).assign(size=frame["size"]).values.tolist()
+
+
+def test_a_folder_of_several_data_sets_is_not_joined(tmp_path):
+    for part in ("emnist-digits-train", "emnist-digits-test", "emnist-letters-train"):
+        (tmp_path / f"{part}-images-idx3-ubyte").write_bytes(idx(IMAGES))
+        (tmp_path / f"{part}-labels-idx1-ubyte").write_bytes(idx(DIGITS))
+    with pytest.raises(ValueError, match="several data sets"):
+        load(tmp_path)
+    assert load(tmp_path / "emnist-letters-train-images-idx3-ubyte").X.tolist() == ROWS
+
+
+FRAME = pd.DataFrame({"a": [0.1, 1 / 3, 1.23e-18], "b": [7, 8, -9], "price": [2.5, 1e300, 0.3]})
+WRITERS = {
+    "parquet": lambda path: FRAME.to_parquet(path),
+    "parquet with an index": lambda path: FRAME.set_index("a").to_parquet(path),
+    "lines": lambda path: path.write_text("\n\n".join(map(json.dumps, FRAME.to_dict("records")))),
+    "records": lambda path: path.write_text(json.dumps(FRAME.to_dict("records"), indent=1), "utf-16"),
+    "records under a key": lambda path: path.write_text(
+        json.dumps({"v": 1, "log": FRAME.to_dict("records")})
+    ),
+    "columns": lambda path: path.write_text(json.dumps(FRAME.to_dict("list"))),
+    "pandas' columns": lambda path: path.write_text(json.dumps(FRAME.to_dict())),
+    "workbook": lambda path: FRAME.to_excel(path, engine="openpyxl", index=False, startrow=2, startcol=1),
+}
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_other_tables_are_known_by_content_and_come_back_digit_for_digit(tmp_path, form):
+    WRITERS[form](tmp_path / "table")
+    data = load(tmp_path / "table", "price")
+    assert (data.columns, np.column_stack([data.X, data.y]).tolist()) == (("a", "b"), FRAME.values.tolist())
+
+
+def test_the_sheet_is_the_one_with_the_column_or_must_be_named(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["prices"]}).to_excel(book, sheet_name="Notes")
+        FRAME.to_excel(book, sheet_name="Old", index=False)
+        FRAME.assign(cost=[1, 2, 4]).to_excel(book, sheet_name="New", index=False)
+    assert load(tmp_path / "book.xlsx", "cost").notes == ("read the sheet 'New' of 3",)
+    assert load(tmp_path / "book.xlsx", "price", sheet="Old").columns == ("a", "b")
+    with pytest.raises(ValueError, match="has the sheets Notes, Old, New"):
+        load(tmp_path / "book.xlsx", "price")
+
+
+@pytest.mark.parametrize(("form", "module"), [("parquet", "pyarrow.parquet"), ("workbook", "openpyxl")])
+def test_a_missing_extra_gets_its_install_command(tmp_path, monkeypatch, form, module):
+    WRITERS[form](tmp_path / "table")
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ValueError, match="pip install pyarrow openpyxl"):
+        load(tmp_path / "table", "price")
 
 
 def test_scaling_by_column_survives_a_constant_column(tmp_path):

@@ -72,13 +72,22 @@ def test_what_pandas_writes_reads_back(tmp_path_factory, rows, marks):
     path, rows = tmp_path_factory.mktemp("table") / "t.csv", [*rows, (0.5, 0.25, 0.5)]
     pd.DataFrame(rows, columns=["a", "b", "y"]).to_csv(path, sep=marks[0], decimal=marks[1])
     data = load(path, "y")
-    assert np.column_stack([data.X, data.y]) == pytest.approx(np.array(rows), rel=1e-12)
+    assert np.column_stack([data.X, data.y]).tolist() == list(map(list, rows))
+
+
+@given(
+    st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=6),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_a_few_rare_letters_in_a_short_file_are_read_as_they_are(word, encoding):
+    assert _files.decode(f"n,{word}\n1,2\n".encode(encoding), "t.csv") == f"n,{word}\n1,2\n"
 
 
 def test_what_is_dropped_is_counted_aloud(read):
     with pytest.warns(UserWarning, match="dropped 3 of 6 rows"):
         read(SAVED["missing values"])
-    assert read(SAVED["a column of names"]).notes == ("dropped 1 column(s) of text: name",)
+    (note,) = read(SAVED["a column of names"]).notes
+    assert note.startswith("dropped 1 column(s) of text: name ")
 
 
 def test_a_table_without_a_header_keeps_its_first_row(read):
@@ -102,6 +111,29 @@ def test_text_labels_and_chosen_classes(read):
     assert read(table, "kind", classes=["dog", "cat"], drop=["b"]).y.tolist() == [-1, 1]
     with pytest.raises(ValueError, match="labels cat, dog, eel; set classes"):
         read(table, "kind")
+
+
+@pytest.mark.parametrize(
+    "names", [("1.1", "1.10"), ("1234567890123456789", "1234567890123456788"), ("None", "NA")]
+)
+def test_classes_that_look_alike_stay_apart(read, names):
+    table = "a,kind\n1,{0}\n2,{1}\n3,{0}\n5,7\n".format(*names)
+    assert read(table, "kind", classes=names).y.tolist() == [1, -1, 1]
+
+
+def test_none_is_a_class_like_any_other(read):
+    assert read("a,drug\n1,None\n2,Some\n4,?\n", "drug").y.tolist() == [1, -1]
+
+
+def test_a_number_with_many_leading_zeros_is_not_zero(read):
+    assert read("a,price\n0.00000000000000000123,1\n2,3\n").X[0, 0] == 1.23e-18
+
+
+def test_an_exact_name_wins_and_two_alike_are_refused(read):
+    table = "top speed,Top_Speed,a\n1,2,3\n4,5,7\n"
+    assert read(table, "Top_Speed").y.tolist() == [2, 5]
+    with pytest.raises(ValueError, match="2 columns named 'topspeed' or alike"):
+        read(table, "topspeed")
 
 
 def test_an_ambiguous_comma_is_settled_by_the_option(read):
@@ -130,7 +162,12 @@ def test_an_ambiguous_comma_is_settled_by_the_option(read):
         ("1,2.5x,3\n4,5,6\n7,8,9\n", "line 1: '2.5x' stands among numbers"),
         ("<!DOCTYPE html><html>Not found</html>", "web page"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
-        (b"PK\x03\x04 xl/workbook.xml", "save the table as CSV"),
+        (b"PK\x03\x04 xl/workbook.xml", "is a damaged Excel workbook"),
+        (b"\xd0\xcf\x11\xe0 old", "save it as .xlsx"),
+        (b"PAR1\x15\x04 cut", "is a damaged Parquet file"),
+        ('{"a": 1, "price": 2}\n{"a": 3, "pri', "line 2"),
+        ('{"name": "x", "price": 2, "parts": [1, 2]}', "not a table"),
+        (bytes(range(256)), "is not text"),
         ("\n\n", "is empty"),
     ],
 )

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from verify.running import cluster
@@ -57,6 +58,26 @@ def test_a_users_model_travels_to_workers_that_lack_its_file(scheduler, cli, tmp
     assert [check["verdict"] for check in local.checks] == ["holds"]
 
 
+@pytest.mark.parametrize(("package", "version"), [("python", "3.99.0.final.0"), ("numpy", "0.1")])
+def test_versions_are_compared_before_any_code_is_sent(scheduler, refused, monkeypatch, package, version):
+    get_versions = distributed.Client.get_versions
+
+    def with_an_odd_worker(self, **keys):
+        found = get_versions(self, **keys)
+        next(iter(found["workers"].values()))["packages"][package] = version
+        return found
+
+    monkeypatch.setattr(distributed.Client, "get_versions", with_an_odd_worker)
+    for sending in ("run", "submit"):
+        monkeypatch.setattr(distributed.Client, sending, lambda *args, **keys: pytest.fail("code was sent"))
+    assert f"{package} {version[:4]}," in refused(*CLAIMS, "--scheduler", scheduler[0]).lower()
+
+
+def test_a_worker_that_joins_late_with_other_versions_unpacks_nothing():
+    assert cluster._run_on_worker("Python 3.99", b"not even a pickle") == cluster.release()
+    assert f"numpy {np.__version__}" in cluster.release()
+
+
 def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, quick, cli, monkeypatch):
     address, workers, client = scheduler
     run_cells = cluster.Cluster.execute
@@ -79,6 +100,24 @@ def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, qui
 def test_a_worker_with_another_version_is_refused(scheduler, refused, monkeypatch):
     monkeypatch.setattr(cluster, "source_digest", lambda: "00000000")
     assert "install the same release" in refused(*CLAIMS, "--scheduler", scheduler[0])
+
+
+def test_a_run_whose_workers_have_all_expired_stops(scheduler, cli, monkeypatch):
+    address, workers, _ = scheduler
+    run_cells = cluster.Cluster.execute
+
+    def until_the_walltime(self, cells, seed):
+        finished = run_cells(self, cells, seed)
+        yield next(finished)
+        for worker in workers:
+            worker.kill()
+        yield from finished
+
+    monkeypatch.setattr(cluster.Cluster, "execute", until_the_walltime)
+    monkeypatch.setattr(cluster, "POLL_SECONDS", 0.1)
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.5)
+    run = cli(*CLAIMS, "--scheduler", address)
+    assert (run.status, "has had no workers" in run.stderr) == (2, True)
 
 
 def test_an_unreachable_scheduler(refused, monkeypatch):

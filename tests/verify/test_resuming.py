@@ -11,6 +11,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from rfbounds import Problem, empirics
@@ -143,6 +144,8 @@ def test_a_damaged_cell_is_recomputed_with_a_warning(cli, study):
     out = cli(study()).out
     before, victim = outputs(out), cells(out)[0]
     victim.write_text(victim.read_text().replace("0.0", "0.1"))
+    assert "is damaged" in cli(study(), "--dry-run").stderr
+    assert victim.exists()
     assert "is damaged" in cli(study()).stderr
     assert outputs(out) == before
 
@@ -176,6 +179,26 @@ def test_ctrl_c_and_kill_then_two_runs_at_once_end_like_an_unbroken_run(cli, stu
         assert "reusing" in run.communicate()[1]
         assert run.returncode == 0
     assert outputs(out) == outputs(cli(path).out)
+
+
+def test_workers_end_with_a_killed_parent(study, tmp_path):
+    with start(study(trials=640, m=128), tmp_path / "out") as run:
+        while not cells(tmp_path / "out") and run.poll() is None:
+            time.sleep(0.01)
+        children = psutil.Process(run.pid).children(recursive=True)
+        run.kill()
+        try:
+            run.communicate(timeout=60)  # its pipes close only when every child has ended
+        finally:
+            for child in filter(psutil.Process.is_running, children):
+                child.kill()
+    assert len(children) >= 2
+
+
+def test_running_out_of_memory_is_not_a_contradiction(cli, study, monkeypatch):
+    monkeypatch.setitem(decomposition.QUANTITIES, "bias", lambda paths: np.empty(2**59))
+    run = cli(study())
+    assert (run.status, "Traceback" in run.stderr, "ran out of memory" in run.stderr) == (2, False, True)
 
 
 def test_one_failing_cell_does_not_lose_the_others(cli, study, monkeypatch):

@@ -68,5 +68,5 @@ def _relative_gaps(ours: Array, other: Array) -> Array:
 
 
 def unusable(place: str) -> Evidence:
-    reason = f"The other side is 0 or infinite at {place}. Leave that point out."
+    reason = f"The other side is 0 or infinite at {place}, so nothing can be compared with it there."
     return Evidence(Judgement(Verdict.INCONCLUSIVE, reason))

@@ -12,7 +12,7 @@ from joblib import cpu_count
 from rfbounds.errors import InputError
 from verify.checks.check import Study
 from verify.cli import terminal
-from verify.cli.options import STATEMENT_OPTIONS, TABLE_OPTIONS, program
+from verify.cli.options import DATA_OPTIONS, FILE_OPTIONS, STATEMENT_OPTIONS, TABLE_OPTIONS, program
 from verify.cli.progress import with_progress
 from verify.models.user_code import FileFunction
 from verify.referee.loop import first_needs, run_study
@@ -48,14 +48,14 @@ def run(options: Namespace) -> int:
             terminal.show(f"{claim.id:<{width}}  {claim.title}")
         return 0
     seed = study.seed if options.seed is None else options.seed
-    store = Store(options.out / CELLS, seed, terminal.say)
+    store = Store(options.out / CELLS, seed, terminal.say, read_only=options.dry_run)
     if options.dry_run:
         cells, stored = Runner(seed, jobs, store, keep_going=True).forecast(first_needs(study))
         print(*forecast.describe(cells, stored, jobs), sep="\n")
         if count := sum(len(claim.searches) for claim in study.claims):
             print(f"Searches ({count}) choose their own cells, for a budget of {study.budget:g} s.")
         if not options.scheduler:
-            forecast.workers_that_fit(cells, 1, forecast.machine_memory())
+            forecast.local_workers(cells, 1)
         return 0
     prepare(options.out, inputs=study.inputs)
     with ExitStack() as stack:
@@ -79,7 +79,10 @@ def run(options: Namespace) -> int:
             f"As a plain sweep: {program()} {shlex.join([as_argument(file), *model, f'--out={out}'])}"
         )
     terminal.show(f"Report: {page}")
-    return 1 if failures or any(is_surprise(check, options.strict) for check in record.checks) else 0
+    surprises = [check for check in record.checks if is_surprise(check, options.strict)]
+    if failures and data.ran_out_of_memory and all(check.details.error for check in surprises):
+        return 2
+    return 1 if failures or surprises else 0
 
 
 def _show_library(name: str) -> int:
@@ -105,7 +108,9 @@ def _study(options: Namespace) -> Study:
 
 def _whole_study(options: Namespace) -> Study:
     if options.measurements:
-        from verify.study.tabulated import table_study  # it needs pandas, which is slow to import
+        # They need pandas, which is slow to import.
+        from rfbounds.datasets._reading import TableOptions
+        from verify.study.tabulated import table_study
 
         keys = {
             name: getattr(options, name)
@@ -113,9 +118,14 @@ def _whole_study(options: Namespace) -> Study:
         }
         keys |= {"statement": "at_most"} if options.inequality else {}
         claim = Bounded(**{name: value for name, value in keys.items() if value is not None})
-        return table_study(options.measurements, claim, _names(options.group), options.decimal)
+        reading = TableOptions(**{name: getattr(options, name) for name in FILE_OPTIONS})
+        return table_study(options.measurements, claim, _names(options.group), options.where or [], reading)
     overrides: dict[str, Any] = {} if options.budget is None else {"budget": options.budget}
-    data = {"path": options.data or "mnist", "target": options.target}
+    data = {"path": options.data or "mnist"}
+    for name in (*DATA_OPTIONS, *FILE_OPTIONS):
+        if (value := getattr(options, name)) is not None:
+            is_list = name in ("classes", "drop", "one_hot") and value is not True
+            data[name] = _names(value) if is_list else value
     if options.model:
         overrides["model"] = FileFunction.read(options.model)
     if options.samplers:
@@ -136,14 +146,16 @@ def _names(listed: str | None) -> list[str]:
 
 def _rerun_command(options: Namespace, seed: int, claim: str | None, budget: float | None) -> str:
     words = [*program().split(), *([as_argument(options.study)] if options.study else [])]
-    for name in ("library", "model", "preset", "samplers", "data", "target", "measurements", *TABLE_OPTIONS):
+    sources = ("library", "model", "preset", "samplers", "data", "measurements")
+    for name in (*sources, *DATA_OPTIONS, *TABLE_OPTIONS, *FILE_OPTIONS):
         value, flag = getattr(options, name), name.replace("_", "-")
         if value is True:
             words.append(f"--{flag}")
+        elif value is False and name in ("to_zero", "header", "zero_based"):
+            words.append(f"--no-{flag}")
         elif value:
-            words += _option(flag, str(value))
-    if options.to_zero is False:
-        words.append("--no-to-zero")
+            for each in value if isinstance(value, list) else [value]:
+                words += _option(flag, str(each))
     if not options.measurements:
         claims = claim or ",".join(_names(options.claims))
         words += [*(_option("claims", claims) if claims else []), "--seed", str(seed)]

@@ -23,8 +23,20 @@ SOURCES = {
     "library": "--library",
 }
 STATEMENT_OPTIONS = ("statement", "probability", "statistic", "exact")
-FORMULA_FLAGS = ("--value", "--bound")
-TABLE_OPTIONS = ("value", "along", "bound", "group", "decimal", "to_zero", "inequality", *STATEMENT_OPTIONS)
+FORMULA_FLAGS = ("--value", "--bound", "--where", "--classes")
+TABLE_OPTIONS = ("value", "along", "bound", "group", "where", "to_zero", "inequality", *STATEMENT_OPTIONS)
+FILE_OPTIONS = ("delimiter", "decimal", "header", "sheet")  # of any table
+DATA_OPTIONS = (
+    "target",
+    "classes",
+    "drop",
+    "missing",
+    "one_hot",
+    "scaling",
+    "labels",
+    "n_features",
+    "zero_based",
+)
 RUN_OPTIONS = ("preset", "model", "claims", "list", "seed", "trials", "budget", "dry_run", "scheduler")
 
 
@@ -46,6 +58,10 @@ def seconds(text: str) -> float:
     if not 0 <= float(text) < math.inf:
         raise ArgumentTypeError(f"must be a number of seconds, 0 or more, got {text!r}")
     return float(text)
+
+
+def delimiter(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text
 
 
 def program() -> str:
@@ -91,13 +107,46 @@ def parser() -> Parser:
     add = result.add_argument_group("a data set").add_argument
     add("--data", metavar="FILE", help="report on this data file, IDX folder or openml:NAME")
     add("--target", metavar="COLUMN", help="its column of labels, by name or by position from 0")
+    add("--classes", metavar="A,B", help="keep these two labels, as +1 and -1")
+    add("--drop", metavar="COLUMN,...", help="leave these columns out")
+    add(
+        "--missing",
+        choices=["drop", "mean"],
+        help="drop a row with a missing input, or fill in the mean (drop)",
+    )
+    add(
+        "--one-hot",
+        nargs="?",
+        const=True,
+        metavar="COLUMN,...",
+        help="keep text columns, or these, as categories",
+    )
+    add(
+        "--scaling",
+        choices=["global", "columns", "none"],
+        help="of the inputs (global for images, else columns)",
+    )
+    add("--labels", metavar="FILE", help="the IDX file of labels, if it is not beside the images")
+    add("--n-features", type=at_least(1), metavar="N", help="the width of a LIBSVM file")
+    add("--zero-based", action=BooleanOptionalAction, help="its indices start at 0")
     add("--samplers", action="store_true", help="time and compare the kernel samplers, on --data or MNIST")
     add = result.add_argument_group("measurements from anywhere").add_argument
     add("--measurements", type=Path, metavar="FILE", help="a table with one row a trial")
-    add("--value", metavar="COLUMN", help='the column that was measured, or a formula such as "loss - 2"')
+    add(
+        "--value",
+        metavar="COLUMN",
+        help='what was measured: a column, a formula such as "loss - 2", or one column a trial as "seed*"',
+    )
     add("--along", metavar="COLUMN", help="the column that was swept; or several, such as n,d, to search")
     add("--bound", metavar="FORMULA", help='a formula in the columns, such as "m * n^(zeta-1)"')
     add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
+    add(
+        "--where",
+        "--filter",
+        action="append",
+        metavar="TEST",
+        help='keep only such rows: "split=val", or "step >= 100"',
+    )
     add("--to-zero", action=BooleanOptionalAction, help="the swept variable tends to 0 (if it is at most 1)")
     add(
         "--statement",
@@ -111,7 +160,11 @@ def parser() -> Parser:
     )
     add("--statistic", choices=["mean", "median"], help="what is bounded (mean)")
     add("--exact", action="store_true", help="the values carry no noise")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, if the file leaves it open")
+    add = result.add_argument_group("what the file of --data or --measurements leaves open").add_argument
+    add("--delimiter", type=delimiter, metavar="MARK", help="between the columns; tab for a tab")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
+    add("--header", action=BooleanOptionalAction, help="its first row names the columns")
+    add("--sheet", metavar="NAME", help="of a workbook")
     return result
 
 
@@ -150,6 +203,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         command.error("--model needs a study file, which says what to check")
     if "print" in given and options.library in (None, "", "all"):
         command.error("--print needs --library with the name of one theorem")
-    if "target" in given and "data" not in given:
-        command.error("--target needs --data")
+    for names, needed in ((DATA_OPTIONS, ["data"]), (FILE_OPTIONS, ["data", "measurements"])):
+        for name in names:
+            if getattr(options, name) is not None and given.isdisjoint(needed):
+                command.error(f"--{name.replace('_', '-')} needs --{' or --'.join(needed)}")
     return options

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from rfbounds.errors import InputError
-from rfbounds.model.validation import printable
+from rfbounds.model.text import SPELLED_OUT, printable
 
 STYLES = {"holds": "green", "violated": "red", "diverged": "red", "inconclusive": "yellow"}
 
@@ -26,11 +26,16 @@ def run_command(action: Callable[[], int]) -> int:
     """Run a command. Bad input gets one line and exit status 2, a bug its traceback and 3, and Ctrl-C 130."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")  # Greek letters must not crash a narrow code page
+            stream.reconfigure(errors=SPELLED_OUT)  # Greek letters must not crash a narrow code page
     try:
         return action()
     except (InputError, OSError) as error:
         say("\n".join([f"error: {' '.join(str(error).split())}", *getattr(error, "__notes__", ())]))
+        return 2
+    except MemoryError as error:
+        say(
+            f"error: out of memory ({error}); finished cells are kept, so choose smaller sizes or fewer --jobs"
+        )
         return 2
     except KeyboardInterrupt:
         say("Interrupted. Finished cells are kept: the same command resumes.")

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rfbounds.model.estimate import plus_minus
-from rfbounds.model.validation import Array, one_of, printable
+from rfbounds.model.text import Printed, printable
+from rfbounds.model.validation import Array, one_of
 from verify.report.latex import verdict_table
 from verify.report.outline import Outline
 from verify.report.panels import Drawn
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 SHOWN_PANELS, SHOWN_ROWS = 6, 20
 
 
-class Results:
+class Results(Printed):
     def __init__(
         self, study: StudyRecord, trials: Callable[[], Iterable[Trial]], inputs: Collection[Path] = ()
     ) -> None:
@@ -96,7 +97,7 @@ class Results:
         return f'<pre style="white-space:pre-wrap">{escape(repr(self))}</pre>{"".join(images)}'
 
 
-class _OfOneClaim:
+class _OfOneClaim(Printed):
     _results: Results
 
     def figure(self) -> "Figure":

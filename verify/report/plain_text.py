@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rfbounds.model.validation import printable
+from rfbounds.model.text import printable
 from verify.report import findings, phrases
 from verify.report.outline import Outline, Section
 from verify.results.records import CheckRecord

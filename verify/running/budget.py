@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from verify.running.cells import Cell, Experiment, Need, Setting
-from verify.running.forecast import machine_memory, peak_memory
+from verify.running.forecast import peak_memory, room_for_one_worker
 from verify.running.measurements import Measurements
 from verify.running.plan import plan
 
@@ -23,7 +23,7 @@ def work_of(need: Need) -> Work:
 def price(needs: Iterable[Need], have: Measurements, extensions: float) -> float:
     """The seconds of one core that are forecast for what is missing; infinite if it cannot fit in memory."""
     cells = plan(needs, have)
-    if peak_memory(cells, 1) > machine_memory():
+    if peak_memory(cells, 1) > room_for_one_worker():
         return float("inf")
     return sum(_seconds(cell, extensions) for cell in cells)
 

@@ -66,6 +66,7 @@ class Failed:
 
     message: str
     traceback: str = ""
+    is_memory: bool = False  # it ran out of memory, or died as if it had
 
 
 class ModelError(InputError):

@@ -2,7 +2,10 @@
 
 import logging
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+import queue
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
@@ -12,62 +15,89 @@ from rfbounds.errors import InputError
 from verify.results.formats import package_version
 from verify.running.cells import Cell, Failed
 from verify.running.execute import Done, Finished, run_cell
-from verify.running.fingerprint import source_digest
+from verify.running.fingerprint import LIBRARIES, source_digest
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS, POLL_SECONDS = 10, 5
+PATIENCE_SECONDS = 1200  # for a new worker, once all have gone
+PACKAGES = ("rfbounds", *LIBRARIES)
 
 
 class Cluster:
+    """Compiled code crashes a worker on another Python, so none is sent before the versions have been compared.
+
+    This module's functions travel by name, and a cell as bytes that only a matching worker unpacks.
+    """
+
     def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address, self._release = client, address, _release_function()
+        self._client, self._address = client, address
+        self._last_seen: float | None = None  # when there last was a worker
 
     def check_workers(self) -> list[int]:
         """Refuse workers that would compute other numbers. Return each one's memory limit, or 0 for none."""
-        for address, theirs in self._client.run(self._release).items():
-            self._compare(theirs, f"the worker at {address}")
-        return list(
-            self._client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit or 0).values()
-        )
+        found = self._client.get_versions(packages=PACKAGES)
+        ours = _versions(found["client"]["packages"])
+        for address, worker in found["workers"].items():
+            _compare(_versions(worker["packages"]), ours, f"the worker at {address}")
+        for address, theirs in self._client.run(release, on_error="return").items():
+            _compare(str(theirs), release(), f"the worker at {address}")
+        return list(self._client.run(_memory_limit).values())
 
     def execute(self, cells: Sequence[Cell], seed: int) -> Finished:
         """Yield each cell as it finishes. Dask reruns the cells of a worker that dies."""
-        from distributed import KilledWorker, as_completed
-
-        release, ours = self._release, self._release()
-
-        def task(payload: bytes) -> Any:
-            # A worker can join at any time, so each task checks it before it unpacks any of our classes.
-            if (theirs := release()) != ours:
-                return theirs
-            return pickle.loads(payload)()
-
+        finished: queue.Queue[Any] = queue.Queue()
         waiting = {
-            self._client.submit(task, _payload(cell, seed), pure=False, priority=-rank): cell
+            self._client.submit(
+                _run_on_worker, release(), _payload(cell, seed), pure=False, priority=-rank
+            ): cell
             for rank, cell in enumerate(cells)
         }
-        for future in as_completed(list(waiting), loop=self._client.loop):
-            cell = waiting.pop(future)
+        for future in waiting:
+            future.add_done_callback(finished.put)
+        while waiting:
             try:
-                answer = future.result()
-            except KilledWorker:
-                answer = (
-                    [cell.failure(Failed("it killed every worker that tried it"))] * len(cell.trials),
-                    0.0,
-                )
-            except (CancelledError, OSError):
-                raise OSError(
-                    f"lost the Dask scheduler at {self._address}; finished cells are kept, "
-                    "so run the same command again"
-                ) from None
-            if isinstance(answer, str):
-                self._compare(answer, "a worker")
-            yield Done(cell, *answer)
+                future = finished.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                self._watch_workers()
+            else:
+                self._last_seen = time.monotonic()
+                yield self._done(waiting.pop(future), future)
 
-    def _compare(self, theirs: str, who: str) -> None:
-        if theirs != (ours := self._release()):
-            raise InputError(
-                f"{who} has {theirs}, but this is {ours}; install the same release on every worker"
+    def _done(self, cell: Cell, future: Any) -> Done:
+        from distributed import KilledWorker
+
+        try:
+            with self._connected():
+                answer = future.result()
+        except KilledWorker:
+            failure = cell.failure(Failed("it killed every worker that tried it", is_memory=True))
+            return Done(cell, [failure] * len(cell.trials), 0.0)
+        except (ImportError, AttributeError):  # a worker that joined late may lack this release
+            self.check_workers()
+            raise
+        if isinstance(answer, str):
+            _compare(answer, release(), "a worker")
+        return Done(cell, *answer)
+
+    def _watch_workers(self) -> None:
+        """The first worker may wait long in a queue. When all have gone, their jobs have probably expired."""
+        with self._connected():
+            has_workers = bool(self._client.nthreads())
+        if has_workers:
+            self._last_seen = time.monotonic()
+        elif self._last_seen is not None and time.monotonic() - self._last_seen > PATIENCE_SECONDS:
+            raise OSError(
+                f"the cluster has had no workers for {PATIENCE_SECONDS / 60:g} minutes; finished cells are kept, so "
+                "start new workers with a longer walltime, and run the same command again"
             )
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except (CancelledError, OSError):
+            raise OSError(
+                f"lost the Dask scheduler at {self._address}; finished cells are kept, so run the same command again"
+            ) from None
 
 
 @contextmanager
@@ -91,7 +121,23 @@ def connect(address: str) -> Iterator[Cluster]:
 
 
 def release() -> str:
-    return f"rfbounds {package_version('rfbounds')} (source {source_digest()[:8]})"
+    versions = {name: package_version(name) for name in PACKAGES}
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return f"{_versions(versions | {'python': python})}, source {source_digest()[:8]}"
+
+
+def _versions(packages: Mapping[str, str | None]) -> str:
+    python = ".".join(str(packages["python"]).split(".")[:2])
+    return ", ".join(
+        [f"Python {python}", *(f"{name} {packages.get(name) or 'missing'}" for name in PACKAGES)]
+    )
+
+
+def _compare(theirs: str, ours: str, who: str) -> None:
+    if theirs != ours:
+        raise InputError(
+            f"{who} has {theirs}, but this is {ours}; install the same release and versions on every worker"
+        )
 
 
 def _payload(cell: Cell, seed: int) -> bytes:
@@ -100,14 +146,10 @@ def _payload(cell: Cell, seed: int) -> bytes:
     return cloudpickle.dumps(partial(run_cell, cell, seed, keep_going=True))
 
 
-def _release_function() -> Callable[[], str]:
-    """A nested function travels as code, so it also runs on a worker that has no rfbounds."""
+def _run_on_worker(expected: str, payload: bytes) -> Any:
+    """A worker can join at any time, so each task checks it. One that differs answers with what it has."""
+    return pickle.loads(payload)() if release() == expected else release()
 
-    def probe() -> str:
-        try:
-            from verify.running.cluster import release
-        except ImportError as error:
-            return f"no working rfbounds ({error})"
-        return release()
 
-    return probe
+def _memory_limit(dask_worker: Any) -> int:
+    return dask_worker.memory_manager.memory_limit or 0

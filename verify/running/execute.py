@@ -44,9 +44,15 @@ def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> tuple[Outcome, 
             except Exception as error:
                 if not keep_going or isinstance(error, ModelError):
                     raise
-                trace = "" if isinstance(error, InputError) else traceback.format_exc()
-                outcome.append(cell.failure(Failed(f"{type(error).__name__}: {error}", trace)))
+                outcome.append(cell.failure(_failed(error)))
         return outcome, time.perf_counter() - started
+
+
+def _failed(error: Exception) -> Failed:
+    if isinstance(error, MemoryError):
+        return Failed("it ran out of memory; choose smaller sizes, or fewer --jobs", is_memory=True)
+    trace = "" if isinstance(error, InputError) else traceback.format_exc()
+    return Failed(f"{type(error).__name__}: {error}", trace)
 
 
 def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = False) -> Finished:
@@ -67,7 +73,7 @@ def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = Fals
                 suspects = 2 * jobs
             else:
                 cell = waiting.pop(batch[0][0])
-                failure = cell.failure(Failed("its worker died, perhaps out of memory"))
+                failure = cell.failure(Failed("its worker died, perhaps out of memory", is_memory=True))
                 yield Done(cell, [failure] * len(cell.trials), 0.0)
 
 

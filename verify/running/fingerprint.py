@@ -9,6 +9,7 @@ import joblib
 from verify.running.cells import Setting
 
 MEASURING = ("rfbounds", "verify.models", "verify.running")  # no other code has a part in a stored number
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "mlxtend")
 
 
 @cache

@@ -1,29 +1,16 @@
 """What a set of cells will cost, and whether it fits in memory."""
 
-import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from pathlib import Path
 
-import psutil
 from rich.filesize import decimal as size
 
 from rfbounds.errors import InputError
+from verify.running import memory
 from verify.running.cells import Cell
 
 PROCESS_BYTES = 200_000_000  # Python with its libraries loaded
-CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-@cache
-def machine_memory() -> int:
-    """The machine's memory in bytes, or the container's limit if that is lower."""
-    limits = [psutil.virtual_memory().total]
-    for path in CGROUP_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
 
 
 def peak_memory(cells: Sequence[Cell], jobs: int) -> int:
@@ -31,16 +18,27 @@ def peak_memory(cells: Sequence[Cell], jobs: int) -> int:
     return sum(largest) + PROCESS_BYTES * (jobs + (jobs > 1))
 
 
-def workers_that_fit(cells: Sequence[Cell], jobs: int, memory: int) -> int:
+def workers_that_fit(cells: Sequence[Cell], jobs: int, limit: int) -> int:
     """Return how many of the workers can run at once. Refuse cells that even one could not hold."""
-    if (needed := peak_memory(cells, 1)) > memory:
+    if (needed := peak_memory(cells, 1)) > limit:
         raise InputError(
             f"{max(cells, key=lambda cell: cell.memory)} needs about {size(needed)} of memory, but there is "
-            f"{size(memory)}; choose smaller sizes"
+            f"{size(limit)}; choose smaller sizes"
         )
-    while peak_memory(cells, jobs) > memory:
+    while peak_memory(cells, jobs) > limit:
         jobs -= 1
     return jobs
+
+
+@cache
+def room_for_one_worker() -> int:
+    return min(memory.for_all_processes(), memory.left_to_one_process() + PROCESS_BYTES)
+
+
+def local_workers(cells: Sequence[Cell], jobs: int) -> int:
+    """As `workers_that_fit`, on this machine."""
+    workers_that_fit(cells, 1, room_for_one_worker())
+    return workers_that_fit(cells, jobs, memory.for_all_processes())
 
 
 def describe(cells: Sequence[Cell], stored: int, jobs: int) -> Iterator[str]:

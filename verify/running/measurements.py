@@ -51,6 +51,11 @@ class Measurements:
                     )
         return list(found.values())
 
+    @property
+    def ran_out_of_memory(self) -> bool:
+        values = (value for *_, row in self.rows() for value in row.values())
+        return any(isinstance(value, Failed) and value.is_memory for value in values)
+
     def add(self, cell: Cell, outcome: Outcome) -> None:
         """Record the values that a cell was asked for."""
         for trial, row in zip(cell.trials, outcome, strict=True):

@@ -7,7 +7,7 @@ from verify.running.budget import NOMINAL_SECONDS
 from verify.running.cells import Cell, Cost, Experiment, Job, Need
 from verify.running.cluster import Cluster
 from verify.running.execute import Done, Finished, execute
-from verify.running.forecast import machine_memory, workers_that_fit
+from verify.running.forecast import local_workers, workers_that_fit
 from verify.running.measurements import Measurements
 from verify.running.plan import plan, split
 from verify.running.store import Store
@@ -35,13 +35,14 @@ class Runner:
     keep_going: bool = False
     watch: Watcher = lambda stage, cells, finished: finished
     say: Callable[[str], None] = lambda text: None
+    is_quiet: bool = False  # says only what is amiss
     _timed: Costs = field(default_factory=dict, init=False)
 
     def measure(self, needs: Iterable[Need], data: Measurements, stage: str = "Measuring") -> None:
         cells, restored = self._pending(needs, data)
-        if restored:
+        if restored and not self.is_quiet:
             self.say(f"{stage}: reusing {restored} stored cells")
-        if first := _pilots(cells):
+        if (first := _pilots(cells)) and not self.is_quiet:
             self.say(f"{stage}: timing one trial at each of {len(first)} settings")
         pilots = list(self._kept(self._start(first), data))
         slowest = max((done.seconds for done in pilots), default=0)
@@ -51,8 +52,8 @@ class Runner:
             list(self._kept(self.watch(stage, rest, self._start(rest)), data))
 
     def quietly(self) -> "Runner":
-        """For many small steps, of which only the warning about slow trials is worth saying."""
-        return replace(self, say=lambda text: self.say(text) if text.startswith(_SLOW[:10]) else None)
+        """For many small steps, whose progress is not worth saying."""
+        return replace(self, is_quiet=True)
 
     def forecast(self, needs: Iterable[Need]) -> tuple[list[Cell], int]:
         """Return the cells that a run would have left after its pilots, and the number already stored."""
@@ -76,13 +77,13 @@ class Runner:
         if not cells:
             return iter(())
         if self.cluster is None:
-            jobs = workers_that_fit(cells, self.jobs, machine_memory())
-            if jobs < self.jobs:
+            jobs = local_workers(cells, self.jobs)
+            if jobs < self.jobs and not self.is_quiet:
                 self.say(f"Memory allows {jobs} of the {self.jobs} workers")
             return execute(cells, self.seed, 1 if _is_brief(cells) else jobs, self.keep_going)
         limits = self.cluster.check_workers()
         if not limits:
-            self.say("The cluster has no workers yet; waiting for one")
+            self.say("The cluster has no workers; waiting for one")
         elif all(limits):
             workers_that_fit(cells, 1, max(limits))
         return self.cluster.execute(cells, self.seed)

@@ -10,10 +10,8 @@ from typing import Any
 
 from verify.results.folder import write_atomically
 from verify.running.cells import Cell, Diverged, Failed, Outcome, Value
-from verify.running.fingerprint import digest, source_digest
+from verify.running.fingerprint import LIBRARIES, digest, source_digest
 from verify.running.measurements import Measurements
-
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "mlxtend")
 
 Key = tuple[str, int, str]  # a setting's digest, a trial and a quantity
 
@@ -24,9 +22,11 @@ class Store:
     Files never change once written, so any number of runs can share the folder.
     """
 
-    def __init__(self, folder: Path, seed: int, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, folder: Path, seed: int, warn: Callable[[str], None], *, read_only: bool = False
+    ) -> None:
         self._folder = folder / digest((source_digest(), str(seed), *map(version, LIBRARIES)))
-        self._warn = warn
+        self._warn, self._read_only = warn, read_only
 
     def save(self, cell: Cell, outcome: Outcome) -> None:
         settings = [digest(job.setting) for job in cell.jobs]
@@ -67,7 +67,8 @@ class Store:
                 content = b""
             if not path.stem.endswith(digest(content)):
                 self._warn(f"warning: the stored cell {path} is damaged, so it is computed again")
-                path.unlink(missing_ok=True)
+                if not self._read_only:
+                    path.unlink(missing_ok=True)
                 continue
             for setting, trial, values in json.loads(content):
                 stored.update({(setting, trial, name): _value(value) for name, value in values.items()})

@@ -1,11 +1,16 @@
 """The worker processes, which first measure and then draw."""
 
+import contextlib
 import gc
 import multiprocessing
+import os
 import signal
+import threading
+import time
 from collections.abc import Iterator
 from importlib import import_module
 
+import psutil
 from joblib import Parallel, delayed
 
 # Between garbage collections. At Python's 700, they take a fifth of the imports' time.
@@ -20,6 +25,7 @@ def pool(jobs: int, return_as: str = "generator_unordered") -> Parallel:
         batch_size=1,
         pre_dispatch="8 * n_jobs",
         initializer=_start_worker,
+        initargs=(os.getpid(),),
     )
 
 
@@ -36,6 +42,16 @@ def _load(module: str) -> None:
     import_module(module)
 
 
-def _start_worker() -> None:
+def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
     gc.set_threshold(YOUNG_OBJECTS)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each watches for that."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)

@@ -1,5 +1,6 @@
 """A study's data set, and the record of how it was prepared."""
 
+import re
 import warnings
 from copy import copy
 from dataclasses import replace
@@ -15,7 +16,19 @@ from rfbounds.errors import InputError
 from verify.models.builtin._problems import MNIST, StudyData
 from verify.study.schema import DataSpec
 
-READER_OPTIONS = ("target", "classes", "drop", "missing", "delimiter", "decimal", "header")
+READER_OPTIONS = (
+    "target",
+    "classes",
+    "drop",
+    "missing",
+    "delimiter",
+    "decimal",
+    "header",
+    "sheet",
+    "one_hot",
+    "n_features",
+    "zero_based",
+)
 SCALINGS = {
     "global": "The inputs are centred and scaled by one factor to mean |x|² = d",
     "columns": "Each input column is centred and scaled to the same variance, with mean |x|² = d",
@@ -80,7 +93,7 @@ def _load(spec: DataSpec, folder: Path) -> Dataset:
             if name != "classes" and getattr(spec, name) != DataSpec.model_fields[name].default:
                 raise InputError(f"{name} does not apply to the built-in MNIST; leave it out")
         digits: Any = [
-            int(digit) if isinstance(digit, float) and digit % 1 == 0 else digit
+            int(float(digit)) if re.fullmatch(r"\d(\.0)?", str(digit)) else digit
             for digit in spec.classes or (3, 7)
         ]
         return datasets.mnist(tuple(digits))

@@ -18,7 +18,8 @@ from verify.verdicts.inquiry import FIRST_TRIALS
 MIN_ROWS, MAX_TRAINING, MAX_PREDICTED, COLUMNS = 20, 800, 1500, 128
 DISTRIBUTION_ROWS = 10_000  # of a larger table, a sample stands for its distribution
 RATIOS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.8, 1, 1.25, 2, 3)  # p over the distinct training rows
-WIDEST_TRIED = 1024
+NARROWEST, WIDEST_TRIED = 4, 1024
+STEADY_WIDTH = 32  # from here on, |phi|^2 stays near its mean over W
 BLAMED = ("activation", "sampler", "gamma0")  # the settings that an assumption can fail by
 _SAMPLED = (
     f" For all but the held-out errors, {DISTRIBUTION_ROWS:,} random rows stand for the table. They may miss a rare "
@@ -36,14 +37,14 @@ def profile_keys(data: UserData, spec: StudySpec) -> dict[str, Any]:
     is_covered = problem.activation in COVERED and problem.sampler == "iid" and n <= MAX_PREDICTED
     is_stated = "trials" in spec.model_fields_set
     stated = lower_keys(spec.problem)
-    tried = sorted({max(1, m // 4), m, min(4 * m, max(m, WIDEST_TRIED))})
+    tried = sorted({max(min(m, NARROWEST), m // 4), m, min(4 * m, max(m, WIDEST_TRIED))})
     values = {
         "n": n,
         "m": m,
         "rows": f"{min(len(data.raw.X), DISTRIBUTION_ROWS):,}",
         "sampling": _SAMPLED if len(data.raw.X) > DISTRIBUTION_ROWS else "",
         "activation": activation_of(problem).name,
-        "gamma0": given.setdefault("gamma0", cautious_step),
+        "gamma0": given.setdefault("gamma0", _step_for_narrow(cautious_step, m // 4)),
         "cautious_step": cautious_step,
         "tried_widths": tried,
         "tried_words": ", ".join(map(str, tried)),
@@ -53,8 +54,8 @@ def profile_keys(data: UserData, spec: StudySpec) -> dict[str, Any]:
         "peak": distinct / n,
         "ranks": np.unique(np.geomspace(1, problem.p, 24).round()),
         "moment_widths": sorted({max(1, min(m, COLUMNS) >> k) for k in range(5)}),
-        "held_out_widths": sorted({max(1, round(ratio * distinct)) for ratio in RATIOS}),
-        "prediction_widths": sorted({max(1, m >> k) for k in range(3)}),
+        "held_out_widths": sorted({max(min(m, NARROWEST), round(ratio * distinct)) for ratio in RATIOS}),
+        "prediction_widths": sorted({max(min(m, NARROWEST), m >> k) for k in range(3)}),
         "min_norm_prediction": "predicted.min_norm_mse" if is_covered else None,
         "is_predictable": is_plain(problem) and given.get("init") != "min-norm",
     }
@@ -68,7 +69,7 @@ def _problem_values(data: UserData, spec: StudySpec) -> dict[str, Any]:
     if rows < MIN_ROWS:
         advice = "add rows, or set profile = false"
         raise StudyError(("data",), f"a profile needs at least {MIN_ROWS} rows, got {rows}; {advice}")
-    sizes = {"n": min(rows * 3 // 4, MAX_TRAINING), "m": min(COLUMNS, rows // 8), "d": d}
+    sizes = {"n": min(rows * 3 // 4, MAX_TRAINING), "m": min(COLUMNS, max(2 * NARROWEST, rows // 8)), "d": d}
     entries = {name: Entry(value, ("data",)) for name, value in (sizes | {"data": data.for_models}).items()}
     for name, value in lower_keys(spec.problem).items():
         if name not in MODEL.settings and not spec.claims:
@@ -85,6 +86,11 @@ def _problem_values(data: UserData, spec: StudySpec) -> dict[str, Any]:
         advice = "lower it, or set profile = false"
         raise StudyError(("problem", "n"), f"n = {setting['n']} leaves no test rows out of {rows}; {advice}")
     return {name: known[name] for name in entries if name != "data"}
+
+
+def _step_for_narrow(cautious_step: float, m: int) -> float:
+    """To be stable for every W. Over W, |phi|^2 scatters like 1/sqrt(m), and in its tail like 1/m."""
+    return float(f"{cautious_step * min(1, max(m, NARROWEST) / STEADY_WIDTH) ** (2 / 3):.2g}")
 
 
 def _cautious_step(problem: Problem, data: UserData) -> float:

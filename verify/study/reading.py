@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from rfbounds.datasets._files import decode, read_bytes
+from rfbounds.datasets._files import BACKSLASHES, decode, read_bytes
 from rfbounds.errors import InputError
 from rfbounds.model.validation import suggestion
 from verify.checks.check import Claim, Study
@@ -141,6 +141,8 @@ def parsed(path: Path) -> tuple[dict[str, Any], list[str]]:
         return tomllib.loads(quoted), lines
     except (ValueError, RecursionError) as error:
         advice = 'put formulas and names in straight quotes, as in m = "2*n", and write decimals with a point'
+        if (place := re.search(r"at line (\d+)", str(error))) and "\\" in lines[int(place[1]) - 1]:
+            advice = BACKSLASHES
         raise InputError(f"{path} is not valid TOML: {error}; {advice}") from None
 
 

@@ -57,13 +57,17 @@ class Section(BaseModel):
 class DataSpec(Section):
     path: Any  # from Python, also a Dataset
     target: str | int | None = None
-    classes: list[str | float] | None = None
+    classes: list[str | int | float] | None = None
     drop: list[str | int] = []
     missing: Literal["drop", "mean"] = "drop"
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
     header: bool | None = None
     labels: str | None = None
+    sheet: str | None = None
+    one_hot: bool | list[str | int] = False
+    n_features: Annotated[int, Field(ge=1)] | None = None
+    zero_based: bool | None = None
     scaling: Literal["global", "columns", "none"] | None = None
     center_labels: bool = True
     profile: bool = True

@@ -33,8 +33,10 @@ def is_workbook(content: bytes) -> bool:
     return content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def is_json(text: str) -> bool:
-    return "".join(text[:1000].split()).startswith(('{"', "[{"))
+def is_json(text: str, path: Path) -> bool:
+    return path.suffix.lower() in (".json", ".jsonl", ".ndjson") or "".join(text[:1000].split()).startswith(
+        ('{"', "[{")
+    )
 
 
 def read_parquet(content: bytes, path: Path) -> pd.DataFrame:
@@ -103,7 +105,7 @@ def read_json(text: str, path: Path) -> tuple[pd.DataFrame, str]:
 def _records(document: Any) -> list[Any]:
     """A list of records, an object with one such list, or an object of columns."""
     if not isinstance(document, dict):
-        return document
+        return document if isinstance(document, list) else [document]
     lists = [
         value
         for value in document.values()

@@ -51,7 +51,7 @@ def read_table(
         raise InputError(f"{path} is no workbook, so it has no sheet {options.sheet!r}")
     if _frames.is_parquet(content):
         frame, unit = _frames.read_parquet(content, path), "row"
-    elif _frames.is_json(text := decode(content, path)):
+    elif _frames.is_json(text := decode(content, path), path):
         frame, unit = _frames.read_json(text, path)
     else:
         return _delimited(text, path, wanted, options)

@@ -1,5 +1,6 @@
 """A table of named columns, from a file of any format."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self, cast
@@ -79,7 +80,7 @@ class Table:
         cells = self.frame.iloc[:, column]
         if self.written and not pd.api.types.is_string_dtype(cells):
             cells = self.written().iloc[:, column].loc[cells.index]
-        return as_strings(cells).tolist()
+        return [unicodedata.normalize("NFC", cell) for cell in as_strings(cells)]  # é has two encodings
 
     def numbers(self, column: int, *, may_be_infinite: bool = False) -> Array:
         """Return a column as floats, NaN where missing."""

@@ -100,6 +100,15 @@ def test_labels_stay_what_they_are_in_every_format(judge, tmp_path, form, labels
     assert verdicts(judge(path, "risk", "n", "1/n", "--group=key")) == expected
 
 
+def test_a_stray_gap_among_the_labels_is_a_missing_value_and_an_accent_is_one_letter(judge, tmp_path):
+    frame = runs(["caf\u00e9", "b"])
+    frame.loc[:2, "key"] = ["", "NA", "cafe\u0301"]
+    frame.to_csv(tmp_path / "t.csv")
+    run = judge(tmp_path / "t.csv", "risk", "n", "1/n", "--group=key")
+    assert verdicts(run) == {("café",): "holds", ("b",): "violated"}
+    assert "dropped 2 of 60 rows" in run.stderr
+
+
 def test_long_whole_numbers_beside_a_null_keep_their_digits(judge, tmp_path):
     frame = runs([2**62 + 1, 2**62 + 2, None])
     frame.astype({"key": "Int64"}).to_parquet(tmp_path / "t.parquet")

@@ -5,6 +5,7 @@ import pickle
 import queue
 import sys
 import time
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -111,7 +112,10 @@ def connect(address: str) -> Iterator[Cluster]:
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # every failure is reported here, in one line
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # of mismatched versions, which are refused in one line
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot reach a Dask scheduler at {address} ({error}); give an address such as tcp://HOST:8786"

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rfbounds.datasets._columns import listed
 from rfbounds.datasets._layout import name_key
-from rfbounds.datasets._numbers import parse
+from rfbounds.datasets._numbers import is_missing, parse
 from rfbounds.datasets._reading import TableOptions, read_table
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
@@ -22,6 +22,7 @@ from verify.study.columns import as_formula, columns_of, filtered, values_of
 from verify.study.other_metrics import rows_of_other_metrics
 from verify.study.single import Bounded, Group
 from verify.study.table_search import search_on_table
+from verify.verdicts.scale import MIN_SIZES
 
 TRIAL_NAMES = ("trial", "seed", "run", "rep", "repeat", "replicate")
 MAX_GROUPS = 64
@@ -82,6 +83,7 @@ def _groups(
     swept, _, symbols = columns
     cases, case_numbers = _cases(table, columns.grouping)
     frame = _trials(table, values, columns, case_numbers)
+    frame["case"] = frame["case"].mask(_is_stray(frame, cases, swept[0]))
     _note_gaps(table, frame, measured)
     complete = frame.dropna().sort_values("trial", kind="stable")
     if not 1 <= (count := complete["case"].nunique()) <= MAX_GROUPS:
@@ -94,7 +96,7 @@ def _groups(
             sizes=[size for size, *_ in points],
             symbols=[_symbols_at(table, point, symbols) for point in points.values()],
             rows=[point["value"].to_numpy() for point in points.values()],
-            case=cases[number],
+            case=cases[int(number)],
             paired=bool(rows["trial"].any())
             and len({tuple(point["trial"]) for point in points.values()}) == 1,
             lost=[size for size, *_ in sorted(attempted - points.keys())],
@@ -124,18 +126,30 @@ def _trials(
 def _cases(table: Table, grouping: Sequence[int]) -> tuple[list[Case], np.ndarray]:
     """Return the distinct combinations of labels in their order, and each row's place among them."""
     columns = [[cell or EMPTY for cell in table.text(column)] for column in grouping]
+    for column, labels in zip(grouping, columns, strict=True):
+        if set(labels) == {EMPTY}:
+            raise InputError(f"{table.where} has no values in {table.label(column)}; choose another column")
     by_row = list(zip(*columns, strict=True)) or [()] * len(table.frame)
     distinct = sorted(set(by_row), key=lambda labels: [_rank(label, table.decimal) for label in labels])
-    shown = [_shown(set(labels), table.decimal) for labels in columns]
+    shown = [_shown(set(labels) - {EMPTY}, table.decimal) for labels in columns]
     cases = [
         {
-            table.label(column): each[label]
+            table.label(column): each.get(label, label)
             for column, each, label in zip(grouping, shown, labels, strict=True)
         }
         for labels in distinct
     ]
     places = {labels: place for place, labels in enumerate(distinct)}
     return cases, np.array([places[labels] for labels in by_row])
+
+
+def _is_stray(frame: pd.DataFrame, cases: Sequence[Case], swept: int) -> pd.Series:
+    """A label such as None or NA is a group if it has a sweep of its own, and otherwise a missing value."""
+    sizes = frame.groupby("case")[swept].transform("nunique")
+    doubtful = [
+        k for k, case in enumerate(cases) if any(x == EMPTY or is_missing(str(x)) for x in case.values())
+    ]
+    return frame["case"].isin(doubtful) & (sizes < min(MIN_SIZES, sizes.max()))
 
 
 def _rank(label: str, decimal: str) -> tuple[float, str]:

@@ -53,7 +53,7 @@ def labels_of(table: Table, target: Column, classes: Sequence[Any] | None) -> np
     """Return numbers, or else text with None where missing. Classes are always text, so that no two can merge."""
     column = table.find(target, "target column")
     named = [] if classes is None else [str(each) for each in np.ravel(np.array(classes, dtype=object))]
-    text = [cell if cell in named else _category(cell) for cell in table.text(column)]
+    text = [cell if cell in named else category(cell) for cell in table.text(column)]
     if not any(text):
         raise InputError(f"{table.where} has no values in {table.label(column)}; choose another target")
     numbers = table.numbers_or_none(column) if classes is None else None
@@ -66,7 +66,7 @@ def listed(items: Sequence[object], most: int = 8) -> str:
     ) + ", ..." * (len(items) > most)
 
 
-def _category(cell: str) -> str | None:
+def category(cell: str) -> str | None:
     """Among categories, None is one of them."""
     return None if is_missing(cell) and cell.lower() != "none" else cell
 
@@ -77,7 +77,7 @@ def _has_few_values(table: Table, column: int) -> bool:
 
 
 def _indicators(table: Table, column: int, columns_before: int) -> list[tuple[str, Array]]:
-    codes, names = pd.factorize(np.array(list(map(_category, table.text(column))), dtype=object), sort=True)
+    codes, names = pd.factorize(np.array(list(map(category, table.text(column))), dtype=object), sort=True)
     check_size(table.where, len(codes), columns_before + len(names))
     table.notes.append(f"made {len(names)} one-hot columns of {table.label(column)}")
     return [

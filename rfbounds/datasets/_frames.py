@@ -63,18 +63,30 @@ def sheet_as_csv(
                 raise InputError(f"{path} is an archive, not an Excel workbook; unpack it, or save it as CSV")
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB; use a part of it")
-        import openpyxl  # noqa: F401  (so that a missing extra is named in our words)
+        import openpyxl
 
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which hold no values
-            sheets = pd.read_excel(
-                io.BytesIO(content), None, header=None, dtype=object, keep_default_na=False
-            )
+            book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
+        for page in book.worksheets:
+            check_size(path, page.max_row, page.max_column)
+            _fill_merged(page)
+        sheets = pd.read_excel(
+            book, None, engine="openpyxl", header=None, dtype=object, keep_default_na=False
+        )
     filled = {name: cells for name, cells in sheets.items() if not cells.empty}
     chosen = one_of("sheet", sheet, filled) if sheet is not None else _the_sheet(filled, path, wanted)
-    cells = filled[chosen].map(lambda cell: " ".join(cell.split()) if isinstance(cell, str) else cell)
+    cells = filled[chosen].map(lambda cell: "#N/A" if pd.isna(cell) else " ".join(str(cell).split()))
     cells = cells.loc[:, (cells != "").any()]
     notes = [f"read the sheet {chosen!r} of {len(filled)}"] if sheet is None and len(filled) > 1 else []
-    return cells.to_csv(header=False, index=False, lineterminator="\n", na_rep="#N/A"), notes
+    return cells.to_csv(header=False, index=False, lineterminator="\n"), notes
+
+
+def _fill_merged(page: Any) -> None:
+    """A cell that is merged downwards goes for each of its rows."""
+    for area in [area for area in page.merged_cells.ranges if area.min_col == area.max_col]:
+        page.unmerge_cells(area.coord)
+        for row in range(area.min_row + 1, area.max_row + 1):
+            page.cell(row, area.min_col).value = page.cell(area.min_row, area.min_col).value
 
 
 def read_json(text: str, path: Path) -> tuple[pd.DataFrame, str]:
@@ -94,33 +106,42 @@ def read_json(text: str, path: Path) -> tuple[pd.DataFrame, str]:
     is_lines = len(documents) > 1
     records = list(documents.values()) if is_lines else _records(*documents.values())
     if not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{path} is JSON, but not a table; give one object for each row")
+        raise InputError(
+            f"{path} is JSON, but not a table of a known form; give a list with one object a row"
+        )
     check_size(path, len(records), len({key for record in records for key in record}))
     frame = pd.json_normalize(records)
-    return frame.set_axis(
-        list(documents) if is_lines else range(1, len(frame) + 1)
-    ), "line" if is_lines else "record"
+    if is_lines:
+        return frame.set_axis(list(documents)), "line"
+    return frame.set_axis(range(1, len(frame) + 1)), "record"
 
 
 def _records(document: Any) -> list[Any]:
-    """A list of records, an object with one such list, or an object of columns."""
+    """A list of records or of rows, an object with one such list, or any other of the forms that pandas writes."""
+    if isinstance(document, list):
+        return [dict(enumerate(row)) if isinstance(row, list) else row for row in document]
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    lists = [
-        value
-        for value in document.values()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
-    ]
-    if len(lists) == 1:
-        return lists[0]
-    if all(isinstance(column, dict) for column in document.values()):
-        return pd.DataFrame(document).to_dict("records")
-    if (
-        all(isinstance(column, list) for column in document.values())
-        and len(set(map(len, document.values()))) == 1
-    ):
+        return [document]
+    parts = list(document.values())
+    if document.keys() - {"index"} == {"columns", "data"} and all(isinstance(part, list) for part in parts):
+        return [_named(document["columns"], row) for row in document["data"]]
+    tables = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
+    if len(tables) == 1:
+        return tables[0]
+    if all(isinstance(part, dict) for part in parts):
+        rows_are_inner = all(key.isdecimal() for part in parts for key in part)
+        rows_are_outer = all(map(str.isdecimal, document))
+        if rows_are_inner == rows_are_outer:
+            return [None]  # it could be either way up
+        return parts if rows_are_outer else pd.DataFrame(document).to_dict("records")
+    if all(isinstance(part, list) for part in parts) and len(set(map(len, parts))) == 1:
         return pd.DataFrame(document).to_dict("records")
     return [None]
+
+
+def _named(names: list[Any], row: Any) -> dict[str, Any] | None:
+    fits = isinstance(row, list) and len(row) == len(set(map(str, names)))
+    return dict(zip(map(str, names), row, strict=False)) if fits else None
 
 
 def _the_sheet(sheets: dict[str, pd.DataFrame], path: Path, wanted: Collection[str]) -> str:
@@ -143,7 +164,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(
-            f"reading {path} needs {error.name}; install it with: pip install pyarrow openpyxl"
+            f"reading {path} needs {error.name}; install it with: pip install pyarrow openpyxl (the extra 'tables')"
         ) from None
     except (InputError, MemoryError):
         raise

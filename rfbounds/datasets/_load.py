@@ -70,11 +70,11 @@ def load(
         path = Path(source).expanduser()
         options = TableOptions(delimiter=delimiter, decimal=decimal, header=header, sheet=sheet)
         sparse = partial(read_libsvm, n_features=n_features, zero_based=zero_based)
-        name, found = (
-            path.resolve().name,
-            _read(path, target, unwanted, options, sparse, None if labels is None else Path(labels)),
-        )
+        name = path.resolve().name
+        found = _read(path, target, unwanted, options, sparse, None if labels is None else Path(labels))
     if isinstance(found, Table):
+        if n_features is not None or zero_based is not None:
+            raise InputError(f"{source} is no LIBSVM file; leave n_features and zero_based out")
         y = None if target is None else labels_of(found, target, classes)
         encoded = one_hot if isinstance(one_hot, bool) else _columns(one_hot)
         X, columns = inputs_of(found, [*unwanted, *([] if target is None else [target])], encoded)

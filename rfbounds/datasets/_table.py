@@ -112,4 +112,8 @@ class Table:
 
 
 def as_strings(cells: pd.Series) -> pd.Series:
+    if str(cells.dtype).lower() == "float32":  # with the digits that it has, and not those of a double
+        cells = pd.Series(cells.to_numpy("float32", na_value=np.nan).astype(str), cells.index).where(
+            cells.notna()
+        )
     return cells.astype(object).where(cells.notna(), "").map(lambda cell: str(cell).strip())

@@ -138,6 +138,8 @@ WRITERS = {
     ),
     "columns": lambda path: path.write_text(json.dumps(FRAME.to_dict("list"))),
     "pandas' columns": lambda path: path.write_text(json.dumps(FRAME.to_dict())),
+    "pandas' index": lambda path: path.write_text(json.dumps(FRAME.to_dict("index"))),
+    "pandas' split": lambda path: path.write_text(json.dumps(FRAME.to_dict("split"))),
     "workbook": lambda path: FRAME.to_excel(path, engine="openpyxl", index=False, startrow=2, startcol=1),
 }
 
@@ -147,6 +149,11 @@ def test_other_tables_are_known_by_content_and_come_back_digit_for_digit(tmp_pat
     WRITERS[form](tmp_path / "table")
     data = load(tmp_path / "table", "price")
     assert (data.columns, np.column_stack([data.X, data.y]).tolist()) == (("a", "b"), FRAME.values.tolist())
+
+
+def test_pandas_default_header_in_a_workbook_is_not_data(tmp_path):
+    pd.DataFrame(FRAME.values).to_excel(tmp_path / "t.xlsx", index=False)
+    assert load(tmp_path / "t.xlsx", 2).y.tolist() == FRAME.price.tolist()
 
 
 def test_the_sheet_is_the_one_with_the_column_or_must_be_named(tmp_path):

@@ -69,6 +69,63 @@ def test_what_only_failed_runs_record_is_no_other_metric(judge, tmp_path):
     assert "Every trial is missing at n = 25600" in judge(tmp_path / "t.csv").checks[0]["reason"]
 
 
+@pytest.mark.parametrize("lost", [[25600], [400], [100]])
+@pytest.mark.parametrize("written", ["", "nan"])
+def test_lost_sizes_stay_lost_beside_other_measurements(judge, tmp_path, lost, written):
+    frame = runs(["a"])
+    failed = frame.n.isin(lost) | (frame.index == 12)
+    frame = frame.assign(seconds=frame.risk + 0.5, crashed_after=np.where(failed, frame.risk, np.nan))
+    frame.assign(risk=frame.risk.astype(object).mask(failed, written)).to_csv(tmp_path / "t.csv")
+    run = judge(tmp_path / "t.csv")
+    assert (verdicts(run), "another metric" in run.stderr) == ({(): "inconclusive"}, False)
+
+
+def test_a_trainers_state_with_two_metrics_a_step_and_a_closing_summary(judge, tmp_path):
+    log = [{"n": n, name: 3 / n} for n in SIZES for name in ("loss", "risk")]
+    (tmp_path / "state.json").write_text(
+        json.dumps({"log_history": [*log, {"n": SIZES[-1], "runtime": 1.5}]})
+    )
+    run = judge(tmp_path / "state.json")
+    assert (verdicts(run), "failed runs" in run.stderr) == ({(): "holds"}, False)
+
+
+def test_a_group_that_lost_every_run_does_not_vanish(judge, tmp_path):
+    frame = runs("ab")
+    frame.assign(risk=frame.risk.mask(frame.key == "b")).to_csv(tmp_path / "t.csv")
+    assert (
+        "no complete row for key = b" in judge(tmp_path / "t.csv", "risk", "n", "1/n", "--group=key").stderr
+    )
+
+
+@pytest.mark.parametrize("label", ["None", "NA", ""])
+def test_a_small_group_can_violate_an_inequality_whatever_its_label(judge, tmp_path, label):
+    frame = runs(["a", label])
+    frame[(frame.key == "a") | (frame.n < 500)].to_csv(tmp_path / "t.csv")
+    run = judge(tmp_path / "t.csv", "risk", "n", "2/n", "--group=key", "--inequality")
+    assert verdicts(run)[(label or "(empty)",)] == "violated"
+
+
+@pytest.mark.parametrize(("typed", "name"), [("val/loss", "Val/Loss"), ("val-loss", "val_loss")])
+def test_a_name_is_not_taken_for_a_formula_in_other_columns(judge, tmp_path, typed, name):
+    frame = runs("a")
+    frame.assign(**{name: frame.risk * frame.n, "val": 2 / frame.n, "loss": 1 / frame.n**0.1}).to_csv(
+        tmp_path / "t.csv"
+    )
+    assert judge(tmp_path / "t.csv", typed).checks[0]["plot"]["y_label"] == name
+
+
+def test_cells_merged_downwards_go_for_each_row(judge, tmp_path):
+    runs("ab").set_index(["key", "n", "seed"]).to_excel(tmp_path / "t.xlsx")
+    run = judge(tmp_path / "t.xlsx", "risk", "n", "1/n", "--group=key")
+    assert [(check["verdict"], check["trials"]) for check in run.checks] == [("holds", 6), ("violated", 6)]
+
+
+@pytest.mark.parametrize("test", ["key=0.1", "key <= 0.1", "key < 0.2 and key != 7"])
+def test_a_single_precision_setting_is_what_it_looks_like(judge, tmp_path, test):
+    runs([0.1, 0.3]).astype({"key": "float32"}).to_parquet(tmp_path / "t.parquet")
+    assert verdicts(judge(tmp_path / "t.parquet", "risk", "n", "1/n", "--where", test)) == {(): "holds"}
+
+
 def test_one_column_a_seed(judge):
     (check,) = judge(CASES / "wide.csv", "seed*").checks
     assert (check["verdict"], check["trials"]) == ("holds", 4)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,27 +52,43 @@ def as_formula(text: str) -> Formula | None:
     return formula if formula.names and not formula.expression.is_Symbol else None
 
 
-def values_of(table: Table, text: str, others: Sequence[int]) -> tuple[str, dict[int | None, Array]]:
-    """Return a name for what was measured, and its numbers by column; under None if they are worked out.
+class Measured(NamedTuple):
+    """What `--value` names: one array of `values` for each trial in a row, and the `columns` that they come from."""
 
-    The text is a column's name, or else a formula in the columns, or else a pattern for one column a trial.
-    """
-    formula = None if text in table.names else as_formula(text)
+    name: str
+    values: list[Array]
+    columns: list[int]
+
+
+def measured_in(table: Table, text: str, others: Sequence[int]) -> Measured:
+    """The text is a column's name, or else a formula in the columns, or else a pattern for one column a trial."""
+    is_spelled = _separated(text) in map(_separated, table.names)
+    formula = None if is_spelled else as_formula(text)
     symbols = {name_key(symbol_name(name)) for name in table.names}
     if formula and set(map(name_key, formula.names)) <= symbols:
-        return text, {None: _row_by_row(table, formula)}
+        return Measured(text, [_row_by_row(table, formula)], list(columns_of(table, [formula]).values()))
     is_named = name_key(text) in map(name_key, table.names)
     pattern = text.replace("[", "[[]")
     matching = [
         i for i, name in enumerate(table.names) if fnmatchcase(name, pattern) and name and i not in others
     ]
     if matching and not is_named:
+        values = [table.numbers(column, may_be_infinite=True) for column in matching]
         table.notes.append(f"took each of {listed([table.names[i] for i in matching])} as a trial")
-        return text, {column: table.numbers(column, may_be_infinite=True) for column in matching}
+        if len({each.tobytes() for each in values}) < len(values):
+            table.notes.append(
+                "found some of those columns identical; if they are copies, the errors are too small"
+            )
+        return Measured(text, values, matching)
     if formula and not is_named:
         columns_of(table, [formula])  # which says what is unknown
     column = table.find(text)
-    return table.label(column), {column: table.numbers(column, may_be_infinite=True)}
+    return Measured(table.label(column), [table.numbers(column, may_be_infinite=True)], [column])
+
+
+def _separated(name: str) -> str:
+    """test-error may name the column Test_Error, but -score and a - b name none."""
+    return re.sub(r"[\s_\-]", "_", name).casefold()
 
 
 def filtered(table: Table, tests: Sequence[str]) -> Table:
@@ -101,6 +118,8 @@ def _passes(table: Table, test: str) -> np.ndarray:
         if is_same.any():
             return ~is_same if label["sign"] == "!=" else is_same
         if label["quoted"] is not None or not (as_formula(wanted) or name_key(wanted) in names):
+            if label["sign"] == "!=":
+                return ~is_same
             raise InputError(
                 f"{table.where} has no {label['column']} {wanted!r}; it has {listed(sorted(set(cells)))}"
             )
@@ -108,6 +127,8 @@ def _passes(table: Table, test: str) -> np.ndarray:
         table.find(label["column"])
     formula = Formula(test, is_test=True)
     inputs = _inputs(table, formula)
+    for name, column in columns_of(table, [formula]).items():  # as written, so that a float32 0.1 is 0.1
+        inputs[name] = np.array([[parse(cell, table.decimal) for cell in table.text(column)]], dtype=float)
     return np.broadcast_to(formula.by_trial(inputs)[0] == 1, len(table.frame))
 
 

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rfbounds.datasets._columns import listed
+from rfbounds.datasets._columns import category, listed
 from rfbounds.datasets._layout import name_key
-from rfbounds.datasets._numbers import is_missing, parse
+from rfbounds.datasets._numbers import parse
 from rfbounds.datasets._reading import TableOptions, read_table
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
-from rfbounds.model.validation import Array
 from verify.checks.check import Study
 from verify.formulas.names import symbol_name
 from verify.results.records import Glossary
-from verify.study.columns import as_formula, columns_of, filtered, values_of
+from verify.study.cases import described
+from verify.study.columns import Measured, as_formula, columns_of, filtered, measured_in
 from verify.study.other_metrics import rows_of_other_metrics
 from verify.study.single import Bounded, Group
 from verify.study.table_search import search_on_table
@@ -49,13 +49,15 @@ def table_study(
     symbols = columns_of(
         table, claim.formulas, {"n" if claim.along.isdecimal() else symbol_name(claim.along): swept[0]}
     )
-    measured, values = values_of(table, claim.value, [*swept, *grouping, *symbols.values()])
-    if len({*values, *swept, *grouping}) < len(values) + len(swept) + len(groups):
+    measured = measured_in(table, claim.value, [*swept, *grouping, *symbols.values()])
+    is_one_column = [measured.name] == list(map(table.label, measured.columns))
+    given = [*swept, *grouping, *(measured.columns if is_one_column else ())]
+    if len(set(given)) < len(given):
         raise InputError("--value, --along and --group must name different columns")
     names = [_symbol_for(table, column, symbols) for column in swept] if len(swept) > 1 else []
     symbols |= dict(zip(names, swept, strict=False))
-    found = list(_groups(table, measured, values, _Columns(swept, grouping, symbols)))
-    claim = replace(claim, value=measured, along=table.label(swept[0]))
+    found = list(_groups(table, measured, _Columns(swept, grouping, symbols), claim.spec.is_rate))
+    claim = replace(claim, value=measured.name, along=table.label(swept[0]))
     try:
         study = search_on_table(claim, names, found) if names else claim.on_table(found)
     except InputError as error:
@@ -76,19 +78,25 @@ def _symbol_for(table: Table, column: int, symbols: Mapping[str, int]) -> str:
     return name
 
 
-def _groups(
-    table: Table, measured: str, values: Mapping[int | None, Array], columns: _Columns
-) -> Iterator[Group]:
+def _groups(table: Table, measured: Measured, columns: _Columns, is_rate: bool) -> Iterator[Group]:
     """With several swept columns, a group's sizes are those of the first."""
     swept, _, symbols = columns
     cases, case_numbers = _cases(table, columns.grouping)
-    frame = _trials(table, values, columns, case_numbers)
-    frame["case"] = frame["case"].mask(_is_stray(frame, cases, swept[0]))
-    _note_gaps(table, frame, measured)
+    frame = _trials(table, measured, columns, case_numbers)
+    if is_rate:
+        frame["case"] = frame["case"].mask(_is_stray(frame, cases, swept[0]))
+    _note_gaps(table, frame, measured.name)
     complete = frame.dropna().sort_values("trial", kind="stable")
     if not 1 <= (count := complete["case"].nunique()) <= MAX_GROUPS:
         raise InputError(f"{table.where} has {count} groups of complete rows; give from 1 to {MAX_GROUPS}")
-    _note_pooling(table, complete, {*values, *swept, *columns.grouping, *symbols.values()}, ["case", *swept])
+    for number in sorted(set(frame.dropna(subset=swept)["case"].dropna()) - set(complete["case"])):
+        raise InputError(
+            f"{table.where} has no complete row for {described(cases[int(number)])}; write inf for a run that "
+            "diverged, or leave that group out with --where"
+        )
+    _note_pooling(
+        table, complete, {*measured.columns, *swept, *columns.grouping, *symbols.values()}, ["case", *swept]
+    )
     for number, rows in complete.groupby("case"):
         points = dict(iter(rows.groupby(swept)))
         attempted = set(frame.loc[frame["case"] == number, swept].dropna().itertuples(index=False, name=None))
@@ -103,22 +111,27 @@ def _groups(
         )
 
 
-def _trials(
-    table: Table, values: Mapping[int | None, Array], columns: _Columns, cases: np.ndarray
-) -> pd.DataFrame:
+def _trials(table: Table, measured: Measured, columns: _Columns, cases: np.ndarray) -> pd.DataFrame:
     """One row a trial: its `row` in the table, `case`, `trial` name and `value`, and its numbers by their columns."""
     numbers = {column: table.numbers(column) for column in (*columns.swept, *columns.symbols.values())}
     keys = [name_key(name) for name in table.names]
     names = next((table.text(keys.index(name)) for name in TRIAL_NAMES if name in keys), [""] * len(cases))
     rows = pd.DataFrame({"row": range(len(cases)), "case": cases, "trial": names}).join(pd.DataFrame(numbers))
-    has_value = np.asarray(~np.isnan(list(values.values())).all(axis=0))
-    used = [column for column in (*values, *numbers, *columns.grouping) if column is not None]
-    is_theirs = rows_of_other_metrics(table, has_value, numbers[columns.swept[0]], used)
+    has_value = np.asarray(~np.isnan(measured.values).all(axis=0))
+    is_blank = ~has_value
+    if is_blank.any():  # a NaN that was written is a run that failed
+        is_blank &= np.isin([table.text(column) for column in measured.columns], ["", "null", "NA"]).any(
+            axis=0
+        )
+    log = rows.assign(size=numbers[columns.swept[0]], has_value=has_value, is_blank=is_blank)
+    is_theirs = rows_of_other_metrics(table, log, [*measured.columns, *numbers, *columns.grouping])
     if is_theirs.any():
         table.notes.append(f"skipped {is_theirs.sum()} rows that log another metric")
     each = (
-        rows.assign(value=value, trial=rows["trial"] + (f" {column}" if len(values) > 1 else ""))[~is_theirs]
-        for column, value in values.items()
+        rows.assign(value=value, trial=rows["trial"] + (f" {k}" if len(measured.values) > 1 else ""))[
+            ~is_theirs
+        ]
+        for k, value in enumerate(measured.values)
     )
     return pd.concat(each, ignore_index=True)
 
@@ -144,10 +157,10 @@ def _cases(table: Table, grouping: Sequence[int]) -> tuple[list[Case], np.ndarra
 
 
 def _is_stray(frame: pd.DataFrame, cases: Sequence[Case], swept: int) -> pd.Series:
-    """A label such as None or NA is a group if it has a sweep of its own, and otherwise a missing value."""
+    """An empty label or NA is a group if it has a sweep of its own, and otherwise a missing value."""
     sizes = frame.groupby("case")[swept].transform("nunique")
     doubtful = [
-        k for k, case in enumerate(cases) if any(x == EMPTY or is_missing(str(x)) for x in case.values())
+        k for k, case in enumerate(cases) if any(x == EMPTY or not category(str(x)) for x in case.values())
     ]
     return frame["case"].isin(doubtful) & (sizes < min(MIN_SIZES, sizes.max()))
 
@@ -192,7 +205,7 @@ def _note_gaps(table: Table, frame: pd.DataFrame, measured: str) -> None:
         )
 
 
-def _note_pooling(table: Table, trials: pd.DataFrame, used: set[int | None], point: list[str | int]) -> None:
+def _note_pooling(table: Table, trials: pd.DataFrame, used: set[int], point: list[str | int]) -> None:
     """Name each column that looks like a setting, yet differs between trials that are averaged."""
     for column, name in enumerate(table.names):
         if column not in used and name and name_key(name) not in TRIAL_NAMES:

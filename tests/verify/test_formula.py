@@ -34,7 +34,7 @@ AT = {"n": 16, "m": 8, "zeta": 0.5, "gamma0": 0.25, "r_prime": 3, "trace": 0.5, 
 def test_formulas_as_people_write_them(text, value):
     formula = Formula(text)
     assert formula.value(AT) == pytest.approx(value)
-    assert typeset(formula.latex()).startswith(b"<svg")
+    assert typeset(formula.latex()).tag == "svg"
 
 
 @pytest.mark.parametrize(

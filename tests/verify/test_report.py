@@ -271,8 +271,7 @@ def test_the_owner_of_a_table_is_told_what_to_use(cli):
     assert choice["summary"].startswith(f"For SGD on random features, use γ₀ = {step:.3g} and {width},")
     assert [f["plot"]["best"][:2] for f in choice["figures"] if f["plot"].get("best")] == [[step, error]]
     assert run.stdout.startswith(f"data.choice: {choice['summary']}")
-    assert "It depends on our default of γ₀" in run.stdout
-    assert (run.out / "index.html").read_text("utf-8").count("It depends on our default of γ₀") == 1
+    assert (run.out / "index.html").read_text("utf-8").count("It depends on nothing in your data") == 1
 
 
 @pytest.mark.parametrize(
@@ -310,10 +309,13 @@ def test_many_claims_with_none_featured_still_get_their_lines():
     assert (len(part.main), part.main[0].claim.id) == (12, "false")
 
 
-def test_a_step_that_the_user_chose_is_not_blamed_on_us():
-    X = np.random.default_rng(0).standard_normal((80, 2))
-    study = {"data": {"path": Dataset(X, X[:, 0])}, "problem": {"gamma0": 0.9}, "trials": 2}
-    assert "It depends on your setting of γ₀ = 0.9" in repr(check_study(study))
+@pytest.mark.parametrize(
+    ("problem", "whose"), [({"m": 128}, "our default of γ₀"), ({"gamma0": 0.9}, "your setting of γ₀ = 0.9")]
+)
+def test_a_step_that_breaks_the_condition_is_blamed_on_whoever_chose_it(problem, whose):
+    X = np.random.default_rng(0).uniform(size=(80, 2))
+    study = {"data": {"path": Dataset(X, X[:, 0])}, "problem": problem, "trials": 2}
+    assert re.search(f"not met: γ₀ r′ Tr Σ < 1 .* It depends on {whose}", repr(check_study(study)))
 
 
 @pytest.mark.parametrize("low", [1e-7, 0.0031, 0.72, 16])

@@ -210,7 +210,7 @@ def test_a_sample_stands_for_a_large_table_but_held_out_errors_see_all_rows(monk
     monkeypatch.setattr("verify.study.reading.DISTRIBUTION_ROWS", 400)
     y = np.linspace(-1, 1, 2000) * 3**0.5
     X = np.random.default_rng(0).standard_normal((2000, 3))
-    results = check_study({"data": {"path": Dataset(X, y)}, "problem": {"n": 40, "m": 4}})
+    results = check_study({"data": {"path": Dataset(X, y)}, "problem": {"n": 40, "m": 16}})
     (check,) = results.checks
     assert check["plot"]["curves"][0]["y"] == pytest.approx([1] * 3, abs=4 * (0.8 / 400) ** 0.5)
     (held_out,) = (claim for claim in results.record["claims"] if claim["id"] == "data.held-out")

@@ -49,10 +49,11 @@ def finding(checks: Sequence[CheckRecord]) -> Finding:
     else:
         measures = "; ".join(_how_it_holds(_with(checks, Verdict.HOLDS)))
         measures = f"where it holds: {measures}" if measures and verdict != Verdict.HOLDS else measures
+    is_unanimous = len(deciding) == len(checks) > 1
     return Finding(
         verdict=verdict,
         is_unexpected=any(contradicts(check.verdict, check.expected) for check in checks),
-        cases=overview(checks, "case"),
+        cases=f"All {len(checks)} cases {_VERBS[verdict][1]}." if is_unanimous else overview(checks, "case"),
         measures=measures and f"{measures[0].upper()}{measures[1:]}.",
         repair=_repair(deciding),
         reason=_reason(deciding, checks, measures),
@@ -63,8 +64,6 @@ def overview(checks: Sequence[CheckRecord], noun: str = "check") -> str:
     counts = phrases.tally(checks)
     if len(checks) < 2:
         return ""
-    if len(counts) == 1:
-        return f"All {len(checks)} {noun}s {_VERBS[counts[0][0]][1]}."
     parts = [f"{count} {_VERBS[verdict][0 if count == 1 else 1]}" for verdict, count in counts]
     return f"Of {phrases.counted(len(checks), noun)}, {phrases.joined(parts)}."
 

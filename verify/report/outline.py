@@ -89,9 +89,8 @@ class Outline:
 
 def _first_lines(judged: list[Section], alarming: list[Section]) -> list[Section]:
     """With no claim featured, the alarming ones come first. The others follow, unless a topic sums them up."""
-    return [*alarming, *(each for each in judged if each not in alarming and not each.claim.topic)][
-        :MOST_LINES
-    ]
+    others = [each for each in judged if each not in alarming and not each.claim.topic]
+    return [*alarming, *others][:MOST_LINES]
 
 
 def _is_alarming(section: Section) -> bool:

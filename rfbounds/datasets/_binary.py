@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rfbounds.datasets._files import MAX_BYTES, check_size, read_bytes
+from rfbounds.datasets._files import check_size, check_unpacked, read_bytes
 from rfbounds.errors import InputError
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
@@ -33,8 +33,7 @@ def read_numpy(content: bytes, path: Path, target: object) -> tuple[np.ndarray, 
         if not content.startswith(b"PK"):
             return _npy(content, path), None
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB; use a part of it")
+            check_unpacked(path, archive)
             members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
             inputs, labels = _array_names(list(members), path, target)
             return _npy(archive.read(members[inputs]), path), _npy(

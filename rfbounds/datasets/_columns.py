@@ -52,11 +52,13 @@ def inputs_of(
 def labels_of(table: Table, target: Column, classes: Sequence[Any] | None) -> np.ndarray:
     """Return numbers, or else text with None where missing. Classes are always text, so that no two can merge."""
     column = table.find(target, "target column")
+    numbers = table.numbers_or_none(column) if classes is None else None
+    if numbers is not None and not np.isnan(numbers).all():
+        return numbers  # without its text, for which the whole file is parsed again
     named = [] if classes is None else [str(each) for each in np.ravel(np.array(classes, dtype=object))]
     text = [cell if cell in named else category(cell) for cell in table.text(column)]
     if not any(text):
         raise InputError(f"{table.where} has no values in {table.label(column)}; choose another target")
-    numbers = table.numbers_or_none(column) if classes is None else None
     return np.array(text, dtype=object) if numbers is None else numbers
 
 

@@ -6,6 +6,7 @@ import io
 import lzma
 import math
 import re
+import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -67,6 +68,11 @@ def decode(content: bytes, path: Path) -> str:
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252, nor another format that is read"
         )
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
+
+
+def check_unpacked(path: Path, archive: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB; use a part of it")
 
 
 def check_size(path: object, rows: int, columns: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from rfbounds.datasets._files import MAX_BYTES, check_size
+from rfbounds.datasets._files import check_size, check_unpacked
 from rfbounds.datasets._layout import name_key
 from rfbounds.errors import InputError
 from rfbounds.model.validation import one_of
@@ -61,8 +61,7 @@ def sheet_as_csv(
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if "xl/workbook.xml" not in archive.namelist():
                 raise InputError(f"{path} is an archive, not an Excel workbook; unpack it, or save it as CSV")
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB; use a part of it")
+            check_unpacked(path, archive)
         import openpyxl
 
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which hold no values

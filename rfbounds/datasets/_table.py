@@ -82,6 +82,10 @@ class Table:
             cells = self.written().iloc[:, column].loc[cells.index]
         return [unicodedata.normalize("NFC", cell) for cell in as_strings(cells)]  # é has two encodings
 
+    def written_numbers(self, column: int) -> Array:
+        """Return the number that each cell spells, NaN where it spells none. A float32 0.1 is 0.1."""
+        return np.array([parse(cell, self.decimal) for cell in self.text(column)], dtype=float)
+
     def numbers(self, column: int, *, may_be_infinite: bool = False) -> Array:
         """Return a column as floats, NaN where missing."""
         return cast(Array, self.numbers_or_none(column, is_needed=True, may_be_infinite=may_be_infinite))

@@ -46,10 +46,9 @@ class Cluster:
     def execute(self, cells: Sequence[Cell], seed: int) -> Finished:
         """Yield each cell as it finishes. Dask reruns the cells of a worker that dies."""
         finished: queue.Queue[Any] = queue.Queue()
+        ours = release()
         waiting = {
-            self._client.submit(
-                _run_on_worker, release(), _payload(cell, seed), pure=False, priority=-rank
-            ): cell
+            self._client.submit(_run_on_worker, ours, _payload(cell, seed), pure=False, priority=-rank): cell
             for rank, cell in enumerate(cells)
         }
         for future in waiting:
@@ -112,9 +111,8 @@ def connect(address: str) -> Iterator[Cluster]:
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # every failure is reported here, in one line
     try:
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # of mismatched versions, which are refused in one line
+        # Dask warns of mismatched versions, which are refused here in one line.
+        with warnings.catch_warnings(action="ignore"):
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(

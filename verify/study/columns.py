@@ -66,7 +66,8 @@ def measured_in(table: Table, text: str, others: Sequence[int]) -> Measured:
     formula = None if is_spelled else as_formula(text)
     symbols = {name_key(symbol_name(name)) for name in table.names}
     if formula and set(map(name_key, formula.names)) <= symbols:
-        return Measured(text, [_row_by_row(table, formula)], list(columns_of(table, [formula]).values()))
+        columns = _row_columns(table, formula)
+        return Measured(text, [_row_by_row(table, formula, columns)], list(columns.values()))
     is_named = name_key(text) in map(name_key, table.names)
     pattern = text.replace("[", "[[]")
     matching = [
@@ -110,11 +111,12 @@ def _passes(table: Table, test: str) -> np.ndarray:
     label = re.fullmatch(_LABEL_TEST, test)
     names = set(map(name_key, table.names))
     if label and name_key(label["column"]) in names:
-        cells = np.array(table.text(table.find(label["column"])), dtype=object)
+        column = table.find(label["column"])
+        cells = np.array(table.text(column), dtype=object)
         wanted = label["bare"] if label["quoted"] is None else label["quoted"]
         is_same = cells == wanted
         if not is_same.any() and label["quoted"] is None and (number := parse(wanted, ".")) is not None:
-            is_same = np.array([parse(cell, table.decimal) == number for cell in cells])
+            is_same = table.written_numbers(column) == number
         if is_same.any():
             return ~is_same if label["sign"] == "!=" else is_same
         if label["quoted"] is not None or not (as_formula(wanted) or name_key(wanted) in names):
@@ -126,21 +128,21 @@ def _passes(table: Table, test: str) -> np.ndarray:
     elif label and label["sign"] == "=":
         table.find(label["column"])
     formula = Formula(test, is_test=True)
-    inputs = _inputs(table, formula)
-    for name, column in columns_of(table, [formula]).items():  # as written, so that a float32 0.1 is 0.1
-        inputs[name] = np.array([[parse(cell, table.decimal) for cell in table.text(column)]], dtype=float)
+    inputs = {}
+    for name, column in _row_columns(table, formula).items():
+        table.numbers(column, may_be_infinite=True)  # which refuses text among them
+        inputs[name] = table.written_numbers(column)[None]
     return np.broadcast_to(formula.by_trial(inputs)[0] == 1, len(table.frame))
 
 
-def _inputs(table: Table, formula: Formula) -> dict[str, Array]:
+def _row_columns(table: Table, formula: Formula) -> dict[str, int]:
     if formula.expression.has(OPAQUE["mean"]):
         raise InputError(f"{formula.text!r} is worked out row by row, so it cannot take a mean")
-    columns = columns_of(table, [formula])
-    return {name: table.numbers(column, may_be_infinite=True)[None] for name, column in columns.items()}
+    return columns_of(table, [formula])
 
 
-def _row_by_row(table: Table, formula: Formula) -> Array:
-    inputs = _inputs(table, formula)
+def _row_by_row(table: Table, formula: Formula, columns: Mapping[str, int]) -> Array:
+    inputs = {name: table.numbers(column, may_be_infinite=True)[None] for name, column in columns.items()}
     values, stacked = formula.by_trial(inputs)[0], np.vstack(list(inputs.values()))
     if (is_undefined := ~np.isfinite(values) & np.isfinite(stacked).all(axis=0)).any():
         row = is_undefined.argmax()

@@ -5,7 +5,6 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from rfbounds.datasets._numbers import parse
 from rfbounds.datasets._table import Table
 
 FEWEST_SIZES = 3  # at which another metric is logged alone
@@ -24,7 +23,7 @@ def rows_of_other_metrics(table: Table, log: pd.DataFrame, used: Collection[int]
     may_be = log["is_blank"].to_numpy() & _leaves_no_gap(log)
     is_periodic = _is_periodic(log)
     for column in set(range(len(table.names))) - set(used):
-        numbers = np.array([parse(cell, table.decimal) for cell in table.text(column)], dtype=float)
+        numbers = table.written_numbers(column)
         is_filled = np.isfinite(numbers)
         is_measured = np.any(numbers[is_filled] % 1)  # and not a seed or an exit status
         is_apart = not (is_filled & log["has_value"]).any()

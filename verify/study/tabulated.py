@@ -89,9 +89,9 @@ def _groups(table: Table, measured: Measured, columns: _Columns, is_rate: bool) 
     complete = frame.dropna().sort_values("trial", kind="stable")
     if not 1 <= (count := complete["case"].nunique()) <= MAX_GROUPS:
         raise InputError(f"{table.where} has {count} groups of complete rows; give from 1 to {MAX_GROUPS}")
-    for number in sorted(set(frame.dropna(subset=swept)["case"].dropna()) - set(complete["case"])):
+    if lost := set(frame.dropna(subset=swept)["case"].dropna()) - set(complete["case"]):
         raise InputError(
-            f"{table.where} has no complete row for {described(cases[int(number)])}; write inf for a run that "
+            f"{table.where} has no complete row for {described(cases[int(min(lost))])}; write inf for a run that "
             "diverged, or leave that group out with --where"
         )
     _note_pooling(

@@ -124,7 +124,7 @@ class _Builder:
             measured = [subject for _, subject, _ in (*judged, *drawn, *self._subjects(tabled))]
             if spec.summary and not measured:
                 raise InputError("needs a check, a figure or a measured table to sum up")
-            summary = build_summary(spec.summary, measured[0]) if spec.summary else None
+            summary = build_summary(spec.summary, measured[0]) if spec.summary and not spec.best else None
         figures = tuple(build_figure(item, subject) for item, subject, _ in drawn)
         if spec.cautions and not spec.best:
             raise StudyError((*outline.layers[1].place, "cautions"), "goes with best = true")

@@ -77,6 +77,7 @@ def test_a_study_as_people_save_it(study, swaps, encoding):
         ),
         (("rate", "bound"), "did you mean 'rate' or 'at_most'"),
         (('"bias"', '"bais"'), "did you mean 'bias'"),
+        (('"bias"', '""'), "line 8: claims number 1 quantity: the formula '' cannot be read"),
         (('"1"', '"n^zetta"'), "line 9: claims number 1 rate: the formula 'n^zetta' has the unknown symbol"),
         (('"1"', '"9^9^9"'), "too large"),
         (('"1"', '"16 - n"'), "must be above 0"),

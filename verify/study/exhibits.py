@@ -29,8 +29,9 @@ Row = list[str | Reading | list[str]]
 
 
 def quantity_of(item: Item[Drawn], subject: Subject) -> Formula:
+    default = next(iter(subject.model.quantities), "value")
     with item.at("quantity"):
-        formula = Formula(item.spec.quantity or next(iter(subject.model.quantities), "value"))
+        formula = Formula(default if item.spec.quantity is None else item.spec.quantity)
         if not measured_names(subject.model, subject.path, formula):
             examples = " or ".join(list(subject.model.quantities)[:2]) or "a key that the model returns"
             raise InputError(f"{formula.text!r} holds nothing that is measured; name one such as {examples}")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 
 from benchmarks.search import TRUTHS
 from verify import check_bound, check_rate, check_study
@@ -57,6 +58,22 @@ def test_a_true_bound_lists_a_path_that_rises_beneath_its_constant():
         lambda rng, n, g: 1 / (1 + g * n), "1/(g*n)", for_all={"n": (16, inf), "g": (1 / 16, 0)}, exact=True
     )
     assert (found.verdict, found.rising) == ("holds", [{"n": 1}])
+
+
+@pytest.mark.parametrize("power", [2 / 3, 3 / 4])
+def test_an_exact_inequality_gets_a_repair_that_is_true_beyond_the_region(power):
+    """Every path in g alone levels off, so the power must come from the envelope."""
+
+    def model(rng, n, g):
+        return min(g * n, (g * n) ** (1 - power))
+
+    found = check_bound(
+        model, f"g * n^{1 - power}", for_all={"n": (128, inf), "g": (1, 0)}, statement="at_most", exact=True
+    )
+    assert found.verdict == "violated"
+    assert "slope +0.00 ± 0.00 at the path's end" in found.reason
+    repair = sympy.lambdify(sympy.symbols("n g"), sympy.sympify(found.repair))
+    assert 1 <= repair(2.0**60, 2.0**-40) / model(None, 2.0**60, 2.0**-40) <= 2
 
 
 def test_where_no_power_mends_a_bound_a_condition_may():

@@ -139,8 +139,10 @@ def _reason(terrain: Terrain, finding: Finding, verdict: Verdict, worst: Spot | 
     search, look, witness = terrain.search, finding.look, finding.witness
     if witness:
         slope = f"log-log slope {witness.slope:+.2f} ± {witness.half:.2f}"
-        more = "" if search.is_rate else f" {witness.look.ruling.judgement.reason}"
-        return f"It breaks {witness.trail.words()} ({slope}).{more}"
+        if search.is_rate:
+            return f"It breaks {witness.trail.words()} ({slope})."
+        excess = witness.look.ruling.judgement.reason
+        return f"It breaks {witness.trail.words()} ({slope} at the path's end). {excess}"
     if not look:
         return finding.doubt or "No setting in the region could be measured."
     ends = _region(terrain, finding.envelope.reach).items()

@@ -106,15 +106,19 @@ def _flattening(
     """By the fewest variables, the smallest powers, and then the last variables, which spares the main rate."""
     spots = [spot for spot in known if is_within(spot, reach)]
     scores, distances = np.array([known[spot] for spot in spots]), _distances(search, spots)
-    inner = find_boxes(search.axes, reach)[0][0]
-    is_inner = np.array([is_within(spot, inner) for spot in spots])
+    boxes, scales = find_boxes(search.axes, reach)
+    is_inner = np.array([is_within(spot, boxes[0]) for spot in spots])
+    # FLAT lets a slightly short power pass, and an inequality then outgrows its new constant beyond the region.
+    # Only values without noise can show so slow a rise.
+    is_strict = search.is_exact and not search.is_rate
     for count in range(0 if not search.is_rate else 1, min(MOST_VARIABLES, len(search.open)) + 1):
+        flat = SHORT_BY * math.log(scales[-1]) if count and is_strict else FLAT
         choices = product(combinations(reversed(search.open), count), product(POWERS, repeat=count))
         for axes, powers in sorted(choices, key=lambda choice: sum(map(_weight, choice[1]))):
             columns = list(axes)
             if all(speeds[columns] @ powers >= slope for speeds, slope in slopes):
                 left = scores - distances[:, columns] @ powers
-                if left.max() <= left[is_inner].max(initial=-np.inf) + FLAT:
+                if left.max() <= left[is_inner].max(initial=-np.inf) + flat:
                     yield dict(zip(axes, powers, strict=True))
 
 

@@ -1,6 +1,7 @@
-"""Memory limits as schedulers set them, and the ways in which Windows differs."""
+"""Memory limits as schedulers set them, closed pipes, and the ways in which Windows differs."""
 
 import io
+import os
 import subprocess
 import sys
 
@@ -39,6 +40,33 @@ def test_a_study_too_large_for_ulimit_is_refused(tmp_path):
     run = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert run.returncode == 2, run.stderr
     assert float(run.stderr.split("but there is ")[1].split(" GB")[0]) < 3.3
+
+
+def into_a_closed_pipe(folder, *arguments, stderr=subprocess.PIPE):
+    """As `rfbounds ... | head` finds it once head has its lines."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as stdout:
+        command = [sys.executable, "-m", "verify.rates", *arguments]
+        return subprocess.run(command, cwd=folder, stdout=stdout, stderr=stderr, check=False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
+@pytest.mark.parametrize(("bound", "status", "stderr"), [(9, 0, subprocess.PIPE), (-9, 1, subprocess.STDOUT)])
+def test_a_closed_pipe_costs_neither_the_report_nor_the_exit_status(tmp_path, bound, status, stderr):
+    (tmp_path / "study.toml").write_text(
+        f'model = "coins"\nsweep.n = [5]\nclaims = {{ quantity = "deviation", at_most = {bound} }}'
+    )
+    run = into_a_closed_pipe(tmp_path, "study.toml", "--jobs", "1", stderr=stderr)
+    assert (tmp_path / "reports" / "index.html").exists()
+    assert run.returncode == status
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
+@pytest.mark.parametrize("arguments", [["--library"], ["--library", "zou", "--print"]])
+def test_a_listing_into_a_closed_pipe_is_no_error(tmp_path, arguments):
+    run = into_a_closed_pipe(tmp_path, *arguments)
+    assert (run.returncode, run.stderr) == (0, b"")
 
 
 def test_results_print_to_a_cp1252_stream(monkeypatch):

@@ -1,6 +1,7 @@
 """What the command does once its options are parsed."""
 
 import shlex
+import sys
 from argparse import Namespace
 from contextlib import ExitStack
 from functools import partial
@@ -51,9 +52,10 @@ def run(options: Namespace) -> int:
     store = Store(options.out / CELLS, seed, terminal.say, read_only=options.dry_run)
     if options.dry_run:
         cells, stored = Runner(seed, jobs, store, keep_going=True).forecast(first_needs(study))
-        print(*forecast.describe(cells, stored, jobs), sep="\n")
+        for line in forecast.describe(cells, stored, jobs):
+            terminal.show(line)
         if count := sum(len(claim.searches) for claim in study.claims):
-            print(f"Searches ({count}) choose their own cells, for a budget of {study.budget:g} s.")
+            terminal.show(f"Searches ({count}) choose their own cells, for a budget of {study.budget:g} s.")
         if not options.scheduler:
             forecast.local_workers(cells, 1)
         return 0
@@ -87,11 +89,11 @@ def run(options: Namespace) -> int:
 
 def _show_library(name: str) -> int:
     if name:
-        print(entry(name).read_text(encoding="utf-8"), end="")
+        terminal.write(entry(name).read_text(encoding="utf-8"), sys.stdout)
         return 0
     width = max(map(len, entries()))
     for each, path in entries().items():
-        print(f"{each:<{width}}  {parsed(path)[0]['title']}")
+        terminal.show(f"{each:<{width}}  {parsed(path)[0]['title']}")
     return 0
 
 

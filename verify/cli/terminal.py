@@ -1,8 +1,10 @@
 """What the command line shows: messages on stderr, and the verdicts on stdout."""
 
+import os
 import sys
 import traceback
 from collections.abc import Callable
+from typing import IO
 
 from rich.console import Console
 from rich.text import Text
@@ -13,13 +15,33 @@ from rfbounds.model.text import SPELLED_OUT, printable
 STYLES = {"holds": "green", "violated": "red", "diverged": "red", "inconclusive": "yellow"}
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with status 1, which is ours for a contradicted claim."""
+        _discard(self.file)
+
+
+def _discard(stream: IO[str]) -> None:
+    """Its reader has left, as `head` does. The run goes on, since its report is still to be written."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
 def console(*, stderr: bool = False) -> Console:
     """Markup is off, because it would eat text such as E[x]."""
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    return _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def write(text: str, stream: IO[str]) -> None:
+    """Exactly as it is."""
+    try:
+        print(text, end="", file=stream, flush=True)
+    except BrokenPipeError:
+        _discard(stream)
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    write(f"{printable(text)}\n", sys.stderr)
 
 
 def run_command(action: Callable[[], int]) -> int:

@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = parser.parse_args(argv)
         from verify.report.writing import redraw
 
-        print(f"Report: {redraw(options.folder, options.jobs or -1, terminal.say)}")
+        terminal.show(f"Report: {redraw(options.folder, options.jobs or -1, terminal.say)}")
         return 0
 
     return terminal.run_command(command)

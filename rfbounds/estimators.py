@@ -104,19 +104,33 @@ class _Activated:
 
 
 class AveragedSGDRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """Least squares by one pass of averaged SGD over the rows in their given order, with no intercept.
+    """Least squares by one pass of averaged SGD.
 
     gamma0: the first step; "auto" is 1 / max |x|^2 over the rows so far, with which no step overshoots.
     zeta, output, tail: as for `empirics.averaged_sgd`.
+    fit_intercept: SGD runs on rows and labels that are centred by their means so far, which then give `intercept_`.
+    shuffle, random_state: `fit` takes the rows in a random order. `partial_fit` takes them as they come.
     """
 
     def __init__(
-        self, gamma0: float | str = "auto", *, zeta: float = 0.0, output: str = "average", tail: float = 0.5
+        self,
+        gamma0: float | str = "auto",
+        *,
+        zeta: float = 0.0,
+        output: str = "average",
+        tail: float = 0.5,
+        fit_intercept: bool = True,
+        shuffle: bool = True,
+        random_state: Any = None,
     ) -> None:
         self.gamma0, self.zeta, self.output, self.tail = gamma0, zeta, output, tail
+        self.fit_intercept, self.shuffle, self.random_state = fit_intercept, shuffle, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         Phi, labels = self._started(X, y)
+        if self.shuffle:
+            order = check_random_state(self.random_state).permutation(len(labels))
+            Phi, labels = Phi[order], labels[order]
         if self._needs_no_end():
             return self._continued(Phi, labels)
         weights = output_weights(Phi.shape[0], *checked_output(Phi.shape[0], self.output, self.tail))
@@ -128,7 +142,7 @@ class AveragedSGDRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     @available_if(_needs_no_end)
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Go on with more rows. With a numeric gamma0, the result is that of one `fit` on all rows so far."""
+        """Go on with more rows. With a numeric gamma0 and no intercept, this equals one unshuffled `fit` on all."""
         if not hasattr(self, "coef_"):
             return self._continued(*self._started(X, y))
         Phi, labels = validate_data(self, X, y, reset=False, **_INPUTS, **_LABELS)
@@ -140,7 +154,7 @@ class AveragedSGDRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **_INPUTS) @ self.coef_.T
+        return validate_data(self, X, reset=False, **_INPUTS) @ self.coef_.T + self.intercept_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -151,6 +165,7 @@ class AveragedSGDRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         Phi, labels = validate_data(self, X, y, **_INPUTS, **_LABELS)
         self._theta = np.zeros((Phi.shape[1], labels.size // len(labels)))
         self._total = np.zeros_like(self._theta)  # of the iterates before the present one
+        self._mean_row, self._mean_label = np.zeros(Phi.shape[1]), np.zeros(self._theta.shape[1])
         self._seen, self._longest, self._largest_label = 0, 0.0, 0.0
         return Phi, labels
 
@@ -159,7 +174,7 @@ class AveragedSGDRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         run = self._run(Phi, labels, np.full(iterates, 1 / iterates))
         # A run judges growth from its own start, so many short ones could blow up unnoticed.
         self._largest_label = max(self._largest_label, float(np.abs(labels).max()))
-        if np.abs(Phi @ run.last).max() > GROWTH_LIMIT * self._largest_label:
+        if np.abs(Phi @ run.last - self._mean_row @ run.last).max() > GROWTH_LIMIT * self._largest_label:
             raise DivergenceError(self._seen + Phi.shape[0], 1 / self._longest)
         self._total = self._total + iterates * run.output - run.last
         self._theta = run.last
@@ -169,19 +184,36 @@ class AveragedSGDRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _run(self, Phi: Any, labels: Array, weights: Array) -> SGD:
         rows = Phi.shape[0]
-        self._longest = max(self._longest, float(row_norms(Phi, squared=True).max()))
+        Y = np.asarray(labels, dtype=float).reshape(rows, -1)
+        if self.fit_intercept:
+            self._update_means(Phi, Y)
+        lengths = (row_norms(block, squared=True).max() for _, block in self._centred_blocks(Phi))
+        self._longest = float(max(self._longest, *lengths))
         if isinstance(self.gamma0, str):
             one_of("gamma0", self.gamma0, ["auto"], "a number")
         gamma0 = 1 / (self._longest or 1) if isinstance(self.gamma0, str) else self.gamma0
         self.gamma0_, zeta = checked_schedule(gamma0, self.zeta)
         steps = step_sizes(rows, gamma0=self.gamma0_, zeta=zeta, done=self._seen)
-        run, Y = SGD(self._theta, steps, weights), np.asarray(labels, dtype=float).reshape(rows, -1)
-        for part, block in _dense_blocks(Phi):
-            run.feed(block, Y[part])
+        run = SGD(self._theta, steps, weights)
+        for part, block in self._centred_blocks(Phi):
+            run.feed(block, Y[part] - self._mean_label)
         return run
+
+    def _update_means(self, Phi: Any, Y: Array) -> None:
+        count = self._seen + len(Y)
+        self._mean_row = (
+            self._mean_row + sum(block.sum(axis=0) for _, block in self._centred_blocks(Phi)) / count
+        )
+        self._mean_label = self._mean_label + np.sum(Y - self._mean_label, axis=0) / count
+
+    def _centred_blocks(self, Phi: Any) -> Iterator[tuple[slice, Array]]:
+        for part, block in _dense_blocks(Phi):
+            yield part, block - self._mean_row if self._mean_row.any() else block
 
     def _with_coefficients(self, theta: Array, Phi: Any, labels: Array) -> Self:
         self.coef_ = theta.reshape(len(theta), *labels.shape[1:]).T.astype(Phi.dtype)
+        intercept = self._mean_label - self._mean_row @ theta
+        self.intercept_ = intercept.reshape(labels.shape[1:]).astype(Phi.dtype)[()]
         return self
 
 

@@ -14,6 +14,7 @@ from rfbounds.model.validation import Array, suggestion
 from verify.formulas.indexed import SEQUENCE, is_sequence, worked_out
 from verify.formulas.parser import OPAQUE, parse
 from verify.formulas.printing import as_latex, as_text, compiled
+from verify.formulas.rounding import snapped
 
 CONSTANTS = {"pi": math.pi, "e": math.e}  # unless a study gives these names other values
 STEPWISE = ("floor", "ceil", "round", "min", "max", "cases")
@@ -110,7 +111,8 @@ class Formula:
 @lru_cache(maxsize=4096)
 def _value(expression: sympy.Basic, values: tuple[tuple[str, Any], ...]) -> float:
     """A study asks for the same ties at the same sizes in case after case."""
-    return _at_means(expression, {name: np.array(value, float, ndmin=2) for name, value in values}).item()
+    arrays = {name: np.array(value, float, ndmin=2) for name, value in values}
+    return snapped(_at_means(expression, arrays)).item()
 
 
 def _evaluate(expression: sympy.Basic, values: Mapping[str, Array]) -> Array:

@@ -8,6 +8,7 @@ import sympy
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
+from verify.formulas.rounding import snapped
 
 SEQUENCE = "[]"  # ends a sequence's symbol. Its value has one row a point, padded with NaN.
 MAX_RANGE, MAX_TERMS = 10**6, 10**8
@@ -101,7 +102,7 @@ def _outermost(expression: sympy.Basic) -> tuple[sympy.Basic, dict[str, Any]]:
 
 def _entries(entry: Entry, values: Values, evaluate: Evaluate) -> Array:
     """NaN for a position that the sequence does not have."""
-    sequence, position = values[entry.args[0].name], evaluate(entry.args[1], values)
+    sequence, position = values[entry.args[0].name], snapped(evaluate(entry.args[1], values))
     exists = (position >= 1) & (position <= sequence.shape[1]) & (position == np.floor(position))
     taken = np.take_along_axis(sequence, np.where(exists, position - 1, 0).astype(int), axis=1)
     return np.where(exists, taken, np.nan)
@@ -114,8 +115,8 @@ def _reduced(reduction: Reduction, values: Values, evaluate: Evaluate) -> Array:
     shape = np.broadcast_shapes(
         (1, 1), *((len(v), 1) if n.endswith(SEQUENCE) else v.shape for n, v in used.items())
     )
-    starts = np.broadcast_to(np.ceil(evaluate(first, values) - 1e-9), shape)
-    ends = np.broadcast_to(np.floor(evaluate(last, values) + 1e-9), shape)
+    starts = np.broadcast_to(np.ceil(snapped(evaluate(first, values))), shape)
+    ends = np.broadcast_to(np.floor(snapped(evaluate(last, values))), shape)
     _check_size(reduction, np.nan_to_num(np.maximum(ends - starts + 1, 0), posinf=0))
     result = np.full(shape, np.nan)
     for point, trial in np.argwhere(np.isfinite(starts + ends)):

@@ -109,7 +109,8 @@ def _expression(node: ast.expr, depth: int) -> sympy.Expr:
         case ast.BinOp(base, ast.Pow(), power):
             result = of(base) ** _inexact_above(MAX_EXACT_POWER, of(power))
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-            result = _OPERATORS[type(sign)](of(left), of(right))
+            first = _expression(left, depth) if _is_same_chain(left, sign) else of(left)
+            result = _OPERATORS[type(sign)](first, of(right))
         case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
             result = _OPERATORS[type(sign)](of(operand))
         case ast.IfExp(test, body, otherwise):
@@ -123,6 +124,12 @@ def _expression(node: ast.expr, depth: int) -> sympy.Expr:
         case _:
             raise InputError("may hold only numbers, symbols, + - * / ^, functions and if-else")
     return _computable(_inexact_above(MAX_EXACT, result))
+
+
+def _is_same_chain(left: ast.expr, sign: ast.operator) -> bool:
+    """Return whether both are links of one flat sum or product. Python nests a + b + c as (a + b) + c."""
+    chains = ({ast.Add, ast.Sub}, {ast.Mult, ast.Div})
+    return isinstance(left, ast.BinOp) and any({type(left.op), type(sign)} <= chain for chain in chains)
 
 
 def _reduction(name: str, term: ast.expr, loops: list[ast.comprehension], depth: int) -> sympy.Expr:

@@ -8,19 +8,22 @@ import numpy as np
 import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.numpy import NumPyPrinter
+from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 from verify.formulas.indexed import SEQUENCE, Entry, Reduction
 from verify.formulas.names import symbol_latex
+from verify.formulas.rounding import snapped
 
 _NUMPY = {
     "log2": np.log2,
     "log10": np.log10,
     "abs": np.abs,
-    "floor": np.floor,
-    "ceil": np.ceil,
-    "round": lambda x: np.floor(x + 0.5),
+    "snapped": snapped,
+    "floor": lambda x: np.floor(snapped(x)),
+    "ceil": lambda x: np.ceil(snapped(x)),
+    "round": lambda x: np.floor(snapped(x + 0.5)),
     "min": lambda *values: functools.reduce(np.minimum, values),
     "max": lambda *values: functools.reduce(np.maximum, values),
     "cases": lambda test, body, otherwise, left=0, right=0: np.where(
@@ -47,6 +50,7 @@ def compiled(expression: sympy.Basic) -> tuple[list[str], Callable[..., Any]]:
 
 
 def as_text(expression: sympy.Basic) -> str:
+    """Return the expression in the grammar of formulas, so that it parses again."""
     return _Text().doprint(_with_decimals(expression))
 
 
@@ -66,6 +70,13 @@ class _Code(NumPyPrinter):
     def _print_Float(self, number: sympy.Float) -> str:
         return repr(float(number))
 
+    def _print_Integer(self, number: sympy.Integer) -> str:
+        """NumPy would take max(2, 3) for a 64-bit integer, whose powers wrap."""
+        return f"{number}.0"
+
+    def _print_Relational(self, test: sympy.Rel) -> str:
+        return f"(snapped({self._print(test.lhs)}) {test.rel_op} snapped({self._print(test.rhs)}))"
+
     def _print_AppliedUndef(self, call: sympy.Function) -> str:
         """A comparison with a side that has no value picks neither branch."""
         name, first = call.func.__name__, call.args[0]
@@ -82,12 +93,31 @@ class _Text(_PositiveFirst, StrPrinter):
     def _print_Float(self, number: sympy.Float) -> str:
         return f"{float(number):.15g}"
 
+    def _print_Exp1(self, number: sympy.Basic) -> str:
+        return "exp(1)"  # a study may give e another value
+
+    def _print_Relational(self, test: sympy.Rel) -> str:
+        return f"{self._print(test.lhs)} {test.rel_op} {self._print(test.rhs)}"
+
+    def _print_And(self, tests: sympy.And) -> str:
+        each = (f"({self._print(t)})" if isinstance(t, sympy.Or) else self._print(t) for t in tests.args)
+        return " and ".join(each)
+
+    def _print_Or(self, tests: sympy.Or) -> str:
+        return " or ".join(map(self._print, tests.args))
+
+    def _print_BooleanTrue(self, truth: sympy.Basic) -> str:
+        return "0 < 1"
+
+    def _print_BooleanFalse(self, truth: sympy.Basic) -> str:
+        return "1 < 0"
+
     def _print_Pow(self, power: sympy.Pow, rational: bool = False) -> str:
         if power.exp in (-1, sympy.S.Half, -sympy.S.Half):
             return super()._print_Pow(power)
         exponent = self._print(power.exp).replace(" + ", "+").replace(" - ", "-")
         is_bare = power.exp.is_Atom and "/" not in exponent
-        base = self.parenthesize(power.base, sympy.printing.precedence.PRECEDENCE["Pow"])
+        base = self.parenthesize(power.base, PRECEDENCE["Pow"])
         return f"{base}^{exponent}" if is_bare else f"{base}^({exponent})"
 
     def _print_Function(self, call: sympy.Function) -> str:
@@ -106,6 +136,13 @@ class _Text(_PositiveFirst, StrPrinter):
 
 
 class _Latex(_PositiveFirst, LatexPrinter):
+    def parenthesize(self, item: sympy.Basic, level: int, is_neg: bool = False, strict: bool = False) -> str:
+        """A sum or a trace takes all that stands to its right, so its power needs brackets."""
+        is_operator = isinstance(item, Reduction) or item == sympy.Symbol("trace")
+        if is_operator and level >= PRECEDENCE["Pow"]:
+            return rf"\left({self._print(item)}\right)"
+        return super().parenthesize(item, level, is_neg, strict)
+
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         return symbol_latex(symbol.name.removesuffix(SEQUENCE))
 

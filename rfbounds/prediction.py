@@ -10,10 +10,10 @@ from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.spectrum import Directions
 from rfbounds.empirics.targets import Target, resolve_target
 from rfbounds.errors import InputError
-from rfbounds.model.dataset import Dataset
+from rfbounds.model.dataset import Dataset, Finite
 from rfbounds.model.estimate import Estimate, Exact
 from rfbounds.model.filters import Filter
-from rfbounds.model.problem import Problem, is_plain, schedule
+from rfbounds.model.problem import Problem, is_plain, law_of, schedule
 from rfbounds.model.validation import Array, brief, one_of, whole
 from rfbounds.theory.isotropic import Isotropic, has_heavy_tails, obstacle
 from rfbounds.theory.ridge import fixed_features_risk
@@ -108,10 +108,11 @@ class Measured:
 
     @cached_property
     def stable_step(self) -> float:
-        if not self._directions.is_table:
+        law = law_of(self._draw.problem)
+        if not isinstance(law, Finite):
             return stable_step(self.spectrum)
         rows = np.vstack([rotated for _, rotated in self._directions.rotated()])
-        return stable_step_of_table(rows, self.spectrum.values)
+        return stable_step_of_table(rows, self.spectrum.values, law.weights)
 
     def risk(self, problem: Problem) -> dict[str, float]:
         from_fit = isinstance(problem.init, str) and problem.init == "min-norm"

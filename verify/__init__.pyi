@@ -1,3 +1,4 @@
+from .api import assert_bound as assert_bound
 from .api import assert_rate as assert_rate
 from .api import check_assumptions as check_assumptions
 from .api import check_bound as check_bound

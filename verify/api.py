@@ -23,6 +23,7 @@ from verify.formulas.names import symbol_name
 from verify.models.builtin import built_in
 from verify.models.builtin._problems import setting_of
 from verify.models.function import function_model
+from verify.referee.identical import distinct_runs
 from verify.referee.loop import run_study
 from verify.report.outcome import BoundResult, RateResult, Results
 from verify.results.records import Details
@@ -94,7 +95,7 @@ def check_rate(
     group = Group(sizes=ascending, symbols=[_symbols(along, size, constants or {}) for size in ascending])
     if callable(samples):
         count = EXACT_TRIALS if exact else whole("trials", trials)
-        study = claim.on_model(function_model(_as_model(samples)), group, count)
+        study = claim.on_model(function_model(_as_model(samples), is_users=True), group, count)
     else:
         rows = rows_by_size(samples, sizes)
         study = claim.on_table([replace(group, rows=[rows[i] for i in order])])
@@ -125,7 +126,7 @@ def assert_rate(
     if tight and options.get("statement") in INEQUALITIES:
         raise InputError("tight goes with a rate; for an inequality, read the result's constant")
     result = check_rate(sizes, samples, bound, **options)
-    if result.verdict != Verdict.HOLDS:
+    if not result:
         raise AssertionError(repr(result))
     if tight and result.tightness != "tight":
         raise AssertionError(f"the bound holds, but is not shown to be tight\n{result!r}")
@@ -189,9 +190,21 @@ def check_bound(
     numbers = {
         name: getattr(details, name) for name in BoundResult.__annotations__.keys() & Details.model_fields
     }
+    numbers["study"] = details.local_study
     if statement in INEQUALITIES:
         numbers |= {"constant": details.ratio, "constant_stderr": details.ratio_stderr}
     return BoundResult(worst.verdict, worst.reason, **numbers, _results=Results(record, data.rows))
+
+
+def assert_bound(
+    model: Callable[..., Any] | str, bound: str | Callable[..., float], **options: Any
+) -> BoundResult:
+    """Raise AssertionError unless `check_bound` says that the bound holds."""
+    __tracebackhide__ = True
+    result = check_bound(model, bound, **options)
+    if not result:
+        raise AssertionError(repr(result))
+    return result
 
 
 def check_study(
@@ -226,6 +239,9 @@ class Assumptions(Printed):
     @property
     def met(self) -> bool:
         return all(status == Status.MET for _, status, _ in self.rows)
+
+    def __bool__(self) -> bool:
+        return self.met
 
     def __repr__(self) -> str:
         width = max(len(name) for name, _, _ in self.rows)
@@ -282,7 +298,7 @@ def _as_bound(bound: Any, sizes: Any) -> Any:
 
 
 def _numbers(check: Check, verdict: Verdict, data: Measurements) -> Rate:
-    statement, measured = check.statement, check.drawing.measured
+    statement, measured, data = check.statement, check.drawing.measured, distinct_runs(check, data)
     assert isinstance(statement, BigO | Inequality)
     if isinstance(statement, BigO) and verdict != Verdict.DIVERGED:
         return statement.rate(measured, data)

@@ -20,7 +20,7 @@ from rfbounds.model.text import printable
 MAX_BYTES = 256 * 2**20  # after unpacking
 MAX_VALUES = 10**8  # rows times columns
 
-BACKSLASHES = r"write a path with backslashes in single quotes in TOML, as in 'data\train.csv', or use /"
+BACKSLASHES = r"in TOML, write text with backslashes in single quotes, as in '\gamma' or 'data\train.csv'"
 
 _PACKED: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,

@@ -6,20 +6,44 @@ import warnings
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from rfbounds.datasets._files import check_size, check_unpacked
 from rfbounds.datasets._layout import name_key
+from rfbounds.datasets._numbers import is_number
 from rfbounds.errors import InputError
 from rfbounds.model.validation import one_of
 
-# Numbers stay as they were written, so that 1.10 can be a label and no digit is lost.
-_AS_TEXT = json.JSONDecoder(
-    parse_float=str,
-    parse_int=str,
+
+class _Written(Decimal):
+    """A number that keeps its spelling, so that 1.10 can be a label."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
+class Sheet(NamedTuple):
+    """The cells of a sheet by their row numbers, each a number or text, and a note if it was one of several.
+
+    `uncalculated` marks the formulas that were saved without their values.
+    """
+
+    cells: pd.DataFrame
+    uncalculated: pd.DataFrame
+    notes: list[str]
+
+
+_AS_WRITTEN = json.JSONDecoder(
+    parse_float=_Written,
+    parse_int=_Written,
     parse_constant=str,
     object_hook=lambda record: {key: "null" if value is None else value for key, value in record.items()},
 )
@@ -51,10 +75,7 @@ def read_parquet(content: bytes, path: Path) -> pd.DataFrame:
     return frame.set_axis(range(1, len(frame) + 1))
 
 
-def sheet_as_csv(
-    content: bytes, path: Path, sheet: str | None, wanted: Collection[str]
-) -> tuple[str, list[str]]:
-    """Return one sheet as text, a line for each of its rows, and a note if it was chosen among several."""
+def read_sheet(content: bytes, path: Path, sheet: str | None, wanted: Collection[str]) -> Sheet:
     if not content.startswith(b"PK"):
         raise InputError(f"{path} is an old or a password-protected workbook; save it as .xlsx or as CSV")
     with _reading(path, "Excel workbook"):
@@ -74,10 +95,34 @@ def sheet_as_csv(
         )
     filled = {name: cells for name, cells in sheets.items() if not cells.empty}
     chosen = one_of("sheet", sheet, filled) if sheet is not None else _the_sheet(filled, path, wanted)
-    cells = filled[chosen].map(lambda cell: "#N/A" if pd.isna(cell) else " ".join(str(cell).split()))
-    cells = cells.loc[:, (cells != "").any()]
+    cells = pd.DataFrame(np.frompyfunc(_number_or_text, 1, 1)(filled[chosen].to_numpy()), dtype=object)
+    cells.index += 1
+    uncalculated = pd.DataFrame(False, cells.index, cells.columns)
+    for row, column in _uncalculated(content, book[chosen]) if (cells == "").any(axis=None) else ():
+        if row in cells.index and column - 1 in cells.columns:
+            uncalculated.loc[row, column - 1] = True
+    used = (cells != "").any()
     notes = [f"read the sheet {chosen!r} of {len(filled)}"] if sheet is None and len(filled) > 1 else []
-    return cells.to_csv(header=False, index=False, lineterminator="\n"), notes
+    return Sheet(cells.loc[:, used], uncalculated.loc[:, used], notes)
+
+
+def _number_or_text(cell: Any) -> Any:
+    if pd.isna(cell):  # pandas gives NaN for an error, such as #DIV/0!
+        return "#N/A"
+    return cell if is_number(cell) else " ".join(str(cell).split())
+
+
+def _uncalculated(content: bytes, page: Any) -> Iterator[tuple[int, int]]:
+    """Return the row and column of each formula with no saved value. One whose value is "" has a text type."""
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"):
+        formulas = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[page.title]
+        formulas.reset_dimensions()
+        places = [(cell.row, cell.column) for row in formulas for cell in row if cell.data_type == "f"]
+    return (
+        place for place in places if page.cell(*place).value is None and page.cell(*place).data_type == "n"
+    )
 
 
 def _fill_merged(page: Any) -> None:
@@ -95,7 +140,7 @@ def read_json(text: str, path: Path) -> tuple[pd.DataFrame, str]:
     try:
         while (start := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
             line += text.count("\n", position, start)
-            document, position = _AS_TEXT.raw_decode(text, start)
+            document, position = _AS_WRITTEN.raw_decode(text, start)
             documents[line if line not in documents else max(documents) + 1] = document
             line += text.count("\n", start, position)
     except (json.JSONDecodeError, RecursionError) as error:

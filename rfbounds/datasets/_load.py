@@ -92,7 +92,7 @@ def load(
 
 
 def _columns(given: Column | Iterable[Column]) -> list[Column]:
-    return [given] if isinstance(given, str | int) else list(given)
+    return [given] if isinstance(given, str | int | np.integer) else list(given)
 
 
 def _read(

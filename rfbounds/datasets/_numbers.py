@@ -1,6 +1,7 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
+from numbers import Number
 
 MISSING = (
     "",
@@ -8,7 +9,7 @@ MISSING = (
     "na",
     "n/a",
     "n.a.",
-    "#n/a",
+    *("#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!"),  # a spreadsheet's errors
     "nan",
     "-nan",
     "null",
@@ -35,6 +36,11 @@ def _pattern(decimal: str, groups: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ", '"), ",": _pattern(",", ". '")}
 _TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def is_number(cell: object) -> bool:
+    """Return whether the file stores the cell as a number, which has no decimal mark."""
+    return isinstance(cell, Number) and not isinstance(cell, bool)
 
 
 def is_missing(cell: str) -> bool:

@@ -2,18 +2,19 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rfbounds.datasets import _frames
+from rfbounds.datasets._decimal_mark import decimal_mark, has_commas
 from rfbounds.datasets._files import check_size, decode, read_bytes
 from rfbounds.datasets._layout import Layout, find_layout
-from rfbounds.datasets._numbers import looks_numeric, parse
-from rfbounds.datasets._table import Table, as_strings
+from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
 from rfbounds.model.validation import brief
 
@@ -44,9 +45,7 @@ def read_table(
     """`wanted` names columns that the caller will ask for, which helps to find the header and the sheet."""
     content = content or read_bytes(path)
     if _frames.is_workbook(content):
-        text, notes = _frames.sheet_as_csv(content, path, options.sheet, wanted)
-        table = _delimited(text, path, wanted, replace(options, delimiter=","))
-        return replace(table, notes=notes + table.notes)
+        return _from_sheet(_frames.read_sheet(content, path, options.sheet, wanted), path, wanted, options)
     if options.sheet is not None:
         raise InputError(f"{path} is no workbook, so it has no sheet {options.sheet!r}")
     if _frames.is_parquet(content):
@@ -57,8 +56,17 @@ def read_table(
         return _delimited(text, path, wanted, options)
     if frame.empty:
         raise InputError(f"{path} has no rows of data; check the file")
-    decimal = options.decimal or (_decimal_mark(frame, str(path), unit) if _has_commas(frame) else ".")
-    return replace(Table.of_frame(str(path), frame, unit), decimal=decimal)
+    return _with_mark(Table.of_frame(str(path), frame, unit), options.decimal, is_open=has_commas(frame))
+
+
+def _from_sheet(sheet: _frames.Sheet, path: Path, wanted: Collection[str], options: TableOptions) -> Table:
+    """The header and the rows are found as in delimited text, but the cells keep their types."""
+    text = sheet.cells.to_csv(header=False, index=False, lineterminator="\n")
+    layout = find_layout(text, str(path), wanted, ",", options.header)
+    frame, uncalculated = (each.loc[layout.lines] for each in (sheet.cells, sheet.uncalculated))
+    table = Table(str(path), frame, layout.header or [""] * layout.width, notes=sheet.notes + layout.notes)
+    table.uncalculated = set(np.flatnonzero(uncalculated.any()).tolist())
+    return _with_mark(table, options.decimal, is_open=has_commas(frame))
 
 
 def _delimited(text: str, path: Path, wanted: Collection[str], options: TableOptions) -> Table:
@@ -66,15 +74,20 @@ def _delimited(text: str, path: Path, wanted: Collection[str], options: TableOpt
     check_size(path, len(layout.rows), layout.width)
     written, decimal = cache(partial(_frame, layout, as_text=True)), options.decimal
     frame = written() if decimal == "," else _frame(layout, as_text=False)
-    if decimal is None and (_has_commas(frame) or _points_may_group_thousands(layout)):
-        frame = written()
-        decimal = _decimal_mark(frame, str(path), "line")
+    is_open = decimal is None and (has_commas(frame) or _points_may_group_thousands(layout))
     names = layout.header or [""] * layout.width
-    return Table(str(path), frame, names, decimal or ".", layout.notes, written=written)
+    table = Table(str(path), written() if is_open else frame, names, notes=layout.notes, written=written)
+    return _with_mark(table, decimal, is_open=is_open)
 
 
-def _has_commas(frame: pd.DataFrame) -> bool:
-    return any("," in cell and looks_numeric(cell) for _, cell in _text_cells(frame))
+def _with_mark(table: Table, stated: str | None, *, is_open: bool) -> Table:
+    """Where the whole table does not settle it, the fault may lie in a column that is never used."""
+    if stated or not is_open:
+        return replace(table, decimal=stated or ".")
+    try:
+        return replace(table, decimal=decimal_mark(table.frame, table.where, table.unit))
+    except InputError:
+        return replace(table, mark_set_by=[])
 
 
 def _points_may_group_thousands(layout: Layout) -> bool:
@@ -110,32 +123,3 @@ def _frame(layout: Layout, *, as_text: bool) -> pd.DataFrame:
         **_EXACT,
     )
     return frame.set_axis(layout.lines)
-
-
-def _text_cells(frame: pd.DataFrame) -> Iterator[tuple[object, str]]:
-    for _, column in frame.items():
-        if not pd.api.types.is_numeric_dtype(column):
-            yield from as_strings(column).drop_duplicates().items()
-
-
-def _decimal_mark(frame: pd.DataFrame, where: str, unit: str) -> str:
-    """Choose the mark under which every number reads. "1,234" alone reads under both."""
-    needs: dict[str, tuple[object, str]] = {}
-    unsure = None
-    for line, cell in _text_cells(frame):
-        marks = [mark for mark in ".," if parse(cell, mark) is not None]
-        if len(marks) == 1:
-            needs.setdefault(marks[0], (line, cell))
-        elif marks and re.search(r"\d[.,]\d", cell):
-            unsure = unsure or (line, cell)
-    if len(needs) == 1:
-        return next(iter(needs))
-    if needs:
-        (line, cell), (other_line, other) = needs[","], needs["."]
-        problem = (
-            f"{cell!r} has a decimal comma, but {other!r} on {unit} {other_line} has a point; use one of them"
-        )
-    else:
-        line, cell = unsure or (1, "")
-        problem = f"{cell!r} could have a decimal mark or a thousands separator; set decimal to ',' or '.'"
-    raise InputError(f"{where}, {unit} {line}: {problem}")

@@ -8,8 +8,9 @@ from typing import Self, cast
 import numpy as np
 import pandas as pd
 
+from rfbounds.datasets._decimal_mark import decimal_mark
 from rfbounds.datasets._layout import name_key
-from rfbounds.datasets._numbers import parse
+from rfbounds.datasets._numbers import is_number, parse
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, brief, suggestion
 
@@ -22,6 +23,8 @@ class Table:
     names: empty for a column without one.
     written: gives the cells as they were written, where the frame has turned them into numbers.
     categories: the columns that the source declares to be no numbers, however they look.
+    uncalculated: the columns that hold a formula which was saved without its value.
+    mark_set_by: if the whole table does not settle the decimal mark, the columns that were read so far.
     """
 
     where: str
@@ -32,6 +35,8 @@ class Table:
     unit: str = "line"
     written: Callable[[], pd.DataFrame] | None = None
     categories: set[int] = field(default_factory=set)
+    uncalculated: set[int] = field(default_factory=set)
+    mark_set_by: list[int] | None = None
 
     @classmethod
     def of_frame(cls, where: str, frame: pd.DataFrame, unit: str = "row") -> Self:
@@ -84,7 +89,8 @@ class Table:
 
     def written_numbers(self, column: int) -> Array:
         """Return the number that each cell spells, NaN where it spells none. A float32 0.1 is 0.1."""
-        return np.array([parse(cell, self.decimal) for cell in self.text(column)], dtype=float)
+        marks = np.where(self._are_stored_numbers(column), ".", self.decimal)
+        return np.array(list(map(parse, self.text(column), marks.tolist())), dtype=float)
 
     def numbers(self, column: int, *, may_be_infinite: bool = False) -> Array:
         """Return a column as floats, NaN where missing."""
@@ -95,12 +101,20 @@ class Table:
     ) -> Array | None:
         """A column that is mostly text gives None. In one that is mostly numbers, text is an error."""
         cells = self.frame.iloc[:, column]
+        if column in self.uncalculated:
+            raise InputError(
+                f"{self.where} has formulas in {self.label(column)} that were saved without their values; "
+                "open it in a spreadsheet, recalculate and save"
+            )
         if pd.api.types.is_numeric_dtype(cells):
             values = cells.to_numpy(dtype=float, na_value=np.nan)
         else:
-            codes, distinct = pd.factorize(as_strings(cells))
+            self._settle_mark(column)
+            is_stored = self._are_stored_numbers(column)
+            codes, distinct = pd.factorize(as_strings(cells.mask(is_stored)))
             parsed = [parse(cell, self.decimal) for cell in distinct]
             values = np.array(parsed, dtype=float)[codes]
+            values[is_stored] = cells[is_stored].to_numpy(dtype=float)
             if (bad := np.array([number is None for number in parsed])[codes]).any():
                 if not is_needed and bad.sum() > np.sum(~np.isnan(values)):
                     return None
@@ -108,6 +122,17 @@ class Table:
         if np.isinf(values).any() and not may_be_infinite:
             raise self._fault(column, np.isinf(values), "is infinite; correct it or remove the row")
         return values
+
+    def _settle_mark(self, column: int) -> None:
+        if self.mark_set_by is not None:
+            self.mark_set_by.append(column)
+            self.decimal = decimal_mark(self.frame.iloc[:, self.mark_set_by], self.where, self.unit)
+
+    def _are_stored_numbers(self, column: int) -> np.ndarray:
+        cells = self.frame.iloc[:, column]
+        if pd.api.types.is_object_dtype(cells):
+            return np.array(list(map(is_number, cells)), dtype=bool)
+        return np.full(len(cells), pd.api.types.is_numeric_dtype(cells))
 
     def _fault(self, column: int, bad: np.ndarray, problem: str) -> InputError:
         row = int(bad.argmax())

@@ -1,7 +1,7 @@
 """One trial's randomness, and all that follows from it whatever the step size, noise level or target."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -21,12 +21,20 @@ KEPT_ENTRIES = 2**23  # training features up to this size are kept for the next 
 
 @dataclass(eq=False)
 class Batch:
-    """Consecutive samples: their positions, inputs, features, and labels if the data has any."""
+    """Consecutive samples: their positions, inputs, features, and labels if the data has any.
+
+    Only the rows of a whole table can have `weights`, whose mean over the table is 1.
+    """
 
     rows: slice
     X: Array
     Phi: Array
     labels: Array | None
+    weights: Array | None = None
+
+    def weighted(self, values: Array) -> Array:
+        """Return the values, shape (rows,) or (rows, k), each times the weight of its row."""
+        return values if self.weights is None else (values.T * self.weights).T
 
     @cached_property
     def grams(self) -> list[Array]:
@@ -106,7 +114,11 @@ class Draw:
         return list(self._table(cast(Finite, law_of(self.problem))))
 
     def _table(self, law: Finite) -> Iterator[Batch]:
-        return (self._batch(rows, *law.rows(rows)) for rows in chunks(len(law.dataset.X)))
+        weights = law.dataset.weights
+        for rows in chunks(len(law.dataset.X)):
+            yield replace(
+                self._batch(rows, *law.rows(rows)), weights=None if weights is None else weights[rows]
+            )
 
     def _batch(self, rows: slice, X: Array, labels: Array | None) -> Batch:
         return Batch(rows, X, features(self.problem, X, self.W), labels)
@@ -115,7 +127,7 @@ class Draw:
 def second_moment(batches: Iterator[Batch]) -> Array:
     """Return the mean of phi phi^T over the batches."""
     batch = next(batches)
-    total = batch.Phi.T @ batch.Phi
+    total = batch.Phi.T @ batch.weighted(batch.Phi)
     for batch in batches:
-        total += batch.Phi.T @ batch.Phi
+        total += batch.Phi.T @ batch.weighted(batch.Phi)
     return total / batch.rows.stop

@@ -39,10 +39,11 @@ class Directions:
         second, total = np.zeros((2, self._draw.problem.p))
         for batch, rotated in self.rotated():
             square = rotated**2
-            second += square.sum(axis=0)
+            weighted = batch.weighted(square)
+            second += weighted.sum(axis=0)
             if target is None:
-                total += np.einsum("ij,ij->j", square, square)
+                total += np.einsum("ij,ij->j", weighted, square)
             else:
-                total += (target.values(batch) - batch.Phi @ target.theta) ** 2 @ square
+                total += (target.values(batch) - batch.Phi @ target.theta) ** 2 @ weighted
         scale = second**2 / batch.rows.stop if target is None else second
         return np.divide(total, scale, out=np.zeros_like(total), where=scale > 0)

@@ -74,9 +74,9 @@ def _target_moments(problem: Problem, draw: Draw) -> tuple[Array, Array, float]:
     for batch in draw.population():
         f = given_values(problem, batch.X, batch.labels)
         if not is_summed:
-            gram += batch.Phi.T @ batch.Phi
-        correlation += f @ batch.Phi
-        power += float(f @ f)
+            gram += batch.Phi.T @ batch.weighted(batch.Phi)
+        correlation += batch.weighted(f) @ batch.Phi
+        power += float(batch.weighted(f) @ f)
     count = batch.rows.stop
     return draw.Sigma if is_summed else gram / count, correlation / count, power / count
 

@@ -26,7 +26,7 @@ def exact_covariance(problem: Problem, W: Array) -> Array | None:
         X = law.dataset.X
         total = np.zeros((problem.p, problem.p))
         for rows in chunks(len(X)):
-            Phi = features(problem, X[rows], W)
+            Phi = features(problem, X[rows], W) * np.sqrt(law.weights[rows, None])
             total += Phi.T @ Phi
         return total / len(X)
     gram = None if isinstance(law, Sampled) else activation_of(problem).gram(law, W / np.sqrt(problem.d))

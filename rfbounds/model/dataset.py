@@ -20,6 +20,7 @@ class Dataset:
     """Inputs X, shape (N, d), with optional labels y, shape (N,). Both are read-only copies.
 
     `columns` names the inputs, if they have names. `notes` says what a reader dropped or converted.
+    `weights` is None, except in a `stand_in` for a larger set. They have mean 1.
     """
 
     X: Array
@@ -27,6 +28,7 @@ class Dataset:
     name: str
     columns: tuple[str, ...]
     notes: tuple[str, ...]
+    weights: Array | None = None
 
     def __init__(
         self,
@@ -53,6 +55,23 @@ class Dataset:
             standardize(self.X, self.X, scaling), y, self.name, columns=self.columns, notes=self.notes
         )
 
+    def stand_in(self, rows: int, rng: np.random.Generator) -> "Dataset":
+        """Return so many weighted rows, which as a distribution have the same moments on average.
+
+        A few long rows can set the stable step, and a few large labels the noise. So a tenth of the places go
+        to those, each with its true weight, and the other rows are sampled.
+        """
+        sizes = [np.einsum("ij,ij->i", self.X, self.X), *([] if self.y is None else [np.abs(self.y)])]
+        count = rows // (10 * len(sizes))
+        extreme = np.unique([np.argsort(-size, kind="stable")[:count] for size in sizes])
+        others = np.delete(np.arange(len(self.X)), extreme)
+        sampled = rng.choice(others, rows - len(extreme), replace=False)
+        kept = np.union1d(extreme, sampled)
+        stands_for = np.where(np.isin(kept, extreme), 1, len(others) / len(sampled))
+        smaller = Dataset(self.X[kept], None if self.y is None else self.y[kept], self.name)
+        smaller.__dict__.update(weights=stands_for / stands_for.mean())
+        return smaller
+
     def __repr__(self) -> str:
         rows, d = self.X.shape
         return f"Dataset({self.name!r}, {rows} rows, d={d}{', no labels' if self.y is None else ''})"
@@ -76,7 +95,7 @@ def standardize(X: Array, reference: Array, scaling: str = "global") -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Finite(Law):
-    """The uniform distribution on the rows of a data set."""
+    """The distribution on the rows of a data set: uniform, unless they have weights."""
 
     dataset: Dataset
 
@@ -84,17 +103,24 @@ class Finite(Law):
         return self.labelled_sample(rng, n)[0]
 
     def labelled_sample(self, rng: np.random.Generator, n: int) -> tuple[Array, Array | None]:
-        return self.rows(rng.integers(len(self.dataset.X), size=n))
+        if self.dataset.weights is None:
+            return self.rows(rng.integers(len(self.dataset.X), size=n))
+        return self.rows(rng.choice(len(self.weights), n, p=self.weights / len(self.weights)))
+
+    @cached_property
+    def weights(self) -> Array:
+        """Those of the rows, with mean 1."""
+        return np.ones(len(self.dataset.X)) if self.dataset.weights is None else self.dataset.weights
 
     def rows(self, index: slice | NDArray[np.int64]) -> tuple[Array, Array | None]:
         return self.dataset.X[index], None if self.dataset.y is None else self.dataset.y[index]
 
     @cached_property
     def variances(self) -> Array:
-        X = self.dataset.X
+        X = self.dataset.X * np.sqrt(self.weights)[:, None]
         return np.maximum(np.linalg.eigvalsh(X.T @ X / len(X)), 0)
 
     @cached_property
     def radius(self) -> Rule:
         lengths = np.sqrt(np.mean(self.dataset.X**2, axis=1))
-        return compress(Rule(lengths, np.full(len(lengths), 1 / len(lengths))))
+        return compress(Rule(lengths, self.weights / len(lengths)))

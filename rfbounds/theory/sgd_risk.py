@@ -71,16 +71,18 @@ def stable_step(spectrum: Spectrum) -> float:
     return float(ceiling if load(ceiling) <= 0 else brentq(load, 0, ceiling, xtol=1e-14 * ceiling))
 
 
-def stable_step_of_table(rotated: Array, values: Array) -> float:
+def stable_step_of_table(rotated: Array, values: Array, weights: Array | float = 1.0) -> float:
     """Return the exact limit for features drawn from the rows of `rotated`, given in the eigenbasis.
 
     The whole second moment C contracts while g E[(phi^T C phi) phi phi^T] stays under Sigma C + C Sigma
     (Défossez and Bach, 2015). A few long rows can set this limit, and the diagonal recursion misses them.
+    The rows' `weights` have mean 1. They enter that fourth moment as their fourth roots would in the rows.
     """
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     kept = values > 1e-12 * values.max()
-    Phi, sums = rotated[:, kept], np.add.outer(values[kept], values[kept])
+    Phi = rotated[:, kept] * np.reshape(weights, (-1, 1)) ** 0.25
+    sums = np.add.outer(values[kept], values[kept])
     if len(Phi) < 3 or not kept.any():
         return (
             float(1 / np.linalg.eigvalsh(_table_operator(Phi, sums, np.eye(len(Phi))))[-1])

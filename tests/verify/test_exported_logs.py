@@ -66,7 +66,7 @@ def test_what_only_failed_runs_record_is_no_other_metric(judge, tmp_path):
     frame.assign(risk=frame.risk.mask(failed), crashed_after=np.where(failed, 12.5, np.nan)).to_csv(
         tmp_path / "t.csv"
     )
-    assert "Every trial is missing at n = 25600" in judge(tmp_path / "t.csv").checks[0]["reason"]
+    assert "7 of 30 runs are lost" in judge(tmp_path / "t.csv").checks[0]["reason"]
 
 
 @pytest.mark.parametrize("lost", [[25600], [400], [100]])
@@ -163,7 +163,7 @@ def test_a_stray_gap_among_the_labels_is_a_missing_value_and_an_accent_is_one_le
     frame.to_csv(tmp_path / "t.csv")
     run = judge(tmp_path / "t.csv", "risk", "n", "1/n", "--group=key")
     assert verdicts(run) == {("café",): "holds", ("b",): "violated"}
-    assert "dropped 2 of 60 rows" in run.stderr
+    assert "found 2 of 60 rows" in run.stderr
 
 
 def test_long_whole_numbers_beside_a_null_keep_their_digits(judge, tmp_path):
@@ -224,7 +224,8 @@ def test_escape_codes_do_not_reach_the_terminal(judge, cli, tmp_path):
     assert all("\\x1b" in text and text.replace("\n", "").isprintable() for text in texts)
 
 
-def test_the_readers_options_are_on_the_command_line_and_in_the_rerun_command(cli, tmp_path):
+def test_the_readers_options_are_on_the_command_line_and_in_the_rerun_command(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
     rows = [f"{rng.random():.3f}:{'rgb'[i % 3]}:{i * i}:{['-1', '1', '2'][i % 5 % 3]}" for i in range(60)]
     (tmp_path / "t.txt").write_text("\n".join(rows).replace(".", ","))

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from verify.referee.loop import run_study
+from verify.running.recheck import CheckedStore
 from verify.running.runner import Runner
-from verify.running.store import Store
 from verify.study.library import THEOREMS, entries
 from verify.study.reading import Reader, parsed
 from verify.study.schema import STATEMENTS
@@ -32,7 +32,7 @@ def false_twin(study, claim, details):
 
 @pytest.mark.parametrize("name", entries())
 def test_a_theorem_is_not_contradicted_and_its_false_twin_is_caught(name, tmp_path):
-    study, store = parsed(entries()[name])[0], Store(tmp_path, 0, print)
+    study, store = parsed(entries()[name])[0], CheckedStore(tmp_path, 0, print)
     checks = checks_of(study, store)
     for check in checks:
         allowed = ["violated"] if check.expected == "violated" else ["holds", "inconclusive"]

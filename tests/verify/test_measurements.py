@@ -58,7 +58,7 @@ def test_a_wrong_bound_exits_1(cli, arguments, runs):
 def test_a_size_that_lost_every_trial_is_not_passed_over(cli, arguments, runs):
     runs.loc[runs.n == 256, "Test risk"] = np.nan
     (check,) = cli(*arguments(runs[runs.zeta == 0], "n")).checks
-    assert (check["verdict"], check["reason"][:34]) == ("inconclusive", "Every trial is missing at n = 256.")
+    assert (check["verdict"], check["reason"][:22]) == ("inconclusive", "16 of 67 runs are lost")
 
 
 def test_small_sizes_tend_to_zero_and_an_unclear_limit_is_refused():
@@ -78,22 +78,22 @@ def test_an_inequality(cli, arguments, runs):
 
 def test_strict_fails_an_undecided_check(cli, arguments, runs):
     runs["Test risk"] = runs.n / (runs.n + 100)
-    assert [cli(*arguments(runs, "1", *strict)).status for strict in ((), ("--strict",))] == [0, 1]
+    assert [cli(*arguments(runs, "1", "--pool", *strict)).status for strict in ((), ("--strict",))] == [0, 1]
 
 
 def test_dropped_and_pooled_rows_are_counted_aloud(cli, arguments, runs):
     runs.iloc[3, -1] = np.nan
-    said = cli(*arguments(runs, "n")).stderr
-    assert "dropped 1 of 134 rows with a missing value (line 5)" in said
+    said = cli(*arguments(runs, "n", "--pool")).stderr
+    assert "found 1 of 134 rows with a missing value (line 5)" in said
     assert "pooled rows that differ in Method" in said
 
 
 @pytest.mark.parametrize(
     ("bound", "more", "message"),
     [
-        ("n^zeta", (), "add zeta to --group"),
+        ("n^zeta", ("--pool",), "add zeta to --group"),
         ("n^zita", (), "did you mean 'zeta'"),
-        ("1", ("--group", "m"), "at least 4 sizes"),
+        ("1", ("--group", "m", "--pool"), "at least 4 sizes"),
         ("1", ("--seed", "1"), "--seed does not go with --measurements"),
     ],
 )
@@ -117,7 +117,7 @@ def test_every_way_in_writes_the_same_record(cli, arguments, runs, tmp_path):
     spec = {"model": lambda rng, n: squared_mean(n, rng), "sweep": {"n": SIZES}, "claims": [{"rate": "1/n"}]}
     function = stored(check_rate(SIZES, squared_mean, "1/n", seed=7, trials=24))
     study = stored(check_study(spec, seed=7, trials=24))
-    table = json.loads((cli(*arguments(runs, "n")).out / "results.json").read_bytes())
+    table = json.loads((cli(*arguments(runs, "n", "--pool")).out / "results.json").read_bytes())
     assert [results["seed"] for results in (function, study, table)] == [7, 7, None]
     assert function["checks"][0]["details"] == study["checks"][0]["details"]
     for key in ("claims", "checks"):

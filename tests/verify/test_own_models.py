@@ -9,6 +9,7 @@ import pytest
 from rfbounds import InputError
 from verify import check_study
 from verify.models import builtin, user_code
+from verify.running.workers import stop_lone_worker
 
 SIMULATION = """\
 import numpy as np
@@ -30,6 +31,7 @@ quantity = "error"
 rate = "sqrt(d/n)"
 """
 SIZES = {"sweep": {"n": [16, 64, 256, 1024]}}
+RECHECKS = 2 * 4  # one stored trial at each setting
 
 
 @pytest.fixture
@@ -54,28 +56,31 @@ def calls(tmp_path):
     return lambda: len((tmp_path / "calls").read_text().split())
 
 
-def test_cases_are_judged_and_no_trial_runs_twice(cli, own, calls):
+def test_cases_are_judged_and_stored_trials_are_reused(cli, own, calls):
     first = cli(*own())
     assert (first.status, calls()) == (0, 2 * 4 * 12)
     assert [(check["case"], check["verdict"]) for check in first.checks] == [
         ({"d": 20}, "holds"),
         ({"d": 40}, "holds"),
     ]
-    assert (cli(*own()).checks, calls()) == (first.checks, 0)
+    assert (cli(*own()).checks, calls()) == (first.checks, RECHECKS)
     cli(*own(study=STUDY.replace("12", "13")))
-    assert calls() == 2 * 4
+    assert calls() == RECHECKS + 2 * 4
 
 
 def test_another_claim_uses_what_was_already_returned(cli, own, calls):
     cli(*own())
-    assert (cli(*own(study=STUDY.replace('"error"', '"Root_error^2"'))).status, calls()) == (0, 0)
+    assert (cli(*own(study=STUDY.replace('"error"', '"Root_error^2"'))).status, calls()) == (0, RECHECKS)
 
 
 def test_workers_give_the_same_numbers_even_if_the_file_is_called_verify(cli, own, tmp_path):
     assert cli(*own(name="verify.py"), "--jobs", 2, out=tmp_path / "two").checks == cli(*own()).checks
 
 
-def test_a_violation_is_confirmed_on_fresh_draws_and_its_command_reruns_it(cli, own, calls):
+def test_a_violation_is_confirmed_on_fresh_draws_and_its_command_reruns_it(
+    cli, own, calls, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     result = cli(*own(study=STUDY.replace("sqrt(d/n)", "d/n^2")))
     assert (result.status, calls()) == (1, 2 * 2 * 4 * 12)
     assert [(check["verdict"], check["confirmed"]) for check in result.checks] == [("violated", True)] * 2
@@ -109,6 +114,7 @@ def test_the_key_covers_a_module_from_elsewhere(cli, own, tmp_path, monkeypatch)
     for power in ("0", "1.0"):
         (tmp_path / "lib" / "far.py").write_text(f"power = {power}")
         user_code._imported.cache_clear()  # as in a new process
+        stop_lone_worker()
         exponents.append(cli(*arguments).checks[0]["details"]["exponent"])
         del sys.modules["far"]
     assert exponents[1] == pytest.approx(exponents[0] + 1)
@@ -118,7 +124,7 @@ def test_the_key_covers_the_file_and_no_other_beside_it(cli, own, calls, tmp_pat
     exponent = cli(*own()).checks[0]["details"]["exponent"]
     (tmp_path / "plot.py").write_text("colour = 'red'")
     cli(*own())
-    assert calls() == 0
+    assert calls() == RECHECKS
     assert cli(*own("** 2)", "** 2) * n")).checks[0]["details"]["exponent"] == pytest.approx(exponent + 1)
 
 

@@ -142,10 +142,11 @@ def files(tmp_path):
     return tmp_path / "study.toml", "--model", f"{tmp_path / 'sim.py'}:simulate"
 
 
-def test_the_printed_command_reuses_the_folder_and_decides_what_was_left(cli, files, tmp_path):
+def test_the_printed_command_reuses_the_folder_and_decides_what_was_left(cli, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     first = cli(*files, "--trials", 20, out=tmp_path / "my report")
     (line,) = (line for line in first.stdout.splitlines() if line.startswith("To decide more: "))
-    assert first.checks[0]["next"]["command"] in line
+    assert first.checks[0]["next"]["command"] in line.replace(f"{tmp_path}/", "")
     words = shlex.split(line)
     second = cli(*words[words.index(str(files[0])) :])
     assert "reusing" in second.stderr

@@ -1,6 +1,7 @@
 """The search: planted bounds, what it leaves out, its study files, tables, and the budget."""
 
 import json
+import tomllib
 from itertools import product
 from math import inf
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 import sympy
 
 from benchmarks.search import TRUTHS
+from rfbounds import InputError
 from verify import check_bound, check_rate, check_study
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -233,3 +235,51 @@ def test_a_false_bound_on_a_table_that_is_no_square_of_doublings_does_not_hold(c
 def test_a_variable_that_nothing_uses_is_refused():
     with pytest.raises(ValueError, match="no formula uses it"):
         check_bound(error, "1", for_all=N_AND_D | {"k": (1, inf)})
+
+
+def test_a_rate_on_a_region_that_its_condition_leaves_bounded_is_refused():
+    region = {"n": (4, inf), "K": (16, inf)}
+    with pytest.raises(InputError, match="no variable reach its limit"):
+        check_bound(lambda rng, n, K: 1 / K, "1/(n*K)", for_all=region, when="n*K <= 100000")
+    measured = check_bound(
+        lambda rng, n, K: {"value": 1 / K, "work": n * K},
+        "1/(n*K)",
+        for_all=region,
+        when="work <= 500",
+        exact=True,
+    )
+    assert measured.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("when", ["d <= n", "d <= 0.37*n", "d <= 100", "n*d >= 1000"])
+def test_a_condition_never_moves_a_start(when):
+    def model(rng, n: int, d: int):
+        return d / n
+
+    found = check_bound(model, "d/n", for_all={"n": (16, inf), "d": (10, inf)}, when=when, exact=True)
+    assert (found.verdict, found.region["d"][0]) == ("holds", 10)
+
+
+def test_a_path_along_the_edge_of_a_condition_is_named_and_replayed():
+    def model(rng, n: int, d: int):
+        return d / (n - d + 1)
+
+    found = check_bound(model, "d/n", for_all={"n": (16, inf), "d": (10, inf)}, when="d <= n", exact=True)
+    assert (found.verdict, found.path) == ("violated", {"n": 1, "d": 1})
+    assert check_study(tomllib.loads(found.study), model=model).checks[0]["verdict"] == "violated"
+
+
+@pytest.mark.parametrize(
+    "bound",
+    ["sqrt(d)/n if n >= 4 and d >= 1 else 1", "sqrt(d)/n if 1 <= d <= 1e9 else 1", "sqrt(d)*log(exp(1)+1)/n"],
+)
+def test_a_bound_with_any_formula_in_it_is_repaired(bound):
+    found = check_bound(lambda rng, n, d: d / n, bound, for_all=N_AND_D, exact=True, budget=10)
+    assert found.verdict == "violated"
+    assert check_bound(lambda rng, n, d: d / n, found.repair, for_all=N_AND_D, exact=True, budget=10)
+
+
+def test_a_repair_that_fails_does_not_cost_the_verdict():
+    longest = "sqrt(d)/n".ljust(499, "0").replace("n0", "n*1.", 1)[:500]
+    found = check_bound(lambda rng, n, d: d / n, longest, for_all=N_AND_D, exact=True)
+    assert (found.verdict, found.repair, "No repair is offered" in found.reason) == ("violated", None, True)

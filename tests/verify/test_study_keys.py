@@ -50,6 +50,7 @@ def test_expect_is_recorded_and_never_feeds_the_verdict():
 def test_checks_inherit_from_their_claim_and_combine_its_cases():
     claim = {
         "rate": "1/n",
+        "exact": True,
         "cases": {"kind": [{"name": "slow", "a": 0.5}, {"name": "fast", "a": 2}]},
         "checks": [{}, {"at_most": 9, "cases": {"b": [0, 9]}, "only": "a > 1", "label": "{kind} + {b}"}],
     }
@@ -100,12 +101,14 @@ def test_largest_over_takes_the_worst_change_at_each_point():
 
 def test_a_premise_that_does_not_hold_leaves_the_claim_open():
     claims = [{"rate": 1, "given": {"quantity": "z", "at_most": limit}} for limit in (99, 1)]
-    assert [check["verdict"] for check in run(*claims).checks] == ["holds", "inconclusive"]
+    assert [check["verdict"] for check in run(*claims, exact=True).checks] == ["holds", "inconclusive"]
 
 
 def test_a_window_and_a_rival_quantity():
     peak = {"shape": "peak", "at": 2}
-    checks = run(peak, peak | {"window": [2, 8]}, {"beats": "z"}, {"quantity": "z", "beats": "y"}).checks
+    checks = run(
+        peak, peak | {"window": [2, 8]}, {"beats": "z"}, {"quantity": "z", "beats": "y"}, exact=True
+    ).checks
     assert [check["verdict"] for check in checks] == ["violated", "holds", "holds", "violated"]
 
 

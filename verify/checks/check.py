@@ -47,6 +47,7 @@ class Check:
     """One claim on one case.
 
     expected: only ever compared with the verdict; `because` explains it.
+    is_exact: trials that agree are known to be the value itself.
     premise: must hold before this check can be decided.
     doubt: why it cannot hold, however its measurements look.
     remarks: what its model has to add to the reason, if anything.
@@ -59,6 +60,7 @@ class Check:
     assumptions: tuple[Assumption, ...] = ()
     expected: Verdict = Verdict.HOLDS
     because: str = ""
+    is_exact: bool = False
     premise: "Check | None" = None
     doubt: str = ""
     remarks: tuple[Reading, ...] = ()

@@ -91,13 +91,11 @@ class Inequality:
             )
         if bound.min() <= 0:
             return judgement, {}
-        ratio, error = extreme_ratio(per_row(np.mean, rows), standard_errors(rows), bound, self.side)
+        means = per_row(np.mean, rows)
+        ratio, error = extreme_ratio(means, standard_errors(rows), bound, self.side)
+        place = places[int(np.argmax(self.side * means / bound))]
         extreme = "largest" if self.side == Side.UPPER else "smallest"
         of = "of that quantile " if self.probability else ""
-        room = (
-            f"The {extreme} ratio {of}to the bound is {plus_minus(ratio, error if error < np.inf else None)}."
-        )
-        return replace(judgement, reason=f"{judgement.reason} {room}"), {
-            "ratio": ratio,
-            "ratio_stderr": error,
-        }
+        size = plus_minus(ratio, error if error < np.inf else None)
+        reason = f"{judgement.reason} The {extreme} ratio {of}to the bound is {size}, at {place}."
+        return replace(judgement, reason=reason), {"ratio": ratio, "ratio_stderr": error}

@@ -12,6 +12,7 @@ from verify.checks.path import Path, Point
 from verify.checks.series import Series
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_name
+from verify.running.cells import MAX_SIZE
 from verify.running.measurements import Measurements
 from verify.verdicts.intervals import Rows
 from verify.verdicts.judgement import Side
@@ -26,13 +27,14 @@ Spot = tuple[int, ...]  # a position on each axis
 class Axis:
     """An open axis doubles from its start, or with `sign` -1 halves. A closed one, with sign 0, lists its `levels`.
 
-    So does an open one of a table.
+    So does an open one of a table. With a `second` value, the doublings start from there.
     """
 
     name: str
     sign: int
     start: float
     levels: tuple[float, ...] = ()
+    second: float | None = None
 
     def has(self, position: int) -> bool:
         return position >= 0 and (not self.levels or position < len(self.levels))
@@ -40,8 +42,12 @@ class Axis:
     def value(self, position: int) -> float:
         if self.levels:
             return self.levels[position]
-        value = self.start * 2.0 ** (self.sign * position)
-        return int(value) if value % 1 == 0 and value < 2**53 else value
+        if self.second and position:
+            value = self.second * 2.0 ** (self.sign * (position - 1))
+        else:
+            value = self.start * 2.0 ** (self.sign * position)
+        is_size = isinstance(self.start, int) or value <= MAX_SIZE
+        return int(value) if value % 1 == 0 and is_size else value
 
     def distance(self, position: int) -> float:
         """From the start towards the limit, in logs."""
@@ -81,6 +87,7 @@ class Search:
     as_sweep: a study file for the fixed values, the swept variable with its values, and the ties to it.
     pooled: constants of the model that are measured once; `constants` holds them once they are.
     spots: all that there are, for a table. doubt: why it cannot hold, however its measurements look.
+    note: what a reader must be told of them in any case.
     """
 
     axes: tuple[Axis, ...]
@@ -100,6 +107,7 @@ class Search:
     constants: Mapping[str, float] = field(default_factory=dict)
     spots: tuple[Spot, ...] = ()
     doubt: str = ""
+    note: str = ""
 
     @property
     def open(self) -> list[int]:

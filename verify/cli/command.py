@@ -4,7 +4,7 @@ import shlex
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,12 @@ from verify.report.outline import Outline
 from verify.report.plain_text import FEW_CHECKS, is_surprise, text_lines
 from verify.results.folder import CELLS, as_argument, prepare, rerun_option
 from verify.results.ledger import COUNTEREXAMPLES
+from verify.results.paths import shareable
 from verify.running import cluster, forecast
+from verify.running.cells import Failed, Fault
+from verify.running.measurements import Measurements
+from verify.running.recheck import CheckedStore
 from verify.running.runner import Runner
-from verify.running.store import Store
 from verify.running.workers import warm_up
 from verify.study.library import entries, entry, library_study
 from verify.study.reading import LIBRARY, Reader, parsed, select
@@ -49,7 +52,7 @@ def run(options: Namespace) -> int:
             terminal.show(f"{claim.id:<{width}}  {claim.title}")
         return 0
     seed = study.seed if options.seed is None else options.seed
-    store = Store(options.out / CELLS, seed, terminal.say, read_only=options.dry_run)
+    store = CheckedStore(options.out / CELLS, seed, terminal.say, read_only=options.dry_run)
     if options.dry_run:
         cells, stored = Runner(seed, jobs, store, keep_going=True).forecast(first_needs(study))
         for line in forecast.describe(cells, stored, jobs):
@@ -63,15 +66,14 @@ def run(options: Namespace) -> int:
     with ExitStack() as stack:
         remote = stack.enter_context(cluster.connect(options.scheduler)) if options.scheduler else None
         runner = Runner(seed, jobs, store, remote, keep_going=True, watch=with_progress, say=terminal.say)
-        record, data = run_study(study, runner, partial(_rerun_command, options, seed))
-    failures = data.failures()
-    for failure in failures:
-        terminal.say(f"error: {failure}")
+        record, data = run_study(study, runner, partial(_rerun_command, _with_shareable_paths(options), seed))
+    failures = _report_failures(study, data)
     outline = Outline(record)
     for line in text_lines(outline, strict=options.strict):
         terminal.show(line)
-    if commands := [check.next.command for check in record.checks if check.next and check.next.command]:
-        terminal.show(f"To decide more: {commands[0]} {shlex.quote(f'--out={options.out}')}")
+    if budgets := [check.next.budget for check in record.checks if check.next and check.next.command]:
+        command = _rerun_command(options, seed, None, budgets[0])
+        terminal.show(f"To decide more: {command} {shlex.quote(f'--out={options.out}')}")
     terminal.say("Drawing the report")
     page = Results(record, data.rows, study.inputs).write(options.out, jobs=jobs, say=terminal.say)
     model = [f"--model={options.model}"] if options.model else []
@@ -82,9 +84,24 @@ def run(options: Namespace) -> int:
         )
     terminal.show(f"Report: {page}")
     surprises = [check for check in record.checks if is_surprise(check, options.strict)]
-    if failures and data.ran_out_of_memory and all(check.details.error for check in surprises):
+    is_fatal = any(failure.fault != Fault.ERROR for failure in failures)
+    if is_fatal and all(check.details.error for check in surprises):
         return 2
     return 1 if failures or surprises else 0
+
+
+def _report_failures(study: Study, data: Measurements) -> list[Failed]:
+    """Say where each error first struck. Where a search or a longer sweep runs out of memory, it simply ends."""
+    found: dict[str, Failed] = {}
+    stated = cache(lambda: {(need.experiment, need.setting) for need in first_needs(study)})
+    for experiment, setting, failure in data.failures():
+        is_edge = failure.fault == Fault.MEMORY and (experiment, setting) not in stated()
+        if not is_edge and failure.message not in found:
+            found[failure.message] = failure
+            terminal.say(
+                f"error: {experiment.name} at {setting} failed: {failure.traceback or failure.message}"
+            )
+    return list(found.values())
 
 
 def _show_library(name: str) -> int:
@@ -112,7 +129,7 @@ def _whole_study(options: Namespace) -> Study:
     if options.measurements:
         # They need pandas, which is slow to import.
         from rfbounds.datasets._reading import TableOptions
-        from verify.study.tabulated import table_study
+        from verify.study.tabulated import RowOptions, table_study
 
         keys = {
             name: getattr(options, name)
@@ -121,7 +138,13 @@ def _whole_study(options: Namespace) -> Study:
         keys |= {"statement": "at_most"} if options.inequality else {}
         claim = Bounded(**{name: value for name, value in keys.items() if value is not None})
         reading = TableOptions(**{name: getattr(options, name) for name in FILE_OPTIONS})
-        return table_study(options.measurements, claim, _names(options.group), options.where or [], reading)
+        rows = RowOptions(
+            groups=_names(options.group),
+            where=options.where or [],
+            pool=options.pool,
+            drop_lost=options.drop_lost,
+        )
+        return table_study(options.measurements.expanduser(), claim, rows, reading)
     overrides: dict[str, Any] = {} if options.budget is None else {"budget": options.budget}
     data = {"path": options.data or "mnist"}
     for name in (*DATA_OPTIONS, *FILE_OPTIONS):
@@ -139,11 +162,20 @@ def _whole_study(options: Namespace) -> Study:
         return library_study(options.library, reader)
     if options.data:
         return reader.build({"data": data}, Path())
-    return reader.read(options.study or LIBRARY / "talk.toml")
+    return reader.read(options.study.expanduser() if options.study else LIBRARY / "talk.toml")
 
 
 def _names(listed: str | None) -> list[str]:
     return [name.strip() for name in (listed or "").split(",") if name.strip()]
+
+
+def _with_shareable_paths(options: Namespace) -> Namespace:
+    given = {name: getattr(options, name) for name in ("study", "measurements", "data", "labels")}
+    paths = {name: type(path)(shareable(path)) for name, path in given.items() if path}
+    if options.model:
+        file, _, function = options.model.rpartition(":")
+        paths["model"] = f"{shareable(file)}:{function}"
+    return Namespace(**vars(options) | paths)
 
 
 def _rerun_command(options: Namespace, seed: int, claim: str | None, budget: float | None) -> str:

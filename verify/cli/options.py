@@ -24,7 +24,18 @@ SOURCES = {
 }
 STATEMENT_OPTIONS = ("statement", "probability", "statistic", "exact")
 FORMULA_FLAGS = ("--value", "--bound", "--where", "--classes")
-TABLE_OPTIONS = ("value", "along", "bound", "group", "where", "to_zero", "inequality", *STATEMENT_OPTIONS)
+TABLE_OPTIONS = (
+    "value",
+    "along",
+    "bound",
+    "group",
+    "where",
+    "pool",
+    "drop_lost",
+    "to_zero",
+    "inequality",
+    *STATEMENT_OPTIONS,
+)
 FILE_OPTIONS = ("delimiter", "decimal", "header", "sheet")  # of any table
 DATA_OPTIONS = (
     "target",
@@ -79,7 +90,7 @@ def parser() -> Parser:
         metavar="STUDY.toml",
         help="your own study, in place of the built-in one",
     )
-    add("--model", metavar="FILE:FUNCTION", help="the study's model, such as sim.py:simulate")
+    add("--model", metavar="FILE:FUNCTION", help="the study's model, such as sim.py:simulate or pkg.mod:fn")
     add(
         "--preset",
         metavar="NAME",
@@ -142,11 +153,12 @@ def parser() -> Parser:
     add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
     add(
         "--where",
-        "--filter",
         action="append",
         metavar="TEST",
         help='keep only such rows: "split=val", or "step >= 100"',
     )
+    add("--pool", action="store_true", help="rows that differ in a setting are trials of one experiment")
+    add("--drop-lost", action="store_true", help="judge the runs that have a value, and say so")
     add("--to-zero", action=BooleanOptionalAction, help="the swept variable tends to 0 (if it is at most 1)")
     add(
         "--statement",

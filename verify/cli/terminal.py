@@ -59,8 +59,9 @@ def run_command(action: Callable[[], int]) -> int:
             f"error: out of memory ({error}); finished cells are kept, so choose smaller sizes or fewer --jobs"
         )
         return 2
-    except KeyboardInterrupt:
-        say("Interrupted. Finished cells are kept: the same command resumes.")
+    except KeyboardInterrupt as interrupt:
+        running = getattr(interrupt, "__notes__", ())
+        say(" ".join(["Interrupted.", *running, "Finished cells are kept: the same command resumes."]))
         return 130
     except Exception:
         say(f"{traceback.format_exc()}This is a bug in rfbounds, not a verdict. Finished cells are kept.")

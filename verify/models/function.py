@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -18,7 +19,7 @@ from verify.formulas.names import spellings, symbol_name
 from verify.models.model import Kind, Model, Quantity, only, require
 from verify.models.user_code import FileFunction, noting
 from verify.results.records import Glossary
-from verify.running.cells import Cost, Diverged, Experiment, Job, ModelError, Setting, Value, Values
+from verify.running.cells import Cost, Diverged, Experiment, Job, ModelError, Setting, Undrawn, Value, Values
 
 STEP = "t"  # picks one entry of a whole run
 _KINDS = {"int": Kind.SIZE, "float": Kind.NUMBER, "str": Kind.CHOICE, "bool": Kind.CHOICE}
@@ -28,6 +29,8 @@ def function_model(
     source: Callable[..., Any] | FileFunction,
     cost: Callable[..., float] | None = None,
     ranges: Mapping[str, tuple[float, float]] = {},
+    *,
+    is_users: bool = False,
 ) -> Model:
     """The function's attributes `cost` and `reference`, if it has them, take its settings too. So does `cost`.
 
@@ -35,17 +38,26 @@ def function_model(
     """
     simulation = _Simulation(source, cost)
     function, parameters = simulation.function, simulation.parameters()
-    defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+    defaults = {
+        name: each.default.item() if isinstance(each.default, np.generic) else each.default
+        for name, each in parameters.items()
+        if each.default is not each.empty
+    }
     picks_step = STEP not in parameters
     experiment = Experiment(
         simulation.name,
         simulation.run,
         simulation.cost if cost or hasattr(function, "cost") else None,
         free=(STEP,) if picks_step else (),
+        is_users=is_users,
         code=simulation.code,
     )
     expected = Experiment(
-        f"{simulation.name}.reference", simulation.reference, exact=True, code=simulation.code
+        f"{simulation.name}.reference",
+        simulation.reference,
+        exact=True,
+        is_users=is_users,
+        code=simulation.code,
     )
 
     def resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
@@ -87,11 +99,22 @@ def _is_opaque_default(value: Any, parameter: inspect.Parameter) -> bool:
     return value is parameter.default and not isinstance(value, int | float | str)
 
 
+def _position(rng: np.random.Generator) -> object:
+    """Return something that changes whenever the generator is drawn from or spawns another."""
+    source: Any = rng.bit_generator
+    return source.state, source.seed_seq.n_children_spawned
+
+
+def _undrawn(values: Values) -> Values:
+    return {name: Undrawn(value) if isinstance(value, float) else value for name, value in values.items()}
+
+
 class _Simulation:
     """Calls the function, wherever its cells run, and checks what it returns."""
 
     def __init__(self, source: Callable[..., Any] | FileFunction, cost: Callable[..., float] | None) -> None:
         self._source, self._cost = source, cost
+        self._folder = os.getcwd()
         self.code = source.digest if isinstance(source, FileFunction) else ""
         self.name = source.name if isinstance(source, FileFunction) else getattr(source, "__name__", "model")
         self._keywords = {name: parameter.name for name, parameter in self.parameters().items()}
@@ -109,9 +132,12 @@ class _Simulation:
         return {symbol_name(each.name): each for each in named if each is not listed[0]}
 
     def run(self, jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+        rng = stream(seed, "function", trial)
+        unused = _position(rng)
         with self._at(jobs[0].setting):
-            returned = self.function(stream(seed, "function", trial), **self._arguments(jobs[0].setting))
-        return [self._values(returned, job) for job in jobs]
+            returned = self.function(rng, **self._arguments(jobs[0].setting))
+        values = [self._values(returned, job) for job in jobs]
+        return values if _position(rng) != unused else list(map(_undrawn, values))
 
     def reference(self, jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
         """A quantity that it leaves out has no curve."""
@@ -129,7 +155,9 @@ class _Simulation:
 
     def _at(self, setting: Setting, attribute: str = "") -> AbstractContextManager[None]:
         where = f"{self.name}{attribute} at {setting}"
-        return self._source.reporting(where) if isinstance(self._source, FileFunction) else noting(where)
+        if isinstance(self._source, FileFunction):
+            return self._source.running(where)
+        return noting(where, self._folder)
 
     def _values(self, returned: Any, job: Job, needed: Sequence[str] | None = None) -> Values:
         """Every number that was returned is kept, so that a later claim can use it too."""

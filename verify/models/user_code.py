@@ -4,59 +4,45 @@ The file is read once, with the modules beside it that it imports. That text is 
 what the cells' key covers, so neither an edit during the run nor a missing shared disk can part the two.
 """
 
-import ast
-import site
+import os
 import sys
-import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib import import_module
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
-from importlib.resources import files
-from importlib.util import resolve_name, spec_from_loader
+from importlib.util import spec_from_loader
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import joblib
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import suggestion
+from verify.models.sources import INSTALLED, Program, read_program
 from verify.running.cells import ModelError
-
-MAIN = "rfbounds_model"  # the file's name as a module, which cannot hide one of ours
-_OURS = (str(files(package)) for package in ("rfbounds", "verify"))
-INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), *_OURS)
-
-
-class Source(NamedTuple):
-    module: str
-    path: str
-    text: bytes
+from verify.running.execute import is_out_of_memory
+from verify.running.global_state import generators_restored
 
 
 @dataclass(frozen=True)
 class FileFunction:
     name: str
-    sources: tuple[Source, ...]
+    program: Program
 
     @classmethod
     def read(cls, reference: str) -> "FileFunction":
         file, _, name = reference.rpartition(":")
         if not file or not name.isidentifier():
             raise InputError(f"--model takes a file and a function, as in sim.py:simulate, got {reference!r}")
-        path = Path(file).resolve()
-        if not path.is_file():
-            raise InputError(f"there is no file {file}; check the path in --model")
-        found: dict[str, Source] = {}
-        _collect(Source(MAIN, str(path), path.read_bytes()), path.parent, found)
-        return cls(name, tuple(found.values()))
+        return cls(name, read_program(file))
 
     def __str__(self) -> str:
-        return f"{Path(self.sources[0].path).name}:{self.name}"
+        return f"{Path(self.program.sources[0].path).name}:{self.name}"
 
     @cached_property
     def digest(self) -> str:
@@ -66,31 +52,41 @@ class FileFunction:
         loaded = (
             getattr(sys.modules[name], "__file__", None) for name in sorted(sys.modules.keys() - before)
         )
-        own = {source.path for source in self.sources}
+        own = {source.path for source in self.program.sources}
         others = [
             Path(file) for file in loaded if file and file not in own and not file.startswith(INSTALLED)
         ]
-        texts = [source.module.encode() + b":" + source.text for source in self.sources]
+        texts = [source.module.encode() + b":" + source.text for source in self.program.sources]
         return joblib.hash([self.name, *texts, *(path.read_bytes() for path in others if path.is_file())])
 
     def load(self) -> Callable[..., Any]:
-        path = self.sources[0].path
-        with self.reporting(f"loading {path}"):
-            members = vars(_imported(self.sources))
+        members = vars(self._loaded.module)
         if not callable(members.get(self.name)):
             functions = [name for name, member in members.items() if callable(member)]
+            path = self.program.sources[0].path
             raise ModelError(f"{path} has no function {self.name!r}{suggestion(self.name, functions)}")
         return members[self.name]
 
     @contextmanager
-    def reporting(self, doing: str) -> Iterator[None]:
+    def running(self, doing: str) -> Iterator[None]:
+        """Work in the folder that importing the file ended in, and report any error."""
+        with working_in(self._loaded.working_folder), self._reporting(doing):
+            yield
+
+    @property
+    def _loaded(self) -> "_Loaded":
+        with self._reporting(f"loading {self.program.sources[0].path}"):
+            return _imported(self.program)
+
+    @contextmanager
+    def _reporting(self, doing: str) -> Iterator[None]:
         """Turn an error in the user's code into a message, with the traceback from that code on."""
         try:
             yield
-        except ModelError:
-            raise
         except (Exception, SystemExit) as error:
-            paths = {source.path for source in self.sources}
+            if isinstance(error, ModelError) or is_out_of_memory(error):
+                raise
+            paths = {source.path for source in self.program.sources}
             frames = error.__traceback__
             while frames and frames.tb_frame.f_code.co_filename not in paths:
                 frames = frames.tb_next
@@ -100,73 +96,70 @@ class FileFunction:
 
 
 @contextmanager
-def noting(where: str) -> Iterator[None]:
-    """From Python, a function's own error is raised as it is, with a note of the setting."""
+def working_in(folder: str) -> Iterator[None]:
+    """Go to the folder and come back, wherever the user's code went meanwhile."""
+    ours = os.getcwd()
+    with suppress(OSError):  # a cluster's worker need not have it
+        os.chdir(folder)
     try:
         yield
+    finally:
+        os.chdir(ours)
+
+
+@contextmanager
+def noting(where: str, folder: str) -> Iterator[None]:
+    """From Python, a function's own error is raised as it is, with a note of the setting."""
+    try:
+        with working_in(folder):
+            yield
     except Exception as error:
         error.add_note(f"Raised by {where}")
         raise
 
 
-def _collect(source: Source, folder: Path, found: dict[str, Source]) -> None:
-    """Add a source, and those in the folder that it imports anywhere in its text."""
-    found[source.module] = source
-    for module in _imports(source):
-        stem = folder.joinpath(*module.split("."))
-        path = next(
-            (path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None
-        )
-        if path and module not in found and module.split(".")[0] not in ("rfbounds", "verify"):
-            _collect(Source(module, str(path), path.read_bytes()), folder, found)
-            parts = module.split(".")
-            for depth in range(1, len(parts)):  # a folder with no __init__.py is a package too
-                package = ".".join(parts[:depth])
-                found.setdefault(
-                    package, Source(package, str(folder.joinpath(*parts[:depth], "__init__.py")), b"")
-                )
-
-
-def _imports(source: Source) -> Iterator[str]:
-    """Every name that may be a module, each package before what is in it."""
-    package = source.module if Path(source.path).stem == "__init__" else source.module.rpartition(".")[0]
-    try:
-        nodes = list(ast.walk(ast.parse(source.text)))
-    except (SyntaxError, ValueError):
-        return  # loading it reports this
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".") if package else []):
-            base = resolve_name("." * node.level + (node.module or ""), package)
-            names = [f"{base}.{alias.name}" for alias in node.names]
-        else:
-            continue
-        for parts in (name.split(".") for name in names):
-            yield from (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
-
-
 class _Importer(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # typeshed's two source_to_code differ
     """Imports modules from their text as it was read."""
 
-    def __init__(self, sources: tuple[Source, ...]) -> None:
-        self.sources = {source.module: source for source in sources}
+    def __init__(self, program: Program) -> None:
+        self._sources = {source.module: source for source in program.sources}
+        self._folders = [folder for folder in program.folders if folder not in sys.path]
+
+    def install(self) -> None:
+        """The folders are for what is imported by a computed name, and for processes that the model starts."""
+        sys.meta_path.insert(0, self)
+        sys.path += self._folders
+
+    def uninstall(self) -> None:
+        for name, module in list(sys.modules.items()):
+            if getattr(module, "__dict__", {}).get("__loader__") is self:
+                del sys.modules[name]
+        sys.meta_path.remove(self)
+        sys.path[:] = [folder for folder in sys.path if folder not in self._folders]
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return spec_from_loader(name, self) if name in self.sources else None
+        return spec_from_loader(name, self) if name in self._sources else None
 
     def get_filename(self, name: str) -> str:
-        return self.sources[name].path
+        return self._sources[name].path
 
     def get_data(self, path: str) -> bytes:
-        return next(source.text for source in self.sources.values() if source.path == path)
+        """pkgutil reads a package's data files through here too."""
+        known = (source.text for source in self._sources.values() if source.path == path)
+        return Path(path).read_bytes() if (text := next(known, None)) is None else text
+
+
+class _Loaded(NamedTuple):
+    module: ModuleType
+    working_folder: str
 
 
 @lru_cache(maxsize=1)
-def _imported(sources: tuple[Source, ...]) -> Any:
+def _imported(program: Program) -> _Loaded:
     """Run the file once in this process, in place of any that was run before."""
-    for name, module in list(sys.modules.items()):
-        if isinstance(getattr(module, "__dict__", {}).get("__loader__"), _Importer):
-            del sys.modules[name]
-    sys.meta_path[:] = [_Importer(sources), *(f for f in sys.meta_path if not isinstance(f, _Importer))]
-    return import_module(MAIN)
+    for finder in list(sys.meta_path):
+        if isinstance(finder, _Importer):
+            finder.uninstall()
+    _Importer(program).install()
+    with working_in(program.working_folder), generators_restored():
+        return _Loaded(import_module(program.sources[0].module), os.getcwd())

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from verify.referee.hearing import Hearing
+from verify.referee.identical import IDENTICAL
 from verify.results.records import CheckRecord, NextRecord
 from verify.results.verdict import Verdict
 from verify.running.budget import price
@@ -32,9 +33,8 @@ def next_steps(hearings: Sequence[Hearing], spent: float, command: Command) -> d
 
 def with_advice(search: CheckRecord, budget: float, command: Command) -> CheckRecord:
     """An undecided search goes about one doubling further on four times the budget, unless settings are missing."""
-    if search.verdict != Verdict.INCONCLUSIVE or any(
-        each.startswith("Left out") for each in search.details.remarks
-    ):
+    is_no_help = any(each == IDENTICAL or each.startswith("Left out") for each in search.details.remarks)
+    if search.verdict != Verdict.INCONCLUSIVE or is_no_help:
         return search
     more = _rounded_up(max(4 * budget, SMALLEST_BUDGET))
     step = NextRecord(more_trials=False, beyond=None, budget=more, command=command(None, more))

@@ -7,6 +7,7 @@ from rfbounds.errors import InputError
 from verify.checks.check import Check
 from verify.checks.series import needs_of
 from verify.referee import judge
+from verify.referee.identical import distinct_runs
 from verify.referee.mending import MEASURED, repair_of_sweep
 from verify.results.records import CheckRecord, NextRecord
 from verify.results.verdict import Verdict
@@ -72,7 +73,8 @@ class Hearing:
     def _with_repair(self, ruling: judge.Ruling) -> judge.Ruling:
         """The draws that confirmed the violation also test its repair, so that costs nothing more."""
         look, can_draw = self.inquiry.look, self.inquiry.can_draw
-        repair = repair_of_sweep(self.check(look), self._data, self.data(look._replace(is_fresh=can_draw)))
+        check, fresh = self.check(look), self.data(look._replace(is_fresh=can_draw))
+        repair = repair_of_sweep(check, distinct_runs(check, self._data), fresh)
         if not repair:
             return ruling
         remark = f"Repair, along this sweep alone: {repair} holds{' on fresh draws' if can_draw else ''}. {MEASURED}"

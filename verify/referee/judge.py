@@ -10,11 +10,12 @@ from verify.checks.check import Check, Evidence
 from verify.checks.series import Exact
 from verify.formulas.formula import UndefinedError
 from verify.formulas.names import display_name
-from verify.results.records import AssumptionRecord, CheckRecord, Details, NextRecord
+from verify.referee.identical import IDENTICAL, distinct_runs
+from verify.results.records import AssumptionRecord, CheckRecord, Details, NextRecord, plain
 from verify.results.verdict import Status, Verdict
 from verify.running.cells import Failed
 from verify.running.measurements import Measurements, MissingError
-from verify.verdicts.judgement import SOME_TRIALS, Judgement, Shortfall
+from verify.verdicts.judgement import IF_EXACT, SOME_TRIALS, Judgement, Shortfall
 
 # What a run can meet with no bug in it. Nothing else is caught, so that a bug can never become a verdict.
 UNMEASURED = (MissingError, UndefinedError)
@@ -46,6 +47,8 @@ def rule(check: Check, data: Measurements, assumed_on: Measurements | None = Non
     judgement = evidence.judgement
     if doubt.reason and judgement.verdict == Verdict.HOLDS:
         judgement = replace(doubt, reason=f"{doubt.reason} Apart from that: {judgement.reason}")
+    elif check.doubt:
+        judgement = replace(judgement, reason=f"{judgement.reason} {check.doubt}")
     if check.premise and (premise := rule(check.premise, data).judgement).verdict != Verdict.HOLDS:
         reason = f"It rests on a premise that was not confirmed. {premise.reason}"
         judgement = Judgement(Verdict.INCONCLUSIVE, reason, Shortfall(premise.shortfall.trials))
@@ -104,7 +107,7 @@ def unmeasured(error: MissingError | UndefinedError) -> Evidence:
     if not cause.setting:
         return Evidence(Judgement(Verdict.DIVERGED, reason))
     reason += f" On those samples {display_name(cause.setting)} ≤ {cause.safe:.3g} is safe."
-    details = Details.model_validate({f"safe_{cause.setting}": cause.safe})
+    details = Details.model_validate({f"safe_{cause.setting}": plain(cause.safe)})
     return Evidence(Judgement(Verdict.DIVERGED, reason), details)
 
 
@@ -114,9 +117,22 @@ def examine(check: Check, data: Measurements) -> Evidence:
         for place, row in zip(measured.path.places, measured.rows(data), strict=True):
             if not np.isfinite(row).all():
                 raise UndefinedError(f"the quantity is not finite at {place}")
-        return check.statement.examine(measured, data)
+        runs = distinct_runs(check, data)
+        evidence = check.statement.examine(measured, runs)
     except UNMEASURED as error:
         return unmeasured(error)
+    return evidence if runs is data else _of_one_run(evidence)
+
+
+def _of_one_run(evidence: Evidence) -> Evidence:
+    """Say that the trials were identical. More of them cannot help."""
+    judgement, details = evidence.judgement, evidence.details
+    reason = f"{judgement.reason.replace(f' {IF_EXACT}', '')} {IDENTICAL}"
+    return replace(
+        evidence,
+        judgement=Judgement(judgement.verdict, reason, judgement.shortfall._replace(trials=None)),
+        details=details.model_copy(update={"remarks": (*details.remarks, IDENTICAL)}),
+    )
 
 
 def _advice(step: NextRecord, along: str) -> str:

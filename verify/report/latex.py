@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from verify.formulas.names import GREEK
+from pylatexenc.latexencode import get_builtin_uni2latex_dict
+
 from verify.report import phrases
 from verify.report.outline import Outline, Section
 
@@ -21,28 +22,48 @@ _TEXT = {
     "\u0303": r"\textasciitilde{}",
 }
 _MATH = {
-    **{letter: f"\\{name}" for letter, name in GREEK.items()},
-    **{letter: f"\\{unicodedata.name(letter).split()[-1].title()}" for letter in "ΓΔΘΛΞΠΣΦΨΩ"},
     **{digit: f"_{k}" for k, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     **{digit: f"^{k}" for k, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
     **{sign: sign for sign in "<>|"},
-    **dict(zip("ιυχℓ−⁻ᵀ′‖{}", r"\iota \upsilon \chi \ell - ^- ^T ' \| \{ \}".split(), strict=True)),  # noqa: SIM905
-    **dict(zip("≤≥≠≈≼≍±×·", r"\leq \geq \neq \approx \preceq \asymp \pm \times \cdot".split(), strict=True)),  # noqa: SIM905
-    **dict(zip("→∞∝√∈∑∇", r"\to \infty \propto \surd \in \sum \nabla".split(), strict=True)),  # noqa: SIM905
+    **dict(zip("ε−⁻ᵀ′‖{}√·", r"\epsilon - ^- ^T ' \| \{ \} \surd \cdot".split(), strict=True)),  # noqa: SIM905
     "≲": r"\mathrel{\stackrel{<}{\sim}}",
     "≳": r"\mathrel{\stackrel{>}{\sim}}",
 }
 _SPELLED = _TEXT | {sign: f"${code}$" for sign, code in _MATH.items()}
+_SYMBOL = r"\\ensuremath\{((?:\\not)?(\\[a-zA-Z]+)|[a-zA-Z*|/:~-])\}"  # pylatexenc's code for one sign
+# Without the package latexsym, LaTeX defines these as errors, so they can have no stand-in.
+_RESERVED = r"\\(mho|Join|Box|Diamond|leadsto|sqsu[bp]set|(un)?[lr]hd)\b"
+_PUNCTUATION = "–—‘’“”…†‡•‰€™№"  # pdfLaTeX reads these as they are
 _VARIANTS = {"<super>": "textsuperscript", "<sub>": "textsubscript", "<font>": "textbf"}
 
 
 def verdict_table(outline: Outline) -> str:
     """One row a claim. The source's claims and the study's own never share a piece."""
     tables = []
+    letters: set[str] = set()
     for part in outline.parts:
         rows = [_row(each) for sections in part.topics.values() for each in sections if each.finding]
+        letters.update(unicodedata.normalize("NFKC", "".join(map("".join, rows))), *map("".join, rows))
         tables += ["\n".join(_tabular(part.title, piece)) for piece in _pieces(rows)]
-    return "% It needs \\usepackage{booktabs}.\n{\\small\n" + "\n\n\\medskip\n".join(tables) + "\\par}\n"
+    head = "\n".join([r"% It needs \usepackage{booktabs}.", r"{\small", *_stand_ins(letters)])
+    return head + "\n" + "\n\n\\medskip\n".join(tables) + "\\par}\n"
+
+
+def _stand_ins(letters: set[str]) -> Iterator[str]:
+    """Define each symbol's command as its name in words, in case the document loads no package that has it."""
+    commands = {found[2]: letter for letter in sorted(letters) if (found := _symbol(letter)) and found[2]}
+    return (
+        rf"\providecommand{{{command}}}{{\mbox{{{_named(letter)}}}}}" for command, letter in commands.items()
+    )
+
+
+def _symbol(letter: str) -> re.Match[str] | None:
+    code = "" if letter in _SPELLED or letter.isascii() else get_builtin_uni2latex_dict().get(ord(letter), "")
+    return None if re.search(_RESERVED, code) else re.fullmatch(_SYMBOL, code)
+
+
+def _named(letter: str) -> str:
+    return f"({unicodedata.name(letter, 'unknown sign').lower()})"
 
 
 def _pieces(rows: list[list[str]]) -> list[list[list[str]]]:
@@ -85,10 +106,23 @@ def _spelled(letter: str) -> str:
     """Raised, lowered and fancy letters, such as ᵈ, ₜ and ℝ, are built from plain ones. A bare accent is dropped."""
     if letter in _SPELLED:
         return _SPELLED[letter]
+    if found := _symbol(letter):
+        return f"${found[1]}$"
     kind, plain = unicodedata.decomposition(letter).split(" ")[0], unicodedata.normalize("NFKC", letter)
-    if kind in _VARIANTS:
+    if kind in _VARIANTS and plain.isascii():
         return rf"\{_VARIANTS[kind]}{{{''.join(map(_spelled, plain))}}}"
-    return "" if unicodedata.combining(letter) else letter
+    if unicodedata.category(letter) == "Me" or unicodedata.combining(letter):
+        return ""
+    if letter <= "ÿ" or letter in _PUNCTUATION:
+        return letter
+    if kind in _VARIANTS and not all(map(_symbol, plain)):
+        return _named(letter)
+    if "\u2100" <= letter <= "\u218f" and not plain.isascii():  # letterlike signs, of no script
+        return _named(letter)
+    if plain != letter:
+        return "".join(map(_spelled, plain))
+    is_script = unicodedata.category(letter)[0] in "LM" or "IDEOGRAPHIC" in unicodedata.name(letter, "")
+    return letter if is_script and "GREEK" not in unicodedata.name(letter, "") else _named(letter)
 
 
 def _escaped(text: str) -> str:

@@ -33,11 +33,16 @@ SHOWN_PANELS, SHOWN_ROWS = 6, 20
 
 
 class Results(Printed):
+    """The results of a study. They are true only if there is a check, and every check holds."""
+
     def __init__(
         self, study: StudyRecord, trials: Callable[[], Iterable[Trial]], inputs: Collection[Path] = ()
     ) -> None:
         self._study, self._trials = study, trials
         self._inputs = [path.absolute() for path in inputs]
+
+    def __bool__(self) -> bool:
+        return {check.verdict for check in self._study.checks} == {Verdict.HOLDS}
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -99,6 +104,10 @@ class Results(Printed):
 
 class _OfOneClaim(Printed):
     _results: Results
+
+    def __bool__(self) -> bool:
+        """Return whether the claim holds."""
+        return bool(self._results)
 
     def figure(self) -> "Figure":
         """Return its curve, or for a search in several variables its map."""

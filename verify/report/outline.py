@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from verify.report.findings import Finding, finding
 from verify.report.panels import Panel, panels_of
-from verify.results.records import CheckRecord, ClaimRecord, StudyRecord
+from verify.results.records import CheckRecord, ClaimRecord, Details, StudyRecord
 from verify.results.verdict import Verdict
 
 FEW_CLAIMS = 8  # so many are all main statements
@@ -63,10 +63,10 @@ class Outline:
         self.parts = [self._part(title, sections) for title, sections in named.items() if sections]
 
     @property
-    def counterexamples(self) -> dict[str, str]:
-        """The study files that show a violation as a plain sweep, by file name."""
-        studies = ((panel.name, check.details.study) for panel in self.panels for check in panel.checks)
-        return {f"{name}.toml": study for name, study in studies if study}
+    def counterexamples(self) -> dict[str, Details]:
+        """The details that hold a study file which shows a violation as a plain sweep, by that file's name."""
+        named = ((panel.name, check.details) for panel in self.panels for check in panel.checks)
+        return {f"{name}.toml": details for name, details in named if details.study}
 
     def anchor(self, name: str) -> str:
         """The id of one of the report's own sections. A claim that has the same name keeps it."""

@@ -20,10 +20,11 @@ from verify.report.outline import Outline
 from verify.report.panels import Drawn
 from verify.report.svg import data_url
 from verify.results import folder
+from verify.results.counterexamples import study_in
 from verify.results.folder import Say
 from verify.results.formats import read_results
 from verify.results.ledger import COUNTEREXAMPLES, FIGURES, INDEX, LATEX, RESULTS
-from verify.results.records import RatioMap, StudyRecord
+from verify.results.records import Details, RatioMap, StudyRecord
 from verify.results.upgrade import upgraded
 from verify.running.workers import pool
 
@@ -46,7 +47,7 @@ def write_report(
 ) -> Path:
     """Draw the results, put them in the folder with the `stored` files, and return the page's path."""
     folder.prepare(out, [INDEX, *stored], inputs)
-    folder.publish(out, {**stored, **_report_files(results, jobs, say)}, say, inputs)
+    folder.publish(out, {**stored, **_report_files(results, out, jobs, say)}, say, inputs)
     return out / INDEX
 
 
@@ -59,7 +60,7 @@ def redraw(out: Path, jobs: int, say: Say) -> Path:
     return write_report(upgraded(read_results(path)), path.parent, jobs, say)
 
 
-def _report_files(results: StudyRecord, jobs: int, say: Say) -> dict[str, bytes]:
+def _report_files(results: StudyRecord, out: Path, jobs: int, say: Say) -> dict[str, bytes]:
     outline = Outline(results)
     drawn = {name: each for panel in outline.panels for name, each in panel.drawings.items()}
     statements = list(dict.fromkeys(claim.statement for claim in results.claims if claim.statement))
@@ -67,7 +68,10 @@ def _report_files(results: StudyRecord, jobs: int, say: Say) -> dict[str, bytes]
     typeset, *rendered = pool(jobs if len(tasks) > FEW_FIGURES else 1, "list")(
         [delayed(_typeset)(statements), *tasks]
     )
-    files = {f"{COUNTEREXAMPLES}/{name}": text.encode() for name, text in outline.counterexamples.items()}
+    files = {
+        f"{COUNTEREXAMPLES}/{name}": _counterexample(details, out / COUNTEREXAMPLES / name)
+        for name, details in outline.counterexamples.items()
+    }
     for name, figure in zip(drawn, rendered, strict=True):
         forms = {"svg": figure.svg, "pdf": figure.pdf, "csv": figure_csv(drawn[name])}
         files |= {f"{FIGURES}/{name}.{suffix}": content for suffix, content in forms.items()}
@@ -80,6 +84,13 @@ def _report_files(results: StudyRecord, jobs: int, say: Say) -> dict[str, bytes]
     page = _environment().get_template("report.html")
     shown = {"results": results, "outline": outline, "notation": used_notation(results), "typeset": typeset}
     return files | {INDEX: page.render(shown, files=files).encode()}
+
+
+def _counterexample(details: Details, path: Path) -> bytes:
+    """Stored results lack this machine's paths, so drawing them again keeps a file that has them."""
+    if details.local_study:
+        return study_in(path.parent, details.local_study).encode()
+    return path.read_bytes() if path.is_file() else details.study.encode()
 
 
 # These import where they run: it is slow, and the parent of the workers may not need it.

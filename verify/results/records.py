@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from verify.results.paths import without_local_path
 from verify.results.verdict import Status, Verdict
 
 FORMAT = 1
@@ -14,7 +15,10 @@ GENERATOR = "rfbounds"
 
 
 def plain(value: Any) -> Any:
-    """Return value as strict JSON data. A number that is not finite becomes null, and a function its name."""
+    """Return value as strict JSON data that can be shared.
+
+    A number that is not finite becomes null, a function its name, and an absolute path a relative one.
+    """
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if isinstance(value, Mapping):
@@ -25,10 +29,16 @@ def plain(value: Any) -> Any:
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, int):
         return value
-    return str(getattr(value, "__name__", value))
+    return without_local_path(str(getattr(value, "__name__", value)))
+
+
+def _interval(ends: Any) -> Any:
+    return ends if ends is None or None not in plain(ends) else None
 
 
 Data = Annotated[Any, BeforeValidator(plain)]
+Number = Annotated[float | None, BeforeValidator(plain)]  # None if it is not finite
+Interval = Annotated[tuple[float, float] | None, BeforeValidator(_interval)]  # None if an end is not
 Role = Literal["measured", "rival", "mean", "bound", "predicted", "reference", "part"]
 
 
@@ -97,20 +107,18 @@ class Details(Record):
 
     # A rate
     tightness: str | None = None
-    exponent: float | None = None
-    interval: tuple[float, float] | None = None
-    bound_exponent: float | None = None
-    constant: Annotated[float | None, BeforeValidator(plain)] = None
-    constant_stderr: Annotated[float | None, BeforeValidator(plain)] = None
-    local_slopes: tuple[float, ...] = ()
-    predicted_exponent: float | None = None  # if there is one, the tightness is predicted too
-    contraction: float | None = (
-        None  # the factor a step, which an exponential bound has in place of an exponent
-    )
-    contraction_interval: tuple[float, float] | None = None
-    bound_contraction: float | None = None
-    log_power: float | None = None
-    log_power_stderr: float | None = None
+    exponent: Number = None
+    interval: Interval = None
+    bound_exponent: Number = None
+    constant: Number = None
+    constant_stderr: Number = None
+    local_slopes: tuple[Number, ...] = ()
+    predicted_exponent: Number = None  # if there is one, the tightness is predicted too
+    contraction: Number = None  # the factor a step, which an exponential bound has in place of an exponent
+    contraction_interval: Interval = None
+    bound_contraction: Number = None
+    log_power: Number = None
+    log_power_stderr: Number = None
     to_zero: bool = False
     bound_falls: bool | None = None
     # A rate or an inequality
@@ -121,15 +129,18 @@ class Details(Record):
     # A search. A path gives each moving variable's exponent, and `study` is a file that sweeps along it.
     path: dict[str, int | float] | None = None
     breaks: str = ""  # the path in words
-    slope: float | None = None
+    slope: Number = None
     study: str = ""
+    local_study: str = Field(
+        default="", exclude=True
+    )  # the same with this machine's paths, which are never stored
     repair_when: str | None = None
     region: dict[str, tuple[int | float, int | float]] | None = None
     worst: dict[str, int | float] | None = None
     rising: list[dict[str, int | float]] = []
     # An inequality: the largest ratio to an upper bound, or the smallest to a lower one
-    ratio: Annotated[float | None, BeforeValidator(plain)] = None
-    ratio_stderr: Annotated[float | None, BeforeValidator(plain)] = None
+    ratio: Number = None
+    ratio_stderr: Number = None
     # An equality, a count or a shape
     allowance: float | None = None
     gaps: Data = None

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from rfbounds.errors import InputError
+
+MAX_SIZE = 10**9  # of a setting that is a whole number
 
 
 class Setting(Mapping[str, Any]):
@@ -60,13 +63,23 @@ class Diverged:
     safe: float = 0.0
 
 
+class Undrawn(float):
+    """A value from a trial that drew nothing from its random stream."""
+
+
+class Fault(Enum):
+    ERROR = auto()
+    MEMORY = auto()  # it ran out, or the system killed the worker as it does then
+    CRASH = auto()  # the worker died otherwise
+
+
 @dataclass(frozen=True)
 class Failed:
     """Stands in for a measurement whose cell raised an error or killed its worker."""
 
     message: str
     traceback: str = ""
-    is_memory: bool = False  # it ran out of memory, or died as if it had
+    fault: Fault = Fault.ERROR
 
 
 class ModelError(InputError):
@@ -92,7 +105,7 @@ class Experiment:
     free: the jobs of one call differ only in these arguments, so that they can share their costly work.
     joint: the last bits of a job's values depend on which jobs run with it.
     exact: it draws nothing, so one trial serves for all.
-    code: a digest of the user's code that it runs.
+    is_users: it runs a user's model. `code` is that model's digest, if it comes from a file.
     """
 
     name: str
@@ -101,6 +114,7 @@ class Experiment:
     free: tuple[str, ...] = ()
     joint: bool = False
     exact: bool = False
+    is_users: bool = False
     code: str = ""
 
 
@@ -123,6 +137,11 @@ class Cell:
     @property
     def memory(self) -> int:
         return int(self.cost.memory) if self.cost else 0
+
+    @property
+    def runs_users_code(self) -> bool:
+        """A built-in model does if a setting is a function."""
+        return self.experiment.is_users or any(map(callable, self.jobs[0].setting.values()))
 
     @property
     def shared(self) -> Setting:

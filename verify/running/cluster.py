@@ -14,7 +14,7 @@ from typing import Any
 
 from rfbounds.errors import InputError
 from verify.results.formats import package_version
-from verify.running.cells import Cell, Failed
+from verify.running.cells import Cell, Failed, Fault
 from verify.running.execute import Done, Finished, run_cell
 from verify.running.fingerprint import LIBRARIES, source_digest
 
@@ -69,7 +69,7 @@ class Cluster:
             with self._connected():
                 answer = future.result()
         except KilledWorker:
-            failure = cell.failure(Failed("it killed every worker that tried it", is_memory=True))
+            failure = cell.failure(Failed("it killed every worker that tried it", fault=Fault.CRASH))
             return Done(cell, [failure] * len(cell.trials), 0.0)
         except (ImportError, AttributeError):  # a worker that joined late may lack this release
             self.check_workers()

@@ -1,19 +1,20 @@
 """Run cells on this machine's cores."""
 
+import errno
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from functools import cache
+from contextlib import nullcontext
+from itertools import islice
 from typing import NamedTuple
 
-import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the thread limit reaches it too)
 from joblib import delayed
-from threadpoolctl import ThreadpoolController
 
 from rfbounds.errors import InputError
-from verify.running.cells import Cell, Failed, ModelError, Outcome
-from verify.running.workers import pool
+from verify.running.cells import Cell, Failed, Fault, ModelError, Outcome, Value
+from verify.running.global_state import generators_restored, loaded_packages, one_thread, seed_generators
+from verify.running.workers import in_one_worker, pool
 
 
 class Done(NamedTuple):
@@ -25,56 +26,81 @@ class Done(NamedTuple):
 Finished = Iterator[Done]
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> tuple[Outcome, float]:
-    """Run and time one cell, on one thread. BLAS sums in another order on more, which changes the last bits.
+    """Run and time one cell, on one thread.
 
-    With `keep_going`, a trial that raises gives Failed values. Those of a bug carry its traceback.
+    A trial that runs out of memory gives Failed values, and with `keep_going` so does one that raises.
     """
     outcome: Outcome = []
-    with _thread_pools().limit(limits=1):
-        started = time.perf_counter()
-        for trial in cell.trials:
-            try:
-                outcome.append(cell.experiment.run(cell.jobs, seed, trial))
-            except Exception as error:
-                if not keep_going or isinstance(error, ModelError):
-                    raise
-                outcome.append(cell.failure(_failed(error)))
-        return outcome, time.perf_counter() - started
+    seconds, is_users = 0.0, cell.runs_users_code
+    while len(outcome) < len(cell.trials):
+        packages = loaded_packages()
+        with one_thread(), generators_restored() if is_users else nullcontext():
+            for trial in cell.trials[len(outcome) :]:
+                started = time.perf_counter()
+                if is_users:
+                    seed_generators(seed, trial)
+                values = _run_trial(cell, seed, trial, keep_going)
+                # A package that the trial imported was not yet seeded or limited, and may have set a seed itself.
+                if is_users and not loaded_packages() <= packages:
+                    break
+                outcome.append(values)
+                seconds += time.perf_counter() - started
+    return outcome, seconds
 
 
-def _failed(error: Exception) -> Failed:
-    if isinstance(error, MemoryError):
-        return Failed("it ran out of memory; choose smaller sizes, or fewer --jobs", is_memory=True)
-    trace = "" if isinstance(error, InputError) else traceback.format_exc()
-    return Failed(f"{type(error).__name__}: {error}", trace)
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch and CuPy have errors of their own for it."""
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    is_torch_on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
+    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError" or is_torch_on_cpu
+
+
+def _run_trial(cell: Cell, seed: int, trial: int, keep_going: bool) -> Sequence[Mapping[str, Value]]:
+    try:
+        return cell.experiment.run(cell.jobs, seed, trial)
+    except Exception as error:
+        if is_out_of_memory(error):
+            advice = "choose smaller sizes, or fewer --jobs"
+            return cell.failure(Failed(f"it ran out of memory; {advice}", fault=Fault.MEMORY))
+        if not keep_going or isinstance(error, ModelError):
+            raise
+        trace = "" if isinstance(error, InputError) else traceback.format_exc()
+        return cell.failure(Failed(f"{type(error).__name__}: {error}", trace))
 
 
 def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = False) -> Finished:
-    """Yield each cell as it finishes."""
+    """Yield each cell as it finishes. A model from a file always gets a worker, since it may crash."""
     waiting = dict(enumerate(cells))
+    run = in_one_worker if jobs == 1 and any(cell.experiment.code for cell in cells) else pool(jobs)
     suspects = 0
     while waiting:
         # A dead worker takes the whole pool with it. The cells that were under way then run one at a time.
         batch = list(waiting.items())[: 1 if suspects else None]
         suspects = max(0, suspects - 1)
         try:
-            for index, answer in pool(jobs)(delayed(_numbered)(*item, seed, keep_going) for item in batch):
+            for index, answer in run(delayed(_numbered)(*item, seed, keep_going) for item in batch):
                 yield Done(waiting.pop(index), *answer)
-        except BrokenExecutor:
+        except KeyboardInterrupt as interrupt:
+            running = dict.fromkeys(map(str, islice(waiting.values(), jobs)))
+            interrupt.add_note(f"It was running {' and '.join(running)}.")
+            raise
+        except BrokenExecutor as error:
             if not keep_going:
                 raise
-            if len(batch) > 1:
+            if len(batch) > 1 and jobs > 1:
                 suspects = 2 * jobs
             else:
-                cell = waiting.pop(batch[0][0])
-                failure = cell.failure(Failed("its worker died, perhaps out of memory", is_memory=True))
-                yield Done(cell, [failure] * len(cell.trials), 0.0)
+                cell = waiting.pop(next(iter(waiting)))
+                yield Done(cell, [cell.failure(_death(error))] * len(cell.trials), 0.0)
+
+
+def _death(error: BrokenExecutor) -> Failed:
+    """The error lists the workers' exit codes."""
+    if "SIGKILL" in str(error):
+        return Failed("its worker was killed, probably for lack of memory", fault=Fault.MEMORY)
+    return Failed("its worker died, as after an abort or a segmentation fault", fault=Fault.CRASH)
 
 
 def _numbered(index: int, cell: Cell, seed: int, keep_going: bool) -> tuple[int, tuple[Outcome, float]]:

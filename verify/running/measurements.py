@@ -7,7 +7,18 @@ from copy import copy
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.running.cells import Cell, Diverged, Experiment, Failed, Need, Outcome, Setting, Value, Values
+from verify.running.cells import (
+    Cell,
+    Diverged,
+    Experiment,
+    Failed,
+    Need,
+    Outcome,
+    Setting,
+    Undrawn,
+    Value,
+    Values,
+)
 
 FRESH = 1_000_000  # trial numbers from here on are kept for confirming a violation
 
@@ -27,11 +38,18 @@ class Measurements:
         self._values: dict[tuple[Experiment, Setting], dict[int, Values]] = defaultdict(dict)
         self.has_gaps = False
         self.first_trial = 0
+        self._most_trials: int | None = None
 
     def on_fresh_draws(self, number: int = 1) -> "Measurements":
         """Return a view of trials that played no part in the first verdict, or in a view of another number."""
         view = copy(self)
         view.first_trial = FRESH * number
+        return view
+
+    def first_trial_only(self) -> "Measurements":
+        """Return a view with one trial at each setting."""
+        view = copy(self)
+        view._most_trials = 1
         return view
 
     def with_gaps(self) -> "Measurements":
@@ -40,21 +58,12 @@ class Measurements:
         view.has_gaps = True
         return view
 
-    def failures(self) -> list[str]:
-        """Say once for each distinct error where it first struck."""
-        found: dict[str, str] = {}
-        for name, setting, _, values in self.rows():
-            for value in values.values():
-                if isinstance(value, Failed):
-                    found.setdefault(
-                        value.message, f"{name} at {setting} failed: {value.traceback or value.message}"
-                    )
-        return list(found.values())
-
-    @property
-    def ran_out_of_memory(self) -> bool:
-        values = (value for *_, row in self.rows() for value in row.values())
-        return any(isinstance(value, Failed) and value.is_memory for value in values)
+    def failures(self) -> Iterator[tuple[Experiment, Setting, Failed]]:
+        """Yield each distinct failure at each setting, in a fixed order."""
+        for experiment, setting in self._in_order():
+            values = (value for row in self._values[experiment, setting].values() for value in row.values())
+            failed = {value.message: value for value in values if isinstance(value, Failed)}
+            yield from ((experiment, setting, failed[message]) for message in sorted(failed))
 
     def add(self, cell: Cell, outcome: Outcome) -> None:
         """Record the values that a cell was asked for."""
@@ -82,14 +91,24 @@ class Measurements:
             raise MissingError(need.setting, min(blown, key=lambda value: value.safe))
         return np.array(values)
 
+    def ignored_rng(self, need: Need) -> bool:
+        """Return whether the first trial drew nothing from its random stream."""
+        first = self._values[need.experiment, need.setting][self._trials(need)[0]]
+        return isinstance(first[need.quantity], Undrawn)
+
     def rows(self) -> Iterator[tuple[str, Setting, int, Values]]:
         """Yield one row a trial, in an order that does not depend on which cell finished first."""
-        for experiment, setting in sorted(self._values, key=lambda key: (key[0].name, _order(key[1]))):
+        for experiment, setting in self._in_order():
             for trial, values in sorted(self._values[experiment, setting].items()):
                 yield experiment.name, setting, trial, values
 
+    def _in_order(self) -> list[tuple[Experiment, Setting]]:
+        return sorted(self._values, key=lambda key: (key[0].name, _order(key[1])))
+
     def _trials(self, need: Need) -> range:
-        return range(1) if need.experiment.exact else range(self.first_trial, self.first_trial + need.trials)
+        if need.experiment.exact:
+            return range(1)
+        return range(self.first_trial, self.first_trial + need.trials)[: self._most_trials]
 
 
 def _order(setting: Setting) -> list[tuple[str, float, str]]:

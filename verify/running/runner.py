@@ -10,7 +10,7 @@ from verify.running.execute import Done, Finished, execute
 from verify.running.forecast import local_workers, workers_that_fit
 from verify.running.measurements import Measurements
 from verify.running.plan import plan, split
-from verify.running.store import Store
+from verify.running.recheck import CheckedStore
 from verify.running.workers import are_running
 
 BRIEF_SECONDS = 1.5
@@ -30,7 +30,7 @@ class Runner:
 
     seed: int = 0
     jobs: int = 1
-    store: Store | None = None
+    store: CheckedStore | None = None
     cluster: Cluster | None = None
     keep_going: bool = False
     watch: Watcher = lambda stage, cells, finished: finished
@@ -62,7 +62,7 @@ class Runner:
 
     def _pending(self, needs: Iterable[Need], data: Measurements) -> tuple[list[Cell], int]:
         planned = plan(needs, data)
-        cells = self.store.restore(planned, data) if self.store else planned
+        cells = self.store.restore_checked(planned, data, self._start) if self.store else planned
         restored = len(set(planned) - set(cells))
         return [replace(c, cost=c.cost or self._timed.get((c.experiment, c.jobs))) for c in cells], restored
 
@@ -91,7 +91,7 @@ class Runner:
 
 def _is_brief(cells: list[Cell]) -> bool:
     """Done sooner than workers would start. A user's code always gets workers, which may die of it."""
-    if are_running() or any(cell.experiment.cost is None for cell in cells):
+    if are_running() or any(cell.experiment.code or cell.experiment.cost is None for cell in cells):
         return False
     return sum(cell.seconds for cell in cells) < BRIEF_SECONDS
 

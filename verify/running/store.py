@@ -2,18 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from verify.results.folder import write_atomically
-from verify.running.cells import Cell, Diverged, Failed, Outcome, Value
+from verify.running.cells import Cell, Diverged, Failed, Job, Outcome, Undrawn, Value, Values
 from verify.running.fingerprint import LIBRARIES, digest, source_digest
 from verify.running.measurements import Measurements
 
-Key = tuple[str, int, str]  # a setting's digest, a trial and a quantity
+Trials = dict[int, Values]  # at one setting, by their numbers
+Stored = dict[str, Trials]  # by the digest of their setting
 
 
 class Store:
@@ -27,67 +28,103 @@ class Store:
     ) -> None:
         self._folder = folder / digest((source_digest(), str(seed), *map(version, LIBRARIES)))
         self._warn, self._read_only = warn, read_only
+        self._loaded: dict[str, Stored] = {}  # by group; a group's files are read once
+        self._files: dict[str, list[Path]] = defaultdict(list)
+        for path in sorted(self._folder.glob("*-*.json")):
+            self._files[path.name.split("-")[0]].append(path)
+
+    def trials(self, cell: Cell, job: Job) -> Trials:
+        """Return all that is stored at the setting of one of the cell's jobs."""
+        return self._stored(_group(cell)).get(digest(job.setting), {})
 
     def save(self, cell: Cell, outcome: Outcome) -> None:
-        settings = [digest(job.setting) for job in cell.jobs]
+        group = _group(cell)
+        new: Stored = defaultdict(dict)
+        for trial, row in zip(cell.trials, outcome, strict=True):
+            for job, values in zip(cell.jobs, row, strict=True):
+                if not any(isinstance(value, Failed) for value in values.values()):
+                    new[digest(job.setting)][trial] = dict(values)
+        _merge(self._stored(group), new)
+        self._files[group].append(self._write(group, new))
+
+    def restore(self, cells: Iterable[Cell], data: Measurements) -> list[Cell]:
+        """Put every stored trial into `data`, and return what is left to run."""
+        left = (replace(cell, trials=self._restore(cell, data)) for cell in cells)
+        return [cell for cell in left if cell.trials]
+
+    def discard(self, cell: Cell, quantities: Mapping[Job, Collection[str]]) -> None:
+        """Forget every trial of these quantities, at the settings of the cell's jobs."""
+        for job, names in quantities.items():
+            for values in self.trials(cell, job).values():
+                for name in names:
+                    values.pop(name, None)
+        if not self._read_only:
+            group = _group(cell)
+            rest = self._write(group, self._stored(group))
+            for path in set(self._files[group]) - {rest}:
+                path.unlink(missing_ok=True)
+            self._files[group] = [rest]
+
+    def _restore(self, cell: Cell, data: Measurements) -> tuple[int, ...]:
+        jobs = [(job, self.trials(cell, job)) for job in cell.jobs]
+        missing = []
+        for trial in cell.trials:
+            if any(name not in stored.get(trial, ()) for job, stored in jobs for name in job.quantities):
+                missing.append(trial)
+                continue
+            for job, stored in jobs:
+                values = {name: stored[trial][name] for name in job.quantities}
+                data.put(cell.experiment, job.setting, trial, values)
+        return tuple(missing)
+
+    def _write(self, group: str, stored: Stored) -> Path:
         rows = [
-            [setting, trial, {name: vars(v) if isinstance(v, Diverged) else v for name, v in values.items()}]
-            for trial, row in zip(cell.trials, outcome, strict=True)
-            for setting, values in zip(settings, row, strict=True)
-            if not any(isinstance(value, Failed) for value in values.values())
+            [setting, trial, {name: _encoded(value) for name, value in values.items()}]
+            for setting, trials in stored.items()
+            for trial, values in trials.items()
+            if values
         ]
         content = json.dumps(rows).encode()
+        path = self._folder / f"{group}-{digest(content)}.json"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._folder / f"{_group(cell)}-{digest(content)}.json", content)
+            write_atomically(path, content)
         except OSError as error:
             raise OSError(
                 f"cannot store a cell in {self._folder.parent}: {error.strerror}; finished cells are kept, so "
                 "make room and run the same command again"
             ) from None
+        return path
 
-    def restore(self, cells: Iterable[Cell], data: Measurements) -> list[Cell]:
-        """Put every stored trial into `data`, and return what is left to run."""
-        files, loaded, left = defaultdict(list), {}, []
-        for path in sorted(self._folder.glob("*-*.json")):
-            files[path.name.split("-")[0]].append(path)
-        for cell in cells:
-            if (group := _group(cell)) not in loaded:
-                loaded[group] = self._load(files[group])
-            if missing := _restore(cell, loaded[group], data):
-                left.append(replace(cell, trials=missing))
-        return left
+    def _stored(self, group: str) -> Stored:
+        if group not in self._loaded:
+            self._loaded[group] = {}
+            for path in self._files[group]:
+                _merge(self._loaded[group], self._read(path))
+        return self._loaded[group]
 
-    def _load(self, paths: list[Path]) -> dict[Key, Value]:
-        stored = {}
-        for path in paths:
-            try:
-                content = path.read_bytes()
-            except OSError:
-                content = b""
-            if not path.stem.endswith(digest(content)):
-                self._warn(f"warning: the stored cell {path} is damaged, so it is computed again")
-                if not self._read_only:
-                    path.unlink(missing_ok=True)
-                continue
-            for setting, trial, values in json.loads(content):
-                stored.update({(setting, trial, name): _value(value) for name, value in values.items()})
+    def _read(self, path: Path) -> Stored:
+        try:
+            content = path.read_bytes()
+        except FileNotFoundError:  # another run has discarded it
+            return {}
+        except OSError:
+            content = b""
+        if not path.stem.endswith(digest(content)):
+            self._warn(f"warning: the stored cell {path} is damaged, so it is computed again")
+            if not self._read_only:
+                path.unlink(missing_ok=True)
+            return {}
+        stored: Stored = defaultdict(dict)
+        for setting, trial, values in json.loads(content):
+            stored[setting][trial] = {name: _decoded(value) for name, value in values.items()}
         return stored
 
 
-def _restore(cell: Cell, stored: dict[Key, Value], data: Measurements) -> tuple[int, ...]:
-    if not stored:
-        return cell.trials
-    jobs = [(job, digest(job.setting)) for job in cell.jobs]
-    missing = []
-    for trial in cell.trials:
-        if any((key, trial, name) not in stored for job, key in jobs for name in job.quantities):
-            missing.append(trial)
-            continue
-        for job, key in jobs:
-            values = {name: stored[key, trial, name] for name in job.quantities}
-            data.put(cell.experiment, job.setting, trial, values)
-    return tuple(missing)
+def _merge(stored: Stored, new: Stored) -> None:
+    for setting, trials in new.items():
+        for trial, values in trials.items():
+            stored.setdefault(setting, {}).setdefault(trial, {}).update(values)
 
 
 def _group(cell: Cell) -> str:
@@ -96,5 +133,13 @@ def _group(cell: Cell) -> str:
     return digest((experiment.name, experiment.code, digest(cell.shared), *company))
 
 
-def _value(stored: Any) -> Value:
-    return Diverged(**stored) if isinstance(stored, dict) else stored
+def _encoded(value: Value) -> Any:
+    if isinstance(value, Diverged):
+        return vars(value)
+    return [value] if isinstance(value, Undrawn) else value
+
+
+def _decoded(stored: Any) -> Value:
+    if isinstance(stored, dict):
+        return Diverged(**stored)
+    return Undrawn(*stored) if isinstance(stored, list) else stored

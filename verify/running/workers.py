@@ -7,11 +7,15 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from functools import cache
 from importlib import import_module
+from typing import Any
 
 import psutil
 from joblib import Parallel, delayed
+from joblib.externals.loky import ProcessPoolExecutor
 
 # Between garbage collections. At Python's 700, they take a fifth of the imports' time.
 YOUNG_OBJECTS = 100_000
@@ -29,6 +33,27 @@ def pool(jobs: int, return_as: str = "generator_unordered") -> Parallel:
     )
 
 
+def in_one_worker(calls: Iterable[tuple[Callable[..., Any], Any, Any]]) -> Iterator[Any]:
+    """Yield the result of each `delayed` call in turn. A pool of one job would run them in this process."""
+    for function, arguments, keywords in calls:
+        try:
+            result = _lone_worker().submit(function, *arguments, **keywords).result()
+        except (BrokenExecutor, KeyboardInterrupt):
+            stop_lone_worker()
+            raise
+        yield result
+
+
+def stop_lone_worker() -> None:
+    _lone_worker().shutdown(kill_workers=True)
+    _lone_worker.cache_clear()
+
+
+@cache
+def _lone_worker() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),))
+
+
 def are_running() -> bool:
     return bool(multiprocessing.active_children())
 
@@ -44,6 +69,9 @@ def _load(module: str) -> None:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
+    multiprocessing.set_start_method(
+        None, force=True
+    )  # a model's own processes start as they would in a script
     gc.set_threshold(YOUNG_OBJECTS)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 

@@ -1,7 +1,8 @@
-"""The axes of a search: from their ranges, aligned with its condition, and refused if they leave no region."""
+"""The axes of a search: from their ranges, aligned with its condition, and refused if they leave nothing to judge."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -30,7 +31,8 @@ def axis_of(name: str, stated: Any, kind: Kind | None) -> Axis:
         )
     first, last = stated[0], stated[-1]
     if len(stated) == 2 and (last == math.inf or (last == 0 and check.real("its start", first) > 0)):
-        return Axis(name, 1 if last else -1, check.positive("its start", first))
+        check.positive("its start", first)
+        return Axis(name, 1 if last else -1, first)
     numbers = sorted({check.real("each value", value) for value in stated})
     is_whole = kind == Kind.SIZE or (
         kind in (None, Kind.ANY) and all(isinstance(v, int) and v > 0 for v in stated)
@@ -45,9 +47,9 @@ def axis_of(name: str, stated: Any, kind: Kind | None) -> Axis:
 
 
 def aligned(search: Search) -> tuple[Axis, ...]:
-    """Move one start by less than a doubling, so that the doublings land on the edge of a condition such as d <= n.
+    """Shorten one axis's first step, so that its doublings land on the edge of a condition such as d <= n.
 
-    A bound is often weakest just there, and a rate does not depend on where it starts.
+    A bound is often weakest just there.
     """
     condition = search.probe(search.start).condition
     if not condition or condition.inputs:
@@ -69,11 +71,12 @@ def aligned(search: Search) -> tuple[Axis, ...]:
         inside = [is_inside(base, axis.name, axis.value(k)) for k in range(FURTHEST)]
         for k in np.flatnonzero(np.diff(inside))[:1].tolist():
             edge = _edge(partial(is_inside, base, axis.name), axis.value(k), axis.value(k + 1))
-            start = whole_if_so(float(f"{edge * axis.start / axis.value(k):.9g}"))
-            moved = replace(axis, start=start)
-            is_kept = isinstance(start, int) or not isinstance(axis.start, int)
-            if is_kept and start != axis.value(1) and is_inside(base, axis.name, moved.value(k)):
-                return (*search.axes[:i], moved, *search.axes[i + 1 :])
+            second = whole_if_so(float(f"{edge * axis.start / axis.value(k):.9g}"))
+            shifted = replace(axis, second=second)
+            keeps_its_kind = isinstance(second, int) or not isinstance(axis.value(0), int)
+            is_new = second not in (axis.value(0), axis.value(1))
+            if keeps_its_kind and is_new and is_inside(base, axis.name, shifted.value(k + 1)):
+                return (*search.axes[:i], shifted, *search.axes[i + 1 :])
             return search.axes
     return search.axes
 
@@ -86,17 +89,44 @@ def _edge(is_inside: Callable[[float], bool], one: float, other: float) -> float
     return one
 
 
-def refuse_if_empty(search: Search) -> None:
+def check_region(search: Search) -> None:
+    """Refuse a condition that leaves no setting, or leaves a rate no variable that can tend to its limit."""
     condition = search.probe(search.start).condition
     if not condition or condition.inputs:
         return
-    for spot in search.spots or _scattered(search.axes):
-        try:
-            if condition.formula.value(search.point(search.values(spot)).values):
-                return
-        except InputError:
-            continue
-    raise InputError(f"{search.when!r} is false at every setting that was tried, so the region is empty")
+
+    def is_met(spots: Iterable[Spot]) -> bool:
+        for spot in dict.fromkeys(spots):
+            with suppress(InputError):
+                if condition.formula.value(search.point(search.values(spot)).values):
+                    return True
+        return False
+
+    if not is_met(search.spots or _scattered(search.axes)):
+        raise InputError(f"{search.when!r} is false at every setting that was tried, so the region is empty")
+    if search.is_rate and not search.spots and not is_met(_far_out(search)):
+        raise InputError(
+            f"{search.when!r} lets no variable reach its limit, and on a bounded region any rate holds; "
+            "drop that cap, or state the constant with at_most or at_least"
+        )
+
+
+def _far_out(search: Search) -> Iterator[Spot]:
+    """Yield spots where some open variable is as far out as the model's settings go."""
+    ends = {i: _furthest_position(search, i) for i in search.open}
+    yield tuple(min(ends.values()) * bool(axis.sign) for axis in search.axes)
+    yield from (
+        (*spot[:i], end, *spot[i + 1 :]) for spot in _scattered(search.axes) for i, end in ends.items()
+    )
+
+
+def _furthest_position(search: Search, i: int) -> int:
+    """With the other variables at their starts. If the model has no such setting, they must move too."""
+    for position in range(FURTHEST, ALIGNED_AT, -1):
+        with suppress(InputError):
+            search.point(search.values(tuple(position * (k == i) for k in range(len(search.axes)))))
+            return position
+    return FURTHEST
 
 
 def _scattered(axes: Sequence[Axis]) -> list[Spot]:

@@ -208,12 +208,13 @@ class _Builder:
         if item.spec.model != self._study.model:
             problem = {name: value for name, value in problem.items() if name in model.settings}
         if isinstance(item.spec, CheckSpec) and item.spec.for_all:
-            return model, SearchGrid(model, cast(Item[CheckSpec], item), given, problem, self._study)
+            files = self._data.files if self._data else {}
+            return model, SearchGrid(model, cast(Item[CheckSpec], item), given, problem, self._study, files)
         return model, Grid(model, item, given, problem, self._study.budget)
 
     def _model(self, named: Any) -> Model:
         if not callable(named) and not isinstance(named, FileFunction):
             return built_in(named)
         if id(named) not in self._functions:
-            self._functions[id(named)] = function_model(named)
+            self._functions[id(named)] = function_model(named, is_users=True)
         return self._functions[id(named)]

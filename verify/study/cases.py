@@ -13,6 +13,7 @@ from verify.checks.path import Path
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_name, symbol_name
 from verify.models.model import Model
+from verify.results.paths import without_local_path
 from verify.results.records import plain
 from verify.study.grid import Grid
 from verify.study.items import Item, Layer
@@ -143,4 +144,6 @@ def _choice(key: str, value: Any, place: Place, is_first: bool) -> Choice:
 
 
 def _short(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(getattr(value, "__name__", value))
+    if isinstance(value, float):
+        return f"{value:g}"
+    return without_local_path(str(getattr(value, "__name__", value)))

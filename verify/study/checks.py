@@ -65,7 +65,8 @@ def build_check(item: Item[CheckSpec], subject: Subject, premise: Check | None =
         assumptions += quantities.assumptions_of(model, path, spec.assumptions)
     if is_exact := spec.exact or all(need.experiment.exact for need in needs_of(drawing.measured)):
         drawing = replace(drawing, measured=Exact(path, drawing.measured))
-    statement = _statement(item, subject, quantity, is_exact or (model.is_continuous and quantity.is_smooth))
+    is_exact = is_exact or (model.is_continuous and quantity.is_smooth)
+    statement = _statement(item, subject, quantity, is_exact)
     if isinstance(statement, BigO | Inequality):
         drawing = _drawn_for(statement, drawing, item)
     if isinstance(statement, BigO):
@@ -88,6 +89,7 @@ def build_check(item: Item[CheckSpec], subject: Subject, premise: Check | None =
         assumptions=tuple({assumption.name: assumption for assumption in assumptions}.values()),
         expected=Verdict(spec.expect),
         because=spec.because,
+        is_exact=is_exact,
         premise=premise,
         remarks=tuple(model.remarks(names, path)) if key in bounds.SIDES else (),
         at_look=at_look,

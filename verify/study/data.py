@@ -14,6 +14,7 @@ from rfbounds import datasets
 from rfbounds.datasets import Dataset
 from rfbounds.errors import InputError
 from verify.models.builtin._problems import MNIST, StudyData
+from verify.results.counterexamples import DATA_FILES
 from verify.study.schema import DataSpec
 
 READER_OPTIONS = (
@@ -42,8 +43,9 @@ class UserData:
         if self.raw.y is None:
             columns = f"; its columns are {', '.join(self.raw.columns[:20])}" if self.raw.columns else ""
             raise InputError(f"{self.raw.name} has no labels; name their column as target{columns}")
-        named = (each for each in (spec.path, spec.labels) if isinstance(each, str | Path))
-        self.files = tuple(folder / Path(each).expanduser() for each in named)
+        named = {key: name for key in DATA_FILES if isinstance(name := getattr(spec, key), str | Path)}
+        places = {key: (folder / Path(name).expanduser()).resolve() for key, name in named.items()}
+        self.files = {key: path for key, path in places.items() if path.exists()}
         scaling = spec.scaling or ("global" if _is_images(self.raw.X) else "columns")
         self.for_models = StudyData(self.raw, scaling, spec.center_labels)
         self.warnings = tuple(f"{self.raw.name}: {note}" for note in self.raw.notes)
@@ -99,7 +101,7 @@ def _load(spec: DataSpec, folder: Path) -> Dataset:
         return datasets.mnist(tuple(digits))
     remote = str(spec.path).lower().startswith("openml:")
     options: dict[str, Any] = {name: getattr(spec, name) for name in READER_OPTIONS} | {
-        "labels": spec.labels and folder / spec.labels
+        "labels": spec.labels and folder / Path(spec.labels).expanduser()
     }
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # the same notes are printed and reported

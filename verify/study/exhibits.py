@@ -11,7 +11,7 @@ from rfbounds.errors import InputError
 from rfbounds.model.estimate import plus_minus
 from rfbounds.model.validation import Array
 from verify.checks.assumption import Assumption, with_error
-from verify.checks.best import best_point
+from verify.checks.best import Best, best_point
 from verify.checks.check import Reading
 from verify.checks.curves import Drawing
 from verify.checks.series import Derived, Labelled, Series, largest
@@ -113,9 +113,24 @@ def build_advice(
             return "No setting can be recommended: each blew up, or lies next to one that did."
         is_true = (test.at_means(data)[best.point] == 1 for test in tests[best.series])
         advice = _filled(text, (_mean_of(each.rows(data)[best.point]) for each in series[best.series]))
-        return " ".join([*compress(cautions.values(), is_true), advice])
+        return " ".join([*compress(cautions.values(), is_true), advice, *_at_the_edge(best, subjects)])
 
     return Reading(words, tuple(chain(*series, *tests)))
+
+
+def _at_the_edge(best: Best, subjects: Sequence[Subject]) -> list[str]:
+    """Return a sentence if the best point has the largest or smallest value tried, of the sweep or of a case."""
+    subject = subjects[best.series]
+    chosen = subject.path.points[best.point].values
+    edges = []
+    for name in (subject.path.variable, *subject.case):
+        tried = [point.values.get(name) for each in subjects for point in each.path.points]
+        numbers = {value for value in tried if isinstance(value, int | float)}
+        if len(numbers) > 1 and chosen.get(name) in (min(numbers), max(numbers)):
+            edges.append(
+                f"the {'largest' if chosen[name] == max(numbers) else 'smallest'} {display_name(name)}"
+            )
+    return [f"This is {' and '.join(edges)} tried, so a better choice may lie beyond."] if edges else []
 
 
 def _mean_of(row: Array) -> str:

@@ -1,4 +1,4 @@
-"""Arrays from Python, matched to their sizes: by their labels where those are the sizes, and else by position."""
+"""Arrays from Python, matched to their sizes: by their labels, or by position if they have none."""
 
 import re
 from collections.abc import Mapping
@@ -46,7 +46,7 @@ def by_size(name: str, values: Any, sizes: Any) -> Any:
     else:
         return values
     shares_index = _has_index(sizes) and not isinstance(values, Mapping) and labels == list(sizes.index)
-    if (order := _order(_numbers(labels), _numbers(sizes))) is not None:
+    if (order := _order_of_sizes(labels, sizes)) is not None:
         if shares_index and order != list(range(len(order))):
             raise InputError(f"the labels of {name} could be sizes or row numbers; pass {name}.to_numpy()")
         return [entries[i] for i in order]
@@ -54,10 +54,7 @@ def by_size(name: str, values: Any, sizes: Any) -> Any:
         return entries
     if _has_index(sizes) and (order := _order(labels, list(sizes.index))) is not None:
         return [entries[i] for i in order]
-    # An index with no name holds row numbers, even where some of them happen to be sizes.
-    if not isinstance(values, Mapping) and (
-        values.index.name is None or {*_numbers(labels)}.isdisjoint(_numbers(sizes))
-    ):
+    if not isinstance(values, Mapping) and _are_positions(values.index, sizes):
         return entries
     raise InputError(
         f"{name} is labelled {brief(labels)}, which are not the sizes {brief(_numbers(sizes))}; "
@@ -65,22 +62,55 @@ def by_size(name: str, values: Any, sizes: Any) -> Any:
     )
 
 
+def _are_positions(labels: Any, sizes: Any) -> bool:
+    """Return whether this is the index that pandas gives where nobody has labelled anything, or a slice of it.
+
+    A slice could be labels after all, so it must run the same way as the sizes.
+    """
+    is_plain = type(labels).__name__ == "RangeIndex" and labels.step == 1 and labels.name is None
+    return is_plain and (labels.start == 0 or bool(np.all(np.diff(sizes) > 0)))
+
+
+def _order_of_sizes(labels: Any, sizes: Any) -> list[int] | None:
+    """Where each size stands among the labels. Either may have been kept in single precision."""
+    in_double = _order(_numbers(labels), _numbers(sizes))
+    return in_double or _order(*(_in_single_precision(_numbers(each)) for each in (labels, sizes)))
+
+
+def _in_single_precision(numbers: list[float | None]) -> list[float | None]:
+    with np.errstate(over="ignore"):
+        return [None if number is None else float(np.float32(number)) for number in numbers]
+
+
 def _trials_across(frame: Any, sizes: Any) -> Any:
     """Return the table with one row a size and one column a trial."""
-    wanted = _numbers(sizes)
-    if _order(_numbers(frame.columns), wanted) is not None:
-        if _order(_numbers(frame.index), wanted) is not None:
+    has_sizes_as_rows = _order_of_sizes(frame.index, sizes) is not None
+    if _order_of_sizes(frame.columns, sizes) is not None:
+        if has_sizes_as_rows:
             raise InputError(
                 "both the rows and the columns of samples are labelled by the sizes; pass an array"
             )
         frame = frame.T
+    elif (
+        not has_sizes_as_rows
+        and not _are_positions(frame.columns, sizes)
+        and _has_some_sizes(frame.columns, sizes)
+    ):
+        raise InputError(
+            f"the columns of samples, {brief(list(frame.columns))}, are only partly the sizes; "
+            "label them by size, or pass an array with one row a size"
+        )
     _refuse_summaries(frame.columns)
     for name, column in frame.items():
-        if _order(_numbers(column), wanted) is not None:
+        if _order_of_sizes(column, sizes) is not None:
             raise InputError(
                 f"the column {name!r} of samples holds the sizes; make it the index, with set_index"
             )
     return frame
+
+
+def _has_some_sizes(labels: Any, sizes: Any) -> bool:
+    return not {*_in_single_precision(_numbers(labels))}.isdisjoint(_in_single_precision(_numbers(sizes)))
 
 
 def _refuse_summaries(labels: Any) -> None:

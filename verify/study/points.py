@@ -12,10 +12,10 @@ from rfbounds.model import validation as check
 from verify.formulas.formula import Formula, usable
 from verify.formulas.indexed import SEQUENCE
 from verify.models.model import Kind, Model
-from verify.running.cells import Setting
+from verify.running.cells import MAX_SIZE, Setting
 from verify.study.places import Place, StudyError, at
 
-MAX_SIZE, MAX_VECTOR = 10**9, 10**5
+MAX_VECTOR = 10**5
 INDEX = "j"  # a formula in it gives a sequence, for j = 1..d
 
 
@@ -92,6 +92,10 @@ def _is_formula(value: Any, kind: Kind, known: Collection[str]) -> bool:
 
 
 def _literal(name: str, value: Any, kind: Kind) -> Any:
+    if kind == Kind.ANY and isinstance(value, int) and abs(value) > MAX_SIZE:
+        raise InputError(
+            f"a size may be at most {MAX_SIZE:,}, got {value:,}; if {name} is no size, annotate it as {name}: float"
+        )
     if kind not in (Kind.SIZE, Kind.NUMBER, Kind.SCHEDULE):
         return _hashable(value)
     if isinstance(value, list):

@@ -22,8 +22,8 @@ NARROWEST, WIDEST_TRIED = 4, 1024
 STEADY_WIDTH = 32  # from here on, |phi|^2 stays near its mean over W
 BLAMED = ("activation", "sampler", "gamma0")  # the settings that an assumption can fail by
 _SAMPLED = (
-    f" For all but the held-out errors, {DISTRIBUTION_ROWS:,} random rows stand for the table. They may miss a rare "
-    "long row, which would raise r′ and lower the stable step."
+    f" For all but the held-out errors, {DISTRIBUTION_ROWS:,} weighted rows stand for the table: its longest "
+    "ones, those with the largest labels, and a random sample of the rest."
 )
 
 

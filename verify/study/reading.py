@@ -10,7 +10,7 @@ from typing import Any
 
 from rfbounds.datasets._files import BACKSLASHES, decode, read_bytes
 from rfbounds.errors import InputError
-from rfbounds.model.validation import suggestion
+from rfbounds.model.validation import suggestion, whole
 from verify.checks.check import Claim, Study
 from verify.study.building import build_claims
 from verify.study.data import UserData
@@ -24,8 +24,14 @@ MAX_BYTES = 2**18
 ANCHORS = ("findings", "verdicts", "method")  # the report's own sections
 INNER_SECTIONS = {"claims", "checks", "given", "figures", "tables"}
 _DECIMAL_COMMAS = r"[^#\"']*=\s*\[\s*\d+(,\d+)?(,\s+\d+(,\d+)?)+\s*\]"  # as in [0,5, 1,5]
+_STRING_OR_COMMENT = r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|'{3}[\s\S]*?'{3}|'[^'\n]*'|#.*'''
 # TOML wants a key such as ζ or γ0 in quotes. Strings and comments are matched first, and so left alone.
-_GREEK_KEY = r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|(?<!\w)(?P<key>[α-ω][\w₀]*)(?=[ \t]*=)'''
+_GREEK_KEY = rf"{_STRING_OR_COMMENT}|(?<!\w)(?P<key>[α-ω][\w₀]*)(?=[ \t]*=)"
+# Nobody means a backspace or a form feed. A tab or a new line may be meant, unless it begins one of these.
+_COMMANDS = (
+    "tau|theta|times|text[a-z]*|tilde|top|to|tfrac|nu|nabla|neq|rho|right[a-z]*|rangle|rfloor|rceil|rVert"
+)
+_ESCAPE = rf"\\(?:(?P<command>[bf][a-zA-Z]+|(?:{_COMMANDS})(?![a-zA-Z]))|.)"
 
 
 @dataclass(frozen=True)
@@ -42,12 +48,15 @@ class Reader:
 
     def read(self, path: Path) -> Study:
         raw, lines = parsed(path)
+        hints = _eaten_commands(lines)
         try:
             study = self.build(raw, path.parent, path.stem)
         except StudyError as error:
             line = line_of(error.place, lines)
-            raise InputError(f"{path}, line {line}: {error}" if line else f"{path}: {error}") from None
-        return replace(study, inputs=(path, *study.inputs))
+            hint = f"; {hints[line]}" if line in hints else ""
+            raise InputError(f"{path}, line {line}: {error}{hint}" if line else f"{path}: {error}") from None
+        warnings = (f"warning: {path}, line {line}: {hint}" for line, hint in hints.items())
+        return replace(study, inputs=(path, *study.inputs), warnings=(*warnings, *study.warnings))
 
     def build(self, raw: Mapping[str, Any], folder: Path, name: str = "") -> Study:
         """`folder` anchors relative paths."""
@@ -64,7 +73,7 @@ class Reader:
                 validated(self._with_trials(apply_preset(profile, None)[0])), data.sampled(DISTRIBUTION_ROWS)
             )
         warnings = data.warnings if data else ()
-        inputs = data.files if data else ()
+        inputs = tuple(data.files.values()) if data else ()
         overrides = {**(self.overrides or {}), "budget": spec.budget}
         for file in spec.include:
             included = replace(self, overrides=overrides, is_included=True).read(folder / file)
@@ -92,7 +101,7 @@ class Reader:
         if self.trials is None:
             return study
         return _without_trials(study) | {
-            "trials": self.trials,
+            "trials": whole("trials", self.trials),
             "budget": (self.overrides or {}).get("budget"),
         }
 
@@ -144,6 +153,19 @@ def parsed(path: Path) -> tuple[dict[str, Any], list[str]]:
         if (place := re.search(r"at line (\d+)", str(error))) and "\\" in lines[int(place[1]) - 1]:
             advice = BACKSLASHES
         raise InputError(f"{path} is not valid TOML: {error}; {advice}") from None
+
+
+def _eaten_commands(lines: list[str]) -> dict[int, str]:
+    """Return a hint for each line on which TOML takes the start of a LaTeX command for an escape."""
+    text = "\n".join(lines)
+    hints: dict[int, str] = {}
+    for string in re.finditer(_STRING_OR_COMMENT, text):
+        for escape in re.finditer(_ESCAPE, string[0]) if string[0].startswith('"') else ():
+            if command := escape["command"]:
+                line = text.count("\n", 0, string.start() + escape.start()) + 1
+                hint = f"in double quotes \\{command[0]} is a control code, so use single quotes, as in '\\{command}'"
+                hints.setdefault(line, hint)
+    return hints
 
 
 def _data(spec: StudySpec, folder: Path) -> UserData | None:

@@ -11,7 +11,7 @@ from verify.checks.series import Exact, Series
 from verify.formulas.formula import Formula
 from verify.results.verdict import Verdict
 from verify.study import bounds, quantities
-from verify.study.axes import aligned, refuse_if_empty
+from verify.study.axes import aligned, check_region
 from verify.study.cases import Subject
 from verify.study.checks import build_check, statement_key
 from verify.study.exhibits import build_drawing, quantity_of
@@ -50,7 +50,7 @@ def build_searches(
             one_side = item.changed(**{name: spec.exact_rate})
             searches.append(_search(one_side, replace(subject, label=label), tuple(axes), more))
     with item.at("when"):
-        refuse_if_empty(searches[0])
+        check_region(searches[0])
     return searches
 
 

@@ -1,5 +1,6 @@
 """A study's [for_all], resolved into points, and written out again as a plain sweep."""
 
+import pathlib
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,7 +18,7 @@ from verify.study.grid import Grid
 from verify.study.items import Item
 from verify.study.places import StudyError, at
 from verify.study.points import Entries, Entry, resolve
-from verify.study.schema import STATEMENTS, CheckSpec, StudySpec
+from verify.study.schema import STATEMENTS, CheckSpec, DataSpec, StudySpec
 
 KEPT = (*STATEMENTS, "quantity", "probability", "statistic", "exact", "when", "assumptions", "predict_to")
 
@@ -32,7 +33,9 @@ class SearchGrid(Grid):
         given: Entries,
         problem: Mapping[str, Any],
         study: StudySpec,
+        data_files: Mapping[str, pathlib.Path],
     ) -> None:
+        self._data_files = {key: str(path) for key, path in data_files.items()}
         self._study, self._where = study, item.place("for_all")
         ranges = {key: value for key, value in item.spec.for_all.items() if isinstance(value, list | tuple)}
         if not 1 <= len(ranges) <= MAX_VARIABLES:
@@ -83,6 +86,9 @@ class SearchGrid(Grid):
                 (*self._where, name), f"is no setting of the model{hint}, and no formula uses it"
             )
 
+    def _data_section(self, data: DataSpec) -> dict[str, Any]:
+        return data.model_dump(exclude_unset=True, exclude_none=True) | self._data_files | {"profile": False}
+
     def as_sweep(
         self, case: Mapping[str, Any], fixed: Mapping[str, Any], variable: str, values: list[float]
     ) -> str:
@@ -98,7 +104,7 @@ class SearchGrid(Grid):
         study = {
             "title": "A counterexample",
             **({"model": spec.model} if isinstance(spec.model, str) else {}),
-            **({"data": data.model_dump(exclude_unset=True) | {"profile": False}} if data else {}),
+            **({"data": self._data_section(data)} if data else {}),
             "constants": {name: value for name, value in entries.items() if name not in self._model.settings},
             "problem": {name: value for name, value in entries.items() if name in self._model.settings},
             "sweep": {variable: values, "to_zero": values[-1] < values[0]},

@@ -29,20 +29,27 @@ CASES_PER_PANEL = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """One case: the bound's symbols and the trials at each size, ascending, and the sizes that `lost` every trial."""
+    """One case: the bound's symbols and the trials at each size, ascending.
+
+    lost: how many more runs have no value. `lost_at` says where they are in the file.
+    """
 
     sizes: Sequence[float]
     symbols: Sequence[Mapping[str, float]]
     rows: Sequence[Array] = ()
     case: Mapping[str, Any] = field(default_factory=dict)
     paired: bool = True
-    lost: Sequence[float] = ()
+    lost: int = 0
+    lost_at: str = ""
     note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bounded:
-    """One `statement` of a study file about `value`, along the variable `along`. The rest are its keys."""
+    """One `statement` of a study file about `value`, along the variable `along`. The rest are its keys.
+
+    With `drop_lost` it is about the runs that have a value.
+    """
 
     value: str
     along: str
@@ -52,6 +59,7 @@ class Bounded:
     probability: str | float | None = None
     statistic: str = "mean"
     exact: bool = False
+    drop_lost: bool = False
 
     @property
     def formulas(self) -> list[Formula]:
@@ -89,6 +97,17 @@ class Bounded:
         left = "value" if self.spec.is_of_single_runs or self.exact else "mean"
         return related(self.spec, self.value, rf"\text{{{left}}}")
 
+    def on_lost_runs(self, group: Group) -> tuple[str, str]:
+        """Return why lost runs keep the claim from holding, or else a note that they were dropped."""
+        if not group.lost:
+            return "", ""
+        total = group.lost + sum(map(len, group.rows))
+        lost = f"{group.lost:,} of {total:,} runs {'are' if group.lost > 1 else 'is'} lost ({group.lost_at})"
+        if self.drop_lost:
+            return "", f"{lost}, and left out by --drop-lost."
+        ways_out = "Rerun them, write inf for one that blew up, or judge the rest with --drop-lost."
+        return f"{lost}, and the rest may look better than the truth. {ways_out}", ""
+
     def _without_size_zero(self, group: Group) -> Group:
         """A log often begins before the first step, which is nowhere on the way to a limit."""
         if not self.spec.is_rate or len(group.sizes) < 2 or group.sizes[0] != 0 or group.sizes[-1] <= 1:
@@ -116,9 +135,10 @@ class Bounded:
             raise InputError(
                 f"for {subject.label}: {error.problem}" if group.case else error.problem
             ) from None
-        lost = ", ".join(f"{size:g}" for size in group.lost)
-        doubt = lost and f"Every trial is missing at {self.along} = {lost}. Rerun or remove them."
-        return replace(check, doubt=doubt, remarks=(Reading(lambda data: group.note),))
+        doubt, dropped = self.on_lost_runs(group)
+        return replace(
+            check, doubt=doubt, remarks=(Reading(lambda data: group.note), Reading(lambda data: dropped))
+        )
 
     def _study(self, checks: list[Check]) -> Study:
         title, statement = self.wording()

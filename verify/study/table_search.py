@@ -80,8 +80,8 @@ def _searches(claim: Bounded, names: Sequence[str], model: Model, group: Group) 
         tuple(axis.levels.index(value) for axis, value in zip(axes, key, strict=True)) for key in points
     )
     searches = build_searches(Item(type(claim.spec), [Layer(claim.spec, ())]), subject, axes, spots=spots)
-    doubt = "Some settings have lost every trial. Rerun or remove them." if group.lost else ""
-    return [replace(search, doubt=doubt) for search in searches]
+    doubt, note = claim.on_lost_runs(group)
+    return [replace(search, doubt=doubt, note=note) for search in searches]
 
 
 def _axis(name: str, values: Array, claim: Bounded) -> Axis:

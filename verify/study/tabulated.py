@@ -1,7 +1,7 @@
 """The study of a table of measurements, with one row or one cell a trial."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,26 +9,40 @@ import numpy as np
 import pandas as pd
 
 from rfbounds.datasets._columns import category, listed
-from rfbounds.datasets._layout import name_key
 from rfbounds.datasets._numbers import parse
 from rfbounds.datasets._reading import TableOptions, read_table
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
-from verify.checks.check import Study
+from verify.checks.check import Reading, Study
 from verify.formulas.names import symbol_name
 from verify.results.records import Glossary
 from verify.study.cases import described
 from verify.study.columns import Measured, as_formula, columns_of, filtered, measured_in
 from verify.study.other_metrics import rows_of_other_metrics
+from verify.study.pooling import check_pooling, trial_columns
 from verify.study.single import Bounded, Group
 from verify.study.table_search import search_on_table
 from verify.verdicts.scale import MIN_SIZES
 
-TRIAL_NAMES = ("trial", "seed", "run", "rep", "repeat", "replicate")
 MAX_GROUPS = 64
 EMPTY = "(empty)"
 
 Case = dict[str, str | float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowOptions:
+    """Which rows are judged, and which together.
+
+    groups: columns whose values are judged apart. where: tests that a row must pass.
+    pool: rows that differ in a setting are trials of one experiment.
+    drop_lost: the runs that have a value are judged without the others.
+    """
+
+    groups: Sequence[str] = ()
+    where: Sequence[str] = ()
+    pool: bool = False
+    drop_lost: bool = False
 
 
 class _Columns(NamedTuple):
@@ -37,15 +51,13 @@ class _Columns(NamedTuple):
     symbols: dict[str, int]
 
 
-def table_study(
-    path: Path, claim: Bounded, groups: list[str], where: Sequence[str], options: TableOptions
-) -> Study:
-    """The claim's `along` names a column, or several to search. `where` has tests that a row must pass."""
+def table_study(path: Path, claim: Bounded, rows: RowOptions, options: TableOptions) -> Study:
+    """The claim's `along` names a column, or several to search."""
     formula, named = as_formula(claim.value), [name.strip() for name in claim.along.split(",")]
     wanted = formula.names if formula else [] if "*" in claim.value else [claim.value]
-    table = filtered(read_table(path, [*wanted, *named], options), where)
+    table = filtered(read_table(path, [*wanted, *named], options), rows.where)
     swept = list(map(table.find, [claim.along] if claim.along in table.names else named))
-    grouping = list(map(table.find, groups))
+    grouping = list(map(table.find, rows.groups))
     symbols = columns_of(
         table, claim.formulas, {"n" if claim.along.isdecimal() else symbol_name(claim.along): swept[0]}
     )
@@ -56,8 +68,8 @@ def table_study(
         raise InputError("--value, --along and --group must name different columns")
     names = [_symbol_for(table, column, symbols) for column in swept] if len(swept) > 1 else []
     symbols |= dict(zip(names, swept, strict=False))
-    found = list(_groups(table, measured, _Columns(swept, grouping, symbols), claim.spec.is_rate))
-    claim = replace(claim, value=measured.name, along=table.label(swept[0]))
+    found = list(_groups(table, measured, _Columns(swept, grouping, symbols), claim.spec.is_rate, rows.pool))
+    claim = replace(claim, value=measured.name, along=table.label(swept[0]), drop_lost=rows.drop_lost)
     try:
         study = search_on_table(claim, names, found) if names else claim.on_table(found)
     except InputError as error:
@@ -67,8 +79,15 @@ def table_study(
     warnings = tuple(f"{table.where}: {text}" for text in table.notes)
     terms = {name: f"the column “{table.label(column)}”" for name, column in symbols.items()}
     notation = (Glossary(title=path.name, terms={claim.value: "what was measured"} | terms),)
-    claims = tuple(replace(each, notation=notation) for each in study.claims)
-    return replace(study, claims=claims, note=note, warnings=warnings, inputs=(path,))
+    (judged,) = study.claims
+    judged = replace(judged, notation=notation)
+    if rows.drop_lost and (lost := sum(group.lost for group in found)):
+        left_out = f"{lost:,} lost run{'s' if lost > 1 else ''} left out"
+        summary = f"With {left_out}, the verdict speaks only for the runs that have a value."
+        judged = replace(
+            judged, title=f"{judged.title}, with {left_out}", summary=Reading(lambda data: summary)
+        )
+    return replace(study, title=judged.title, claims=(judged,), note=note, warnings=warnings, inputs=(path,))
 
 
 def _symbol_for(table: Table, column: int, symbols: Mapping[str, int]) -> str:
@@ -78,7 +97,9 @@ def _symbol_for(table: Table, column: int, symbols: Mapping[str, int]) -> str:
     return name
 
 
-def _groups(table: Table, measured: Measured, columns: _Columns, is_rate: bool) -> Iterator[Group]:
+def _groups(
+    table: Table, measured: Measured, columns: _Columns, is_rate: bool, pool: bool
+) -> Iterator[Group]:
     """With several swept columns, a group's sizes are those of the first."""
     swept, _, symbols = columns
     cases, case_numbers = _cases(table, columns.grouping)
@@ -94,12 +115,15 @@ def _groups(table: Table, measured: Measured, columns: _Columns, is_rate: bool) 
             f"{table.where} has no complete row for {described(cases[int(min(lost))])}; write inf for a run that "
             "diverged, or leave that group out with --where"
         )
-    _note_pooling(
-        table, complete, {*measured.columns, *swept, *columns.grouping, *symbols.values()}, ["case", *swept]
-    )
+    used = {*measured.columns, *swept, *columns.grouping, *symbols.values()}
+    check_pooling(table, complete, swept, used, pool=pool)
+    lost_runs = frame.drop(complete.index).dropna(subset=swept)
+    if is_rate and len(swept) == 1 and frame[swept[0]].max() > 1:
+        lost_runs = lost_runs[lost_runs[swept[0]] != 0]  # a rate has no place for step 0
     for number, rows in complete.groupby("case"):
         points = dict(iter(rows.groupby(swept)))
-        attempted = set(frame.loc[frame["case"] == number, swept].dropna().itertuples(index=False, name=None))
+        has_no_group = lost_runs["case"].isna() & lost_runs["value"].isna()
+        its_lost = lost_runs[(lost_runs["case"] == number) | has_no_group]
         yield Group(
             sizes=[size for size, *_ in points],
             symbols=[_symbols_at(table, point, symbols) for point in points.values()],
@@ -107,15 +131,15 @@ def _groups(table: Table, measured: Measured, columns: _Columns, is_rate: bool) 
             case=cases[int(number)],
             paired=bool(rows["trial"].any())
             and len({tuple(point["trial"]) for point in points.values()}) == 1,
-            lost=[size for size, *_ in sorted(attempted - points.keys())],
+            lost=len(its_lost),
+            lost_at=_places(table, its_lost),
         )
 
 
 def _trials(table: Table, measured: Measured, columns: _Columns, cases: np.ndarray) -> pd.DataFrame:
     """One row a trial: its `row` in the table, `case`, `trial` name and `value`, and its numbers by their columns."""
     numbers = {column: table.numbers(column) for column in (*columns.swept, *columns.symbols.values())}
-    keys = [name_key(name) for name in table.names]
-    names = next((table.text(keys.index(name)) for name in TRIAL_NAMES if name in keys), [""] * len(cases))
+    names = next(map(table.text, trial_columns(table)), [""] * len(cases))
     rows = pd.DataFrame({"row": range(len(cases)), "case": cases, "trial": names}).join(pd.DataFrame(numbers))
     has_value = np.asarray(~np.isnan(measured.values).all(axis=0))
     is_blank = ~has_value
@@ -198,18 +222,10 @@ def _note_gaps(table: Table, frame: pd.DataFrame, measured: str) -> None:
         name = measured if column == "value" else table.label(column)
         raise InputError(f"{table.where} has no values in {name}; choose another column")
     if len(gaps := frame[frame.isna().any(axis=1)]):
-        places = listed(table.frame.index[sorted(set(gaps["row"]))].tolist(), 5)
         table.notes.append(
-            f"dropped {len(gaps)} of {len(frame)} rows with a missing value ({table.unit} {places}); if those "
-            "are failed runs, the rest look better than the truth"
+            f"found {len(gaps)} of {len(frame)} rows with a missing value ({_places(table, gaps)})"
         )
 
 
-def _note_pooling(table: Table, trials: pd.DataFrame, used: set[int], point: list[str | int]) -> None:
-    """Name each column that looks like a setting, yet differs between trials that are averaged."""
-    for column, name in enumerate(table.names):
-        if column not in used and name and name_key(name) not in TRIAL_NAMES:
-            cells = pd.Series(np.array(table.text(column), dtype=object)[trials["row"]], trials.index)
-            counts = cells.groupby([trials[key] for key in point]).nunique()
-            if counts.max() > 1 and cells.nunique() <= 10 and 2 * counts.sum() <= len(trials):
-                table.notes.append(f"pooled rows that differ in {name}; --group or --where keeps them apart")
+def _places(table: Table, trials: pd.DataFrame) -> str:
+    return f"{table.unit} {listed(table.frame.index[sorted(set(trials['row']))].tolist(), 5)}"

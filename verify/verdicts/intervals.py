@@ -16,6 +16,7 @@ MISS_CHANCE = 0.002
 MIN_TRIALS = 4
 # One look of several gets less. With few trials it gets less still, since skew then fools an interval most.
 LOOK_CHANCE, AMPLE_TRIALS = 0.001, 64
+AGREEMENT = 1e-12  # relative; trials that differ by less are the same value, summed in another order
 QUANTILE_METHOD: Final = "median_unbiased"
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from verify.results.verdict import Verdict
 from verify.verdicts.intervals import (
+    AGREEMENT,
     MIN_TRIALS,
     Array,
     Limits,
@@ -46,8 +47,7 @@ def judge_inequality(
     if are_counts:
         narrow, wide = binomial_limits(hits, counts, risk), binomial_limits(hits, counts, risk / len(bound))
     else:
-        narrow = _limits(rows, risk, exact)
-        wide = _limits(rows, risk / len(bound), exact or not _are_whole(rows))
+        narrow, wide = _limits(rows, risk, exact), _limits(rows, risk / len(bound), exact)
     mean = narrow.centre
     low, high = (wide.low, narrow.high) if side == Side.UPPER else (narrow.low, wide.high)
     least, most = (low, high) if side == Side.UPPER else (-high, -low)
@@ -85,7 +85,7 @@ def judge_equality(
     """Judge `|mean(gaps[i])| <= allowance` at every point. Unless `exact`, a gap of 1 may be rare enough to hide."""
     risk = miss_chance(len(gaps[0]), sequential)
     mean, low, high = _limits(gaps, risk, exact, unseen=1.0)
-    _, wide_low, wide_high = mean_limits(gaps, risk / len(mean))
+    _, wide_low, wide_high = _limits(gaps, risk / len(mean), exact, unseen=1.0)
     nearest, furthest = np.maximum(wide_low, -wide_high), np.maximum(high, -low)
 
     def at(distance: Array) -> str:
@@ -117,13 +117,8 @@ def _limits(rows: Rows, risk: float, exact: bool, unseen: float | None = None) -
     return Limits(mean, low - reach, high + reach)
 
 
-def _are_whole(rows: Rows) -> bool:
-    """Counts often agree by chance. Other values that agree are believed, where they break a claim."""
-    return not any(np.any(row % 1) for row in rows)
-
-
-def _have_no_spread(rows: Rows) -> Array:
-    return per_row(np.ptp, rows) == 0
+def _have_no_spread(rows: Rows) -> np.ndarray:
+    return per_row(np.ptp, rows) <= AGREEMENT * np.abs(per_row(np.mean, rows))
 
 
 def _pace(rows: Rows) -> Array:

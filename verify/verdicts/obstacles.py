@@ -66,6 +66,17 @@ def usable(whole: Rate, rows: Rows, to_zero: bool, side: Side) -> tuple[int, str
     return (int(known), UNDERFLOW) if known < count else (count, cause)
 
 
+def outruns_bound(rows: Rows, bound: Array, count: int) -> bool:
+    """Say whether the ratio to the bound falls at each of the first `count` sizes, and stays lower after them.
+
+    The later values are round-off, so they overstate the error, and the bound is met with room to spare.
+    """
+    if not bound.all() or count == 0:
+        return False
+    ratios = per_row(np.max, [np.abs(row) for row in rows]) / bound
+    return bool((np.diff(ratios[:count]) < 0).all() and ratios[count:].max() < ratios[count - 1])
+
+
 def leaving_out(rate: Rate, count: int, cause: str, side: Side) -> Rate:
     """Name the sizes that were not judged, and take back a verdict that they speak against."""
     if rate.verdict == Verdict.VIOLATED and np.abs(rate.mean).max() <= ALL_ROUND_OFF and side == Side.UPPER:

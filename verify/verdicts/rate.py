@@ -7,6 +7,7 @@ import numpy as np
 
 from verify.results.verdict import Verdict
 from verify.verdicts.blocks import Ratios, thinned
+from verify.verdicts.floor import AT_ROUND_OFF
 from verify.verdicts.growth import Growth, Words, judge_trend
 from verify.verdicts.intervals import (
     MIN_TRIALS,
@@ -19,7 +20,14 @@ from verify.verdicts.judgement import SOME_TRIALS, Judgement, Shortfall, Side
 from verify.verdicts.local_slopes import are_regular, judge_local_slopes, local_slopes
 from verify.verdicts.log_factor import LogFactor, log_factor
 from verify.verdicts.measured_rate import Rate, rounded, unjudged
-from verify.verdicts.obstacles import leaving_out, not_positive, too_few_trials, usable, without_a_sign
+from verify.verdicts.obstacles import (
+    leaving_out,
+    not_positive,
+    outruns_bound,
+    too_few_trials,
+    usable,
+    without_a_sign,
+)
 from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.scale import MIN_SPAN, Scale, check_span, scale_of, spans_enough
 from verify.verdicts.slopes import HEAVY_TAIL, is_noiseless, tail_index
@@ -68,6 +76,9 @@ def judge_rate(
             rate = rate.remarking(
                 "The sizes do not all have the same named runs, so the log counts as one run."
             )
+    elif side == Side.UPPER and (cause == AT_ROUND_OFF or exact) and outruns_bound(trials, bound, count):
+        reason = "The values fall faster than the bound, and reach round-off before they show a rate."
+        rate = replace(rate, tightness="loose").judged(Judgement(Verdict.HOLDS, reason))
     else:
         rate = rate.judged(Judgement(Verdict.INCONCLUSIVE, "Too few sizes are left to show a rate."))
     with np.errstate(all="ignore"):

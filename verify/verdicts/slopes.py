@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from verify.verdicts import few_runs
 from verify.verdicts.blocks import Ratios
-from verify.verdicts.intervals import MIN_TRIALS, Array, Rows, leave_one_out
+from verify.verdicts.intervals import AGREEMENT, MIN_TRIALS, Array, Rows, leave_one_out
 
 HEAVY_TAIL = 0.7  # of the tail index
 
@@ -89,7 +89,7 @@ def has_modelled_errors(rows: Rows) -> bool:
 
 
 def is_noiseless(rows: Rows) -> bool:
-    return all(len(row) > 1 and np.ptp(row) <= 1e-12 * abs(np.mean(row)) for row in rows)
+    return all(len(row) > 1 and np.ptp(row) <= AGREEMENT * abs(np.mean(row)) for row in rows)
 
 
 def line_weights(x: Array, start: int | None = None) -> Array:

@@ -38,7 +38,7 @@ _RARELY_SET = [(field.name, field.default) for field in fields(Problem) if field
 
 @dataclass(frozen=True, eq=False)
 class StudyData:
-    """A study's data set, and how it is to be prepared. As a distribution it has `most_rows`, drawn once at random."""
+    """A study's data set, and how it is to be prepared. As a distribution it has `most_rows`, chosen once."""
 
     raw: Dataset
     scaling: str
@@ -50,8 +50,7 @@ class StudyData:
         whole = self.raw.standardized(self.scaling, center_labels=self.center_labels)
         if not self.most_rows or len(whole.X) <= self.most_rows:
             return whole
-        kept = np.sort(stream(0, "rows", 0).choice(len(whole.X), self.most_rows, replace=False))
-        return Dataset(whole.X[kept], None if whole.y is None else whole.y[kept], whole.name)
+        return whole.stand_in(self.most_rows, stream(0, "rows", 0))
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rfbounds.errors import InputError
 from rfbounds.model.estimate import plus_minus
 from verify.checks.check import Check, Evidence
 from verify.checks.curves import Drawing
@@ -16,6 +17,7 @@ from verify.checks.search import Search, Spot
 from verify.checks.series import needs_of
 from verify.formulas.names import display_name
 from verify.referee import judge
+from verify.referee.identical import IDENTICAL
 from verify.referee.mending import MEASURED
 from verify.referee.search.envelope import ranked
 from verify.referee.search.mapping import ratio_map
@@ -23,6 +25,7 @@ from verify.referee.search.repair import Repair, find_repair
 from verify.referee.search.rounds import Finding, run_rounds
 from verify.referee.search.terrain import Gap, Purse, Terrain
 from verify.referee.search.witness import Look, Witness
+from verify.results.counterexamples import shareable_study
 from verify.results.records import CheckRecord, Details
 from verify.results.verdict import Status, Verdict
 from verify.running.measurements import Measurements
@@ -37,7 +40,10 @@ def run_search(claim: str, search: Search, runner: Runner, data: Measurements, p
     }
     terrain = Terrain(replace(search, constants=constants), runner, data, purse)
     finding = run_rounds(terrain)
-    repair = find_repair(terrain, finding) if finding.verdict == Verdict.VIOLATED else None
+    if not terrain.can_draw and Gap.DIVERGED in terrain.gaps.values():  # as in a table with one swept column
+        blown = min(spot for spot, gap in terrain.gaps.items() if gap == Gap.DIVERGED)
+        finding = Finding(Verdict.DIVERGED, finding.envelope, doubt=f"It blew up at {search.place(blown)}.")
+    repair, no_repair = _repair(terrain, finding)
     verdict, look = _verdict(terrain, finding), finding.look or _at_the_start(terrain)
     worst = _worst(terrain, finding)
     details = look.ruling.evidence.details.model_dump(exclude_unset=True)
@@ -46,9 +52,10 @@ def run_search(claim: str, search: Search, runner: Runner, data: Measurements, p
         details |= dict.fromkeys(("tightness", "exponent", "interval", "bound_exponent")) | {
             "local_slopes": ()
         }
-    remarks = _remarks(terrain, finding, repair)
+    remarks = [*_remarks(terrain, finding, repair), *no_repair]
     evidence = replace(look.ruling.evidence, details=Details.model_validate(details | {"remarks": remarks}))
-    judgement = Judgement(verdict, " ".join([_reason(terrain, finding, verdict, worst), *remarks]))
+    reason = _reason(terrain, finding, verdict, worst)
+    judgement = Judgement(verdict, " ".join([reason, *(each for each in remarks if each not in reason)]))
     shown = search.shown
     drawing = replace(look.check.drawing, panel=shown["panel"], label="")
     check = replace(
@@ -59,6 +66,20 @@ def run_search(claim: str, search: Search, runner: Runner, data: Measurements, p
     record = judge.record(claim, check, look.data, ruling, confirmed, None)
     ratios = ratio_map(terrain, finding, worst)
     return record.model_copy(update={"map": ratios}) if ratios else record
+
+
+def _repair(terrain: Terrain, finding: Finding) -> tuple[Repair | None, list[str]]:
+    """Return the repair of a violated bound, or a remark on what stopped it. The verdict stands either way."""
+    if finding.verdict != Verdict.VIOLATED:
+        return None, []
+    try:
+        return find_repair(terrain, finding), []
+    except Exception as error:
+        is_users_code = hasattr(error, "__notes__")
+        if not is_users_code and not isinstance(error, (InputError, *judge.UNMEASURED)):
+            raise
+        cause = "the model raised an error" if is_users_code else "a repaired bound could not be worked out"
+        return None, [f"No repair is offered, since {cause}."]
 
 
 def _at_the_start(terrain: Terrain) -> Look:
@@ -82,6 +103,8 @@ def _verdict(terrain: Terrain, finding: Finding) -> Verdict:
     gaps = set(terrain.gaps.values())
     if finding.verdict == Verdict.OUT_OF_SCOPE and not finding.look and Gap.DIVERGED in gaps:
         return Verdict.DIVERGED
+    if finding.verdict == Verdict.DIVERGED:
+        return finding.verdict
     is_open = finding.verdict == Verdict.HOLDS or not finding.look
     return (
         Verdict.INCONCLUSIVE
@@ -126,13 +149,17 @@ def _details(terrain: Terrain, finding: Finding, repair: Repair | None, worst: S
         return details | {
             "breaks": trail.words(),
             "slope": witness.slope,
-            "study": trail.as_study(),
+            **_study(trail.as_study()),
             "constant": None,
         }
     if worst and finding.verdict == Verdict.VIOLATED:
         values, name = search.values(worst), search.axes[0].name
-        details["study"] = search.as_sweep(values, name, [values[name]])
+        details |= _study(search.as_sweep(values, name, [values[name]]))
     return details
+
+
+def _study(text: str) -> dict[str, str]:
+    return {"study": shareable_study(text), "local_study": text}
 
 
 def _reason(terrain: Terrain, finding: Finding, verdict: Verdict, worst: Spot | None) -> str:
@@ -168,7 +195,9 @@ def _reason(terrain: Terrain, finding: Finding, verdict: Verdict, worst: Spot | 
 
 
 def _remarks(terrain: Terrain, finding: Finding, repair: Repair | None) -> list[str]:
-    remarks = [terrain.search.doubt] if terrain.search.doubt else []
+    remarks = list(filter(None, (terrain.search.doubt, terrain.search.note)))
+    if finding.look and IDENTICAL in finding.look.ruling.evidence.details.remarks:
+        remarks.append(IDENTICAL)
     closed = [display_name(axis.name) for axis in terrain.search.axes if not axis.sign]
     if closed and terrain.search.is_rate and not terrain.can_draw:
         remarks.append(

@@ -11,7 +11,7 @@ from verify.checks.rate import BigO
 from verify.checks.search import Ratio, Spot
 from verify.formulas.formula import Formula
 from verify.referee.search.envelope import Envelope, blocked_axes, find_envelope, first_reach, ranked, widened
-from verify.referee.search.terrain import NO_RATIO, OverBudgetError, Terrain
+from verify.referee.search.terrain import NO_RATIO, Gap, OverBudgetError, Terrain
 from verify.referee.search.witness import (
     RISE,
     Look,
@@ -113,8 +113,19 @@ def _of_a_rate(terrain: Terrain, envelope: Envelope) -> Finding:
     if len(envelope.worst) < MIN_SIZES:
         return Finding(Verdict.INCONCLUSIVE, envelope, doubt="Too little of the region could be measured.")
     look = _look_at_envelope(terrain, envelope)
+    if look.verdict == Verdict.HOLDS and _is_cut_off(terrain, envelope.reach):
+        doubt = (
+            "The condition is false wherever a variable is far out, and on a bounded region any rate holds."
+        )
+        return Finding(Verdict.INCONCLUSIVE, envelope, look, envelope.worst, doubt=doubt)
     verdict = Verdict.INCONCLUSIVE if look.verdict == Verdict.VIOLATED else look.verdict
     return Finding(verdict, envelope, look, envelope.worst)
+
+
+def _is_cut_off(terrain: Terrain, reach: Spot) -> bool:
+    """Return whether a measured condition keeps every variable from the edge of the search."""
+    is_at_edge = (spot[i] >= reach[i] for spot in terrain.readings for i in terrain.search.open)
+    return Gap.OUTSIDE in terrain.gaps.values() and not any(is_at_edge)
 
 
 def _of_an_inequality(terrain: Terrain, envelope: Envelope) -> Finding:
@@ -171,6 +182,12 @@ def _look_at_envelope(terrain: Terrain, envelope: Envelope) -> Look:
         statement = BigO(
             bound=one, sides=(search.side,), probability=probe.probability, exact=search.is_exact
         )
-        return Check(case={}, drawing=drawing, statement=statement, assumptions=search.assumptions)
+        return Check(
+            case={},
+            drawing=drawing,
+            statement=statement,
+            assumptions=search.assumptions,
+            is_exact=search.is_exact,
+        )
 
     return look_until_decided(terrain, build, envelope.worst)

@@ -15,7 +15,7 @@ from verify.checks.series import needs_of
 from verify.formulas.formula import UndefinedError
 from verify.referee import judge
 from verify.running.budget import price
-from verify.running.cells import Failed, Need
+from verify.running.cells import Failed, Fault, Need
 from verify.running.measurements import Measurements, MissingError
 from verify.running.runner import Runner
 from verify.verdicts.intervals import standard_errors
@@ -189,7 +189,9 @@ class Terrain:
                 return Gap.OUTSIDE
             (row,), (bound,) = probe.measured.rows(data), probe.bound.at_means(data)
         except MissingError as error:
-            return Gap.FAILED if isinstance(error.cause, Failed) else Gap.DIVERGED
+            if not isinstance(error.cause, Failed):
+                return Gap.DIVERGED
+            return Gap.TOO_LARGE if error.cause.fault == Fault.MEMORY else Gap.FAILED
         except UndefinedError:
             return Gap.UNDEFINED
         if not np.isfinite(bound) or (self.search.is_rate and bound <= 0):

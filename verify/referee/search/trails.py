@@ -19,10 +19,17 @@ class Trail:
     search: Search
     spots: Sequence[Spot]  # towards the limit
 
+    @property
+    def _straight(self) -> Sequence[Spot]:
+        """The spots that lie on one line in logs, which a shortened first step does not."""
+        steps = zip(self.search.axes, *self.spots[:2], strict=True)
+        is_bent = any(axis.second and first == 0 < second for axis, first, second in steps)
+        return self.spots[1:] if is_bent else self.spots
+
     @cached_property
     def _speeds(self) -> dict[int, float]:
         """How far each moving axis goes, in logs."""
-        first, last, axes = self.spots[0], self.spots[-1], self.search.axes
+        first, last, axes = self._straight[0], self.spots[-1], self.search.axes
         moves = {i: axes[i].distance(last[i]) - axes[i].distance(first[i]) for i in self.search.open}
         return {i: move for i, move in moves.items() if move}
 
@@ -69,12 +76,12 @@ class Trail:
         )
 
     def as_study(self) -> str:
-        name, first = self.search.axes[self.lead].name, self.search.values(self.spots[0])
+        name, first = self.search.axes[self.lead].name, self.search.values(self._straight[0])
         ties: dict[str, Any] = {
             other: f"{first[other]!r} * ({name} / {first[name]!r})^{power:g}"
             for other, power in self._ties.items()
         }
-        return self.search.as_sweep(first | ties, name, self.x)
+        return self.search.as_sweep(first | ties, name, self.x[-len(self._straight) :])
 
     @property
     def _ties(self) -> dict[str, float]:

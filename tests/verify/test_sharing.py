@@ -1,0 +1,104 @@
+"""What a run writes can be sent on: it names no local path, and its files work where they are."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from verify import check_study
+from verify.report.__main__ import main as redraw
+
+ON_DATA = """\
+trials = 8
+budget = 1
+[data]
+path = {path!r}
+target = 0
+profile = false
+[problem]
+m = 4
+[for_all]
+n = [8, 64]
+[[claims]]
+at_most = "1e-9"
+"""
+
+
+@pytest.fixture(params=["home", "elsewhere"])
+def private(request, tmp_path, monkeypatch):
+    """A folder whose path has the user's name, seen from another working folder."""
+    folder = tmp_path / "alice" / "project"
+    folder.mkdir(parents=True)
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder.parent if request.param == "home" else tmp_path / "other"))
+    np.savetxt(folder / "table.csv", np.random.default_rng(0).standard_normal((40, 3)), delimiter=",")
+    return folder
+
+
+def leaks(out):
+    shared = (out / name for name in ("index.html", "results.json", "measurements.csv", "verdicts.tex"))
+    return [
+        path.name for path in shared if any(word in path.read_text("utf-8") for word in ("alice/", "pytest-"))
+    ]
+
+
+def test_a_study_with_a_model_and_paths_among_its_settings(cli, private):
+    (private / "sim.py").write_text(
+        "def f(rng, n, file: str):\n    return rng.random() * len(open(file).read())"
+    )
+    inner = f"cases.file = [{str(private / 'table.csv')!r}]\nfor_all.n = [1, 4]\nclaims = [{{ at_most = 1 }}]"
+    (private / "inner.toml").write_text(inner)
+    (private / "study.toml").write_text(f"include = [{str(private / 'inner.toml')!r}]")
+    run = cli(private / "study.toml", "--model", f"{private / 'sim.py'}:f")
+    assert ([check["verdict"] for check in run.checks], leaks(run.out)) == (["violated"], [])
+    (printed,) = (line for line in run.stdout.splitlines() if line.startswith("As a plain sweep"))
+    assert cli(*shlex.split(printed)[7:]).status == 1
+
+
+def test_a_table(cli, private):
+    shutil.copy(Path(__file__).parent / "cases" / "lost.csv", private)
+    run = cli("--measurements", private / "lost.csv", "--value", "loss", "--along", "n", "--bound", "1/n")
+    assert (run.status, leaks(run.out)) == (0, [])
+
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_a_counterexample_on_a_data_set_runs_from_where_it_is_written(cli, private, tmp_path, is_absolute):
+    path = str(private / "table.csv") if is_absolute else "table.csv"
+    (private / "study.toml").write_text(ON_DATA.format(path=path))
+    out = cli(private / "study.toml").out
+    assert (leaks(out), redraw([str(out), "--jobs", "1"])) == ([], 0)
+    (file,) = out.glob("counterexamples/*.toml")
+    assert [check["verdict"] for check in cli(file, out=tmp_path / "again").checks] == ["violated"]
+
+
+@pytest.mark.parametrize("private", ["home"], indirect=True)
+def test_the_stored_command_runs_again(cli, private):
+    (private / "study.toml").write_text(ON_DATA.format(path="table.csv"))
+    first = cli(private / "study.toml")
+    command = json.loads((first.out / "results.json").read_bytes())["study"]["command"]
+    assert cli(*shlex.split(command)[3:]).checks == first.checks
+
+
+def test_the_latex_table_compiles_with_any_sign_in_a_title(program, tmp_path):
+    letters = map(chr, [*range(0x391, 0x3F6), *range(0x2010, 0x2C00), 0x1D53C, 0x1F600])
+    signs = "".join(each for each in letters if "COPTIC" not in unicodedata.name(each, "COPTIC"))
+    titles = ["x⊤y ≪ ⌊n⌋ ∀n", *(" ".join(signs[i : i + 40]) for i in range(0, len(signs), 40))]
+    claims = [{"title": title, "at_most": 2} for title in titles]
+    table = check_study(
+        {"sweep": {"n": [1]}, "exact": True, "claims": claims}, model=lambda rng, n: 1
+    ).to_latex()
+    assert all(command in table for command in (r"$\top$", r"$\ll$", r"$\lfloor$", r"$\forall$"))
+    document = (
+        f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{table}\\end{{document}}"
+    )
+    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
+    command = [program("pdflatex"), "-interaction=nonstopmode", "paper.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert run.returncode == 0, [line for line in run.stdout.splitlines() if line.startswith(b"!")]

@@ -1,0 +1,208 @@
+"""Lost runs, pooled settings, and cells that are stored as numbers."""
+
+import json
+from decimal import Decimal
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rfbounds import InputError
+from rfbounds.datasets import load
+from verify import check_rate
+from verify.report.__main__ import main as redraw
+
+CASES = Path(__file__).parent / "cases"
+SIZES = [16, 32, 64, 128, 256]
+
+
+def table(file, bound="1/n", *more, value="loss", along="n"):
+    return "--measurements", CASES / file, "--value", value, "--along", along, "--bound", bound, *more
+
+
+def verdicts(run):
+    return [check["verdict"] for check in run.checks]
+
+
+def runs(**columns):
+    """Six runs of 1/n at every size and every combination of these columns."""
+    frame = pd.DataFrame(product(SIZES, range(6), *columns.values()), columns=["n", "seed", *columns])
+    return frame.assign(loss=np.random.default_rng(0).lognormal(0, 0.02, len(frame)) / frame["n"])
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(frame):
+        frame.to_csv(tmp_path / "runs.csv", index=False)
+        return tmp_path / "runs.csv"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        table("lost.csv"),
+        table("lost.xlsx"),
+        table("lost_prob.csv", "2/n", "--inequality", "--probability", 0.9),
+    ],
+    ids=lambda arguments: arguments[1].name,
+)
+def test_with_lost_runs_a_claim_holds_only_on_request_and_every_output_says_so(cli, arguments):
+    (check,) = cli(*arguments).checks
+    assert check["verdict"] == "inconclusive"
+    assert all(words in check["reason"] for words in ("runs are lost (line ", "--drop-lost"))
+    run = cli(*arguments, "--drop-lost")
+    assert verdicts(run) == ["holds"]
+    files = [(run.out / name).read_text("utf-8") for name in ("index.html", "results.json", "verdicts.tex")]
+    assert all("lost runs left out" in text for text in (run.stdout, *files))
+
+
+@pytest.mark.parametrize("cell", ["nan", "", "#DIV/0!", "#NUM!"])
+def test_one_lost_run_keeps_its_own_group_from_holding(cli, saved, cell):
+    frame = runs(method=["a", "b"]).astype(object)
+    frame.loc[21, "loss"] = cell
+    assert verdicts(cli(*table(saved(frame), "1/n", "--group", "method"))) == ["holds", "inconclusive"]
+
+
+def test_a_missing_value_before_the_first_step_is_no_lost_run(cli, saved):
+    frame = pd.concat([pd.DataFrame({"n": 0, "seed": range(6), "loss": "nan"}), runs()])
+    assert verdicts(cli(*table(saved(frame)))) == ["holds"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "more", "verdict"),
+    [
+        (np.inf, (), "diverged"),
+        (np.inf, ("--drop-lost",), "diverged"),
+        (np.nan, (), "inconclusive"),
+        (np.nan, ("--drop-lost",), "holds"),
+    ],
+)
+def test_a_table_search_treats_inf_and_nan_as_a_sweep_does(cli, saved, cell, more, verdict):
+    frame = runs(d=[2, 4, 8, 16, 32])
+    frame.loc[67, "loss"] = cell
+    file = saved(frame)
+    assert verdicts(cli(*table(file, "1/n", *more, along="n,d"))) == [verdict]
+    assert verdicts(cli(*table(file, "1/n", *more, "--where", f"d={frame.d[67]}"))) == [verdict]
+
+
+@pytest.mark.parametrize(("file", "column"), [("pooled_12.csv", "width"), ("pooled_silent.csv", "lr")])
+def test_rows_that_differ_in_a_setting_are_pooled_only_on_request(cli, refused, file, column):
+    assert all(words in refused(*table(file)) for words in (column, "--group", "--pool"))
+    assert "violated" in verdicts(cli(*table(file, "1/n", "--group", column)))
+    pooled = cli(*table(file, "1/n", "--pool"))
+    assert (len(pooled.checks), f"pooled rows that differ in {column}" in pooled.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("labels", [["sgd", "adam"], [None, 0.9], [True, False]], ids=str)
+def test_a_setting_is_found_whatever_its_labels_and_though_rows_are_missing(refused, saved, labels):
+    frame = runs(option=labels)
+    assert "differ in option" in refused(*table(saved(frame.drop(frame.index[-11::2]))))
+
+
+@pytest.mark.parametrize("name", ["fold", "run_id", "Random Seed", "dataSeed", "cv.fold", "random_state"])
+def test_columns_that_name_a_trial_or_measure_something_are_no_settings(cli, saved, name):
+    frame = runs(**{name: range(3)})
+    frame["seconds"] = (frame["n"] * np.random.default_rng(1).lognormal(0, 0.1, len(frame))).round()
+    frame["note"] = ["restarted"] + [""] * (len(frame) - 1)
+    assert verdicts(cli(*table(saved(frame)))) == ["holds"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        table("german.xlsx", "2*n", "--inequality", "--exact", "--decimal", ",", value="err"),
+        table("comma.xlsx", "2*n", "--inequality", "--exact"),
+        table("log.jsonl"),
+    ],
+    ids=lambda arguments: arguments[1].name,
+)
+def test_a_numeric_cell_has_no_decimal_mark(cli, arguments):
+    assert verdicts(cli(*arguments)) == ["holds"]
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+@pytest.mark.parametrize("suffix", ["xlsx", "json"])
+def test_a_decimal_mark_applies_to_text_alone(tmp_path, suffix, decimal):
+    frame = pd.DataFrame({"x": [8.125, "2,5", 1e-7, 3], "y": [1.5, 2.25, 1.125, 4.0]})
+    path = tmp_path / f"table.{suffix}"
+    frame.to_excel(path, index=False) if suffix == "xlsx" else frame.to_json(path, orient="records")
+    data = load(path, "y", decimal=decimal)
+    assert (data.X[:, 0].tolist(), data.y.tolist()) == ([8.125, 2.5, 1e-7, 3], [1.5, 2.25, 1.125, 4])
+
+
+def test_nor_does_it_apply_to_parquets_decimals(tmp_path):
+    pd.DataFrame({"x": [Decimal("8.125"), Decimal("1.500")], "y": ["0,5", "1,5"]}).to_parquet(tmp_path / "t")
+    data = load(tmp_path / "t", "y")
+    assert (data.X[:, 0].tolist(), data.y.tolist()) == ([8.125, 1.5], [0.5, 1.5])
+
+
+@pytest.mark.parametrize("unused", ["64,32", "64,128"])
+def test_commas_in_an_unused_column_do_no_harm(cli, saved, unused):
+    assert verdicts(cli(*table(saved(runs().assign(hidden=unused))))) == ["holds"]
+
+
+def test_formulas_without_their_values_are_named(refused):
+    assert "recalculate and save" in refused(*table("formula.xlsx"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [
+        (table("zeros.csv", "1/n", "--statistic", "median", value="err"), "inconclusive"),
+        (table("fast_solver.csv", "1/iters", value="gap", along="iters"), "holds"),
+    ],
+    ids=["zeros", "fast solver"],
+)
+def test_a_detail_that_is_not_finite_is_stored_and_read_back(cli, arguments, verdict):
+    run = cli(*arguments)
+    assert (run.status, verdicts(run)) == (0, [verdict])
+    json.loads((run.out / "results.json").read_bytes(), parse_constant=pytest.fail)
+    assert redraw([str(run.out), "--jobs", "1"]) == 0
+
+
+STEPS = [0.1, 0.05, 0.025, 0.0125, 0.00625]
+
+
+def errors_by_step():
+    """They grow as the step shrinks, and are listed in the other order."""
+    noise = np.random.default_rng(0).lognormal(0, 0.05, (5, 6))
+    return pd.DataFrame(noise / np.sqrt(STEPS)[:, None], index=STEPS).sort_index()
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "str"])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_labels_are_matched_to_the_sizes_whatever_their_type(kind, transposed):
+    frame = errors_by_step()
+    frame.index = frame.index.astype(kind)
+    result = check_rate(STEPS, frame.T if transposed else frame, "h^0.5", along="h")
+    assert (result.verdict, result.interval[0] < -0.5 < result.interval[1]) == ("violated", True)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[f"h={h}" for h in sorted(STEPS)], [0.006, 0.0125, 0.025, 0.05, 0.1], [4, 3, 2, 1, 0], range(1, 6)],
+    ids=["text", "partly the sizes", "sorted row numbers", "a slice, against the sizes"],
+)
+def test_only_a_plain_range_index_is_a_position(labels):
+    with pytest.raises(InputError, match="not the sizes"):
+        check_rate(STEPS, errors_by_step().set_axis(labels), "h^0.5", along="h")
+    assert check_rate(sorted(STEPS), errors_by_step().reset_index(drop=True), "h^-0.5", along="h")
+
+
+def test_columns_that_are_partly_the_sizes_are_not_taken_for_trials():
+    square = errors_by_step().iloc[:, :5].set_axis([0.006, 0.0125, 0.025, 0.05, 0.1]).T
+    with pytest.raises(InputError, match="only partly the sizes"):
+        check_rate(STEPS, square, "h^0.5", along="h")
+
+
+@pytest.mark.parametrize(
+    ("bound", "statement", "holds"),
+    [("1/n", "rate", True), ("n^-60", "rate", False), ("1/n", "lower_rate", False)],
+)
+def test_a_solver_that_reaches_round_off_at_once_meets_only_slower_bounds(bound, statement, holds):
+    gaps = [3e-9, 2e-20, 5e-29, 4e-29, 4e-29, 4e-29, 4e-29]
+    assert bool(check_rate([1, 2, 3, 4, 6, 9, 16], gaps, bound, statement=statement)) == holds

@@ -1,0 +1,73 @@
+"""Find the columns of a table that tell settings apart, though their rows would be averaged as trials."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from rfbounds.datasets._columns import listed
+from rfbounds.datasets._layout import name_key
+from rfbounds.datasets._table import Table
+from rfbounds.errors import InputError
+
+TRIAL_WORDS = (
+    *("trial", "seed", "run", "rep", "repeat", "replicate", "repetition", "replication", "fold"),
+    *("restart", "realization", "realisation", "simulation", "sim", "draw", "chain", "rng"),
+)
+_TRIAL_NAME = re.compile(
+    rf"(\w+ )*(({'|'.join(TRIAL_WORDS)})( ?(id|idx|index|no|nr|num|number|name))?|random state)"
+)
+FEW_VALUES = 10
+
+
+def trial_columns(table: Table) -> list[int]:
+    """Return the columns that name a trial, such as seed, run_id or cv.fold; those with a plain name first."""
+    keys = list(map(name_key, table.names))
+    plain = [keys.index(word) for word in TRIAL_WORDS if word in keys]
+    return plain + [
+        i for i, name in enumerate(table.names) if i not in plain and _TRIAL_NAME.fullmatch(_words(name))
+    ]
+
+
+def check_pooling(
+    table: Table, trials: pd.DataFrame, swept: list[int], used: Collection[int], *, pool: bool
+) -> None:
+    """Refuse a column that is crossed with the sizes, unless `pool` is set. Note any other that looks like a setting.
+
+    `trials` gives each one's `row` in the table, its `case`, and its sizes under the columns `swept`.
+    """
+    rows = trials.drop_duplicates("row")
+    points = pd.DataFrame({"case": rows["case"], "point": rows.groupby(["case", *swept]).ngroup()})
+    if not points["point"].duplicated().any():
+        return
+    settings = []
+    for column in sorted(set(range(len(table.names))) - {*used, *trial_columns(table)}):
+        cells = points.assign(label=pd.factorize(np.array(table.text(column), dtype=object))[0][rows["row"]])
+        counts = cells.groupby("point")["label"].nunique()
+        if counts.max() == 1:
+            continue
+        is_crossed = any(_is_crossed(case) for _, case in cells.groupby("case"))
+        if is_crossed and not pool:
+            settings.append(table.label(column))
+        elif is_crossed or (cells["label"].nunique() <= FEW_VALUES and 2 * counts.sum() <= len(cells)):
+            table.notes.append(f"pooled rows that differ in {table.label(column)}")
+    if settings:
+        raise InputError(
+            f"{table.where}: rows at one size differ in {listed(settings)}, which looks like a setting. Judge each "
+            f"value apart with --group {settings[0]!r}, keep one with --where, or say with --pool that they are trials"
+        )
+
+
+def _is_crossed(cells: pd.DataFrame) -> bool:
+    """Return whether most rows have one of several labels that each recur at most of the points.
+
+    A measurement, such as a running time, takes new values at each.
+    """
+    labels = cells.groupby("label")["point"].agg(["nunique", "size"])
+    recurring = labels[(2 * labels["nunique"] > cells["point"].nunique()) & (labels["size"] > 1)]
+    return len(recurring) > 1 and 2 * recurring["size"].sum() > len(cells)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
 from markupsafe import escape
 
 from verify.report.__main__ import main as redraw
@@ -23,6 +24,25 @@ def test_stored_results_are_drawn_whole(tmp_path):
     assert page.index("Our own checks") < page.index('id="attention.baseline"')
     assert "--claims variance.noise --seed 0 --out=reports/rerun-variance-noise" in page
     assert stored.read_bytes() == (FORMAT_1 / "results.json").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["search", "table", "data"])
+def test_every_kind_of_stored_results_opens_whole(tmp_path, name):
+    stored = Path(shutil.copy(FORMAT_1 / f"results-{name}.json", tmp_path / "results.json"))
+    assert redraw([str(tmp_path), "--jobs", "1"]) == 0
+    page, results = (tmp_path / "index.html").read_text(encoding="utf-8"), json.loads(stored.read_bytes())
+    assert all(f'id="{claim["id"]}"' in page for claim in results["claims"])
+    assert all(escape(check["reason"]) in page for check in results["checks"])
+    assert page.count("data-verdict=") == len(results["checks"])
+    assert list((tmp_path / "figures").glob("*.svg"))
+
+
+@pytest.mark.parametrize(
+    ("name", "verdicts"),
+    [("search", ["violated", "holds", "holds", "holds"]), ("counterexample", ["violated"])],
+)
+def test_a_stored_study_keeps_its_verdicts(cli, name, verdicts):
+    assert [check["verdict"] for check in cli(FORMAT_1 / f"study-{name}.toml").checks] == verdicts
 
 
 def test_a_stored_study_runs(cli):

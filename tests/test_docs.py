@@ -1,10 +1,14 @@
 import re
+import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from verify import check_study
+from verify import check_study, rates
 from verify.study import schema
 from verify.study.reading import Reader
 
@@ -48,3 +52,42 @@ def test_every_key_of_a_study_file_is_documented():
 def test_the_mnist_study_in_the_docs_is_valid(tmp_path):
     (tmp_path / "study.toml").write_text(blocks("claims.md", "toml")[0], encoding="utf-8")
     assert len(Reader().read(tmp_path / "study.toml").claims) == 1
+
+
+def commands():
+    pages = ("data.md", "guide.md", "kernels.md", "library.md", "running.md")
+    lines = (line for page in pages for block in blocks(page, "sh") for line in block.splitlines())
+    return [line.split(" > ")[0] for line in lines if line.startswith("rfbounds ")]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A working folder with the files that the pages name."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    rng = np.random.default_rng(0)
+    wine = pd.DataFrame(rng.standard_normal((120, 3)), columns=list("abc"))
+    wine.assign(quality=wine["a"] + rng.standard_normal(120)).to_csv("wine.csv", index=False)
+    runs = [(n, n, zeta, n**zeta * rng.lognormal(0, 0.1)) for zeta in (0, 0.5) for n in (8, 16, 32, 64) * 20]
+    pd.DataFrame(runs, columns=["n", "m", "zeta", "risk"]).to_csv("runs.csv", index=False)
+
+
+@pytest.mark.usefixtures("folder")
+@pytest.mark.parametrize("command", commands())
+def test_the_commands_in_the_docs_run(command):
+    """Those that are long, need a cluster, or are run by the examples' own tests are only planned."""
+    _, *arguments = shlex.split(command, comments=True)
+    is_planned = {"--scheduler", "--model"} & {*arguments} or arguments in (
+        ["--samplers"],
+        ["--library", "zou"],
+    )
+    assert rates.main([*arguments, "--dry-run"] if is_planned else arguments) == 0
+
+
+@pytest.mark.usefixtures("folder")
+def test_the_snippets_on_data_run():
+    names = {}
+    exec("\n".join(blocks("data.md", "python")), names)
+    assert names["data"].columns == ("a", "b", "c")
+    Path("data.toml").write_text(blocks("data.md", "toml")[0], "utf-8")
+    assert rates.main(["data.toml", "--dry-run"]) == 0

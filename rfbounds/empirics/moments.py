@@ -13,6 +13,7 @@ import numpy as np
 
 from rfbounds.errors import InputError
 from rfbounds.model.covariance import chunks
+from rfbounds.model.dataset import Finite
 from rfbounds.model.estimate import Estimate
 from rfbounds.model.problem import Problem, activation_of, checked_weights, draw_weights, features, law_of
 from rfbounds.model.streams import stream
@@ -22,7 +23,8 @@ STARTS, ITERATIONS = 3, 6
 SCORING_PAIRS, PAIRS_PER_DRAW = 8192, 16
 PICKING_SHIFTS, SCORING_SHIFTS = 3, 16
 
-Pairs = Callable[[int], Array]  # count -> features of that many pairs of inputs, shape (2, count, p)
+# For a count, the features of that many pairs of inputs, shape (2, count, p), and their weights, (2, count).
+Pairs = Callable[[int], tuple[Array, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ def search(problem: Problem, seed: int, trial: int, W: Array | None = None) -> t
     rng = stream(seed, "moments", trial)
     pairs = _pair_sampler(problem, rng, W)
     count = max(1024, 8 * problem.p)
-    candidates = _candidates(pairs(count), rng, problem.m)
+    candidates = _candidates(*pairs(count), rng, problem.m)
     exchangeable = W is None and problem.sampler == "iid"
 
     def copies(U: Array, shifts: int) -> Array:
@@ -88,8 +90,13 @@ def _pair_sampler(problem: Problem, rng: np.random.Generator, W: Array | None) -
     """The two inputs of a pair share their W, which makes products of them estimate E_W (u^T Sigma u)^2."""
     law, m, d = law_of(problem), problem.m, problem.d
 
-    def pairs(count: int) -> Array:
-        X = law.sample(rng, 2 * count)
+    def pairs(count: int) -> tuple[Array, Array]:
+        if not isinstance(law, Finite):
+            return features_of(law.sample(rng, 2 * count), count), np.ones((2, count))
+        X, weights = law.long_rows_favoured(rng, 2 * count)
+        return features_of(X, count), weights.reshape(2, count)
+
+    def features_of(X: Array, count: int) -> Array:
         if W is not None:
             return features(problem, X, W).reshape(2, count, -1)
         first, second = X.reshape(2, count, d)
@@ -111,9 +118,10 @@ def _pair_sampler(problem: Problem, rng: np.random.Generator, W: Array | None) -
     return pairs
 
 
-def _candidates(pairs: Array, rng: np.random.Generator, m: int) -> Array:
+def _candidates(pairs: Array, weights: Array, rng: np.random.Generator, m: int) -> Array:
     """Return directions, shape (p, k): several starts, and their iterates under u <- E[(u.phi)^3 phi]."""
-    Phi = pairs.reshape(-1, pairs.shape[-1])
+    Phi = pairs.reshape(-1, pairs.shape[-1]) * np.sqrt(weights.reshape(-1, 1))
+    spare = (1 / weights.ravel()).astype(np.float32)  # a fourth power of these rows holds each weight twice
     values, vectors = np.linalg.eigh(Phi.T @ Phi / len(Phi))
     kept = values > 1e-10 * values.max()
     if not kept.any():
@@ -122,20 +130,20 @@ def _candidates(pairs: Array, rng: np.random.Generator, m: int) -> Array:
     # These only propose directions, which are scored in full precision.
     white, lengths = (Phi @ whiten).astype(np.float32), np.einsum("ij,ij->i", Phi, Phi).astype(np.float32)
     columns = np.concatenate([np.arange(min(STARTS, m)) + block for block in range(0, Phi.shape[1], m)])
-    outliers = np.argsort(np.einsum("ij,ij->i", white, white))[-STARTS:]
+    outliers = np.argsort(spare * np.einsum("ij,ij->i", white, white))[-STARTS:]
     V = np.hstack([vectors[columns][:, kept].T, white[outliers].T, rng.standard_normal((kept.sum(), STARTS))])
     # A feature less the mean of its block: the natural witness, free of the noise of a sampled whitening.
     centred = np.eye(Phi.shape[1])[:, columns] - (np.arange(Phi.shape[1])[:, None] // m == columns // m) / (
         m + 1
     )
     found = [centred, vectors[:, -1:]]
-    weighted = np.sqrt(lengths)[:, None] * white
+    weighted = np.sqrt(spare * lengths)[:, None] * white
     found.append(whiten @ np.linalg.eigh(weighted.T @ weighted)[1][:, -1:])
     for _ in range(ITERATIONS):
         V /= np.maximum(np.linalg.norm(V, axis=0), np.finfo(float).tiny)
         found.append(whiten @ V)
         Y = white @ V.astype(np.float32)
-        V = (white.T @ (Y * Y * Y)).astype(float)
+        V = (white.T @ (spare[:, None] * Y * Y * Y)).astype(float)
     return np.hstack(found)
 
 
@@ -143,14 +151,16 @@ def _ratios(pairs: Pairs, count: int, U: Array, *, one_W: bool) -> dict[str, Arr
     """Return each ratio for each direction in U, shape (p, copies, directions), on `count` fresh pairs."""
     sums, trace = np.zeros((6, U[0].size)), 0.0
     for rows in chunks(count):
-        Phi = pairs(rows.stop - rows.start)
+        Phi, weights = pairs(rows.stop - rows.start)
+        Phi *= np.sqrt(weights)[..., None]
+        spare = 1 / weights  # a fourth power of these rows holds each weight twice
         Y, lengths = Phi @ U.reshape(len(U), -1), np.einsum("ijk,ijk->ij", Phi, Phi)
         square, overlap = Y * Y, np.einsum("jk,jk->j", Phi[0], Phi[1])
         sums += [
             square.sum(axis=(0, 1)),
-            np.einsum("ijk,ijk->k", square, square),
+            np.tensordot(spare, square * square),
             2 * np.einsum("jk,jk->k", *square),
-            np.tensordot(lengths, square),
+            np.tensordot(spare * lengths, square),
             np.tensordot(lengths[::-1], square),
             2 * overlap @ (Y[0] * Y[1]),
         ]

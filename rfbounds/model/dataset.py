@@ -107,6 +107,17 @@ class Finite(Law):
             return self.rows(rng.integers(len(self.dataset.X), size=n))
         return self.rows(rng.choice(len(self.weights), n, p=self.weights / len(self.weights)))
 
+    def long_rows_favoured(self, rng: np.random.Generator, n: int) -> tuple[Array, Array]:
+        """Return n rows and their importance weights. Half are drawn in proportion to |x|^4, which long rows rule."""
+        index = rng.choice(len(self.weights), n, p=self._chances)
+        return self.dataset.X[index], (self.weights / self._chances)[index] / len(self.weights)
+
+    @cached_property
+    def _chances(self) -> Array:
+        fourth = self.weights * np.einsum("ij,ij->i", self.dataset.X, self.dataset.X) ** 2
+        chances = self.weights + fourth / (fourth.mean() or 1)
+        return chances / chances.sum()
+
     @cached_property
     def weights(self) -> Array:
         """Those of the rows, with mean 1."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rfbounds import Problem, predict, theory
+from rfbounds import Problem, empirics, predict, theory
 from rfbounds.datasets import Dataset
 from rfbounds.empirics.draw import Draw
 from rfbounds.prediction import Measured
@@ -45,3 +45,17 @@ def test_the_profile_gives_the_stable_step_of_the_whole_table(with_outliers):
     whole = np.array([Measured(Draw(problem, 0, trial)).stable_step for trial in range(8)])
     assert abs(float(stable.split()[0]) - whole.mean()) < whole.std(ddof=1) / np.sqrt(8)
     assert "the largest γ₀" in claims["data.choice"]["summary"]
+
+
+def test_the_fourth_moment_constant_sees_a_rare_long_row():
+    X = np.random.default_rng(0).standard_normal((20_000, 4))
+    X[0] *= 100
+    W = np.random.default_rng(1).standard_normal((4, 4))
+    along_it = X @ np.linalg.solve(X.T @ X, X[0])
+    kurtosis = np.mean(along_it**4) / np.mean(along_it**2) ** 2
+    problem = Problem(
+        n=1, m=4, activation="identity", data=Dataset(X).stand_in(2000, np.random.default_rng(2))
+    )
+    found = empirics.fourth_moments(problem, W=W).r_prime
+    assert found.stderr < 0.05 * kurtosis
+    assert abs(found.mean - kurtosis) <= 4 * found.stderr + 0.02 * kurtosis  # the stand-in is a sample too

@@ -66,7 +66,7 @@ def test_what_only_failed_runs_record_is_no_other_metric(judge, tmp_path):
     frame.assign(risk=frame.risk.mask(failed), crashed_after=np.where(failed, 12.5, np.nan)).to_csv(
         tmp_path / "t.csv"
     )
-    assert "7 of 30 runs are lost" in judge(tmp_path / "t.csv").checks[0]["reason"]
+    assert "7 of 30 values are lost" in judge(tmp_path / "t.csv").checks[0]["reason"]
 
 
 @pytest.mark.parametrize("lost", [[25600], [400], [100]])

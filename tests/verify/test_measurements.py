@@ -58,7 +58,7 @@ def test_a_wrong_bound_exits_1(cli, arguments, runs):
 def test_a_size_that_lost_every_trial_is_not_passed_over(cli, arguments, runs):
     runs.loc[runs.n == 256, "Test risk"] = np.nan
     (check,) = cli(*arguments(runs[runs.zeta == 0], "n")).checks
-    assert (check["verdict"], check["reason"][:22]) == ("inconclusive", "16 of 67 runs are lost")
+    assert (check["verdict"], check["reason"][:24]) == ("inconclusive", "16 of 67 values are lost")
 
 
 def test_small_sizes_tend_to_zero_and_an_unclear_limit_is_refused():

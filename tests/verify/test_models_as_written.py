@@ -48,14 +48,35 @@ def verdicts(run):
 def test_stored_trials_do_not_outlive_what_they_came_from(cli, folder, power):
     def run(value):
         folder({"sim.py": f"import importlib\ndef f(rng, n):\n    return {NOISE} / n ** {power}"})
-        Path("power.py").write_text(f"power = {value}")
+        if value:
+            Path("power.py").write_text(f"power = {value}")
         stop_lone_worker()  # as between two commands
         return cli("study.toml", "--model", "sim.py:f")
 
-    first, again, changed, changed_again = map(run, ["1", "1", "0.0", "0.0"])
+    first, again, changed, changed_again = map(run, ["1", None, "0.0", None])
     assert (verdicts(first), verdicts(changed)) == (["holds"], ["violated"])
-    assert ("reusing" in again.stderr, "other numbers" in changed.stderr) == (True, True)
+    assert ("reusing" in again.stderr, "computed again" in changed.stderr) == (True, True)
     assert ("reusing" in changed_again.stderr, changed_again.checks) == (True, changed.checks)
+
+
+def test_a_change_to_a_file_counts_though_few_trials_show_it(cli, folder):
+    power = "float(open('p').read()) ** (rng.random() < 0.01)"
+    model = f"def f(rng, n):\n    return {NOISE} / n ** {power}"
+    folder({"sim.py": model, "p": "1"})
+    cli("study.toml", "--model", "sim.py:f")
+    folder({"p": "0.5"})
+    said = cli("study.toml", "--model", "sim.py:f").stderr
+    assert ("has changed" in said, "reusing" in said) == (True, False)
+
+
+def test_a_change_that_no_file_shows_is_found_by_a_trial(cli, folder, monkeypatch):
+    folder({"sim.py": f"import os\ndef f(rng, n):\n    return {NOISE} / n ** float(os.environ['POWER'])"})
+    found = []
+    for power in "10":
+        monkeypatch.setenv("POWER", power)
+        stop_lone_worker()
+        found += verdicts(cli("study.toml", "--model", "sim.py:f"))
+    assert found == ["holds", "violated"]
 
 
 def test_one_trial_of_a_rare_event_does_not_vouch_for_the_rest(cli, folder):

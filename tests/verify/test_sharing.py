@@ -89,12 +89,12 @@ def test_the_stored_command_runs_again(cli, private):
 def test_the_latex_table_compiles_with_any_sign_in_a_title(program, tmp_path):
     letters = map(chr, [*range(0x391, 0x3F6), *range(0x2010, 0x2C00), 0x1D53C, 0x1F600])
     signs = "".join(each for each in letters if "COPTIC" not in unicodedata.name(each, "COPTIC"))
-    titles = ["x⊤y ≪ ⌊n⌋ ∀n", *(" ".join(signs[i : i + 40]) for i in range(0, len(signs), 40))]
+    titles = ["x⊤y ≪ ⌊n⌋ ∀n → ∞", *(" ".join(signs[i : i + 40]) for i in range(0, len(signs), 40))]
     claims = [{"title": title, "at_most": 2} for title in titles]
     table = check_study(
         {"sweep": {"n": [1]}, "exact": True, "claims": claims}, model=lambda rng, n: 1
     ).to_latex()
-    assert all(command in table for command in (r"$\top$", r"$\ll$", r"$\lfloor$", r"$\forall$"))
+    assert all(command in table for command in (r"$\top$", r"$\ll$", r"$\lfloor$", r"$\forall$", r"$\to$"))
     document = (
         f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{table}\\end{{document}}"
     )

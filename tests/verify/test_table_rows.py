@@ -53,7 +53,7 @@ def saved(tmp_path):
 def test_with_lost_runs_a_claim_holds_only_on_request_and_every_output_says_so(cli, arguments):
     (check,) = cli(*arguments).checks
     assert check["verdict"] == "inconclusive"
-    assert all(words in check["reason"] for words in ("runs are lost (line ", "--drop-lost"))
+    assert all(words in check["reason"] for words in ("values are lost (line ", "--drop-lost"))
     run = cli(*arguments, "--drop-lost")
     assert verdicts(run) == ["holds"]
     files = [(run.out / name).read_text("utf-8") for name in ("index.html", "results.json", "verdicts.tex")]
@@ -206,3 +206,45 @@ def test_columns_that_are_partly_the_sizes_are_not_taken_for_trials():
 def test_a_solver_that_reaches_round_off_at_once_meets_only_slower_bounds(bound, statement, holds):
     gaps = [3e-9, 2e-20, 5e-29, 4e-29, 4e-29, 4e-29, 4e-29]
     assert bool(check_rate([1, 2, 3, 4, 6, 9, 16], gaps, bound, statement=statement)) == holds
+
+
+def two_methods(**columns):
+    """Five seeds of a method that converges, and of one that does not, told apart by these columns."""
+    rows = pd.DataFrame(product([16, 32, 64, 128, 256], [0, 1], range(5)), columns=["n", "method", "seed"])
+    noise = np.random.default_rng(0).gamma(400, 1 / 400, len(rows))
+    rows["loss"] = noise * np.where(rows["method"], 1e-4, 1 / rows["n"])
+    return rows.assign(**columns).drop(columns="method")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"run_name": lambda rows: np.where(rows["method"], "sgd", "adam")},
+        {"samples_per_run": lambda rows: 10 + 10 * rows["method"]},
+        {"lr": lambda rows: np.where(rows["method"], 1 / rows["n"], 0.1 / rows["n"] ** 0.5)},
+    ],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_a_setting_is_found_under_any_name_and_on_any_schedule(refused, tmp_path, columns):
+    two_methods(**columns).to_csv(tmp_path / "t.csv", index=False)
+    assert f"--group {next(iter(columns))!r}" in refused(*table(tmp_path / "t.csv"))
+
+
+def test_an_outcome_of_a_run_is_no_setting(cli, tmp_path):
+    rows = two_methods(seed=lambda rows: rows["seed"] + 5 * rows["method"])
+    rows.assign(iterations=np.random.default_rng(1).integers(3, 6, len(rows))).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert cli(*table(tmp_path / "t.csv")).status != 2
+
+
+def test_a_run_is_lost_also_without_its_size_or_behind_a_filter(cli, tmp_path):
+    assert verdicts(cli(*table("lost.csv", "1/n", "--where", "loss < 10"))) == ["inconclusive"]
+    rows = two_methods().query("loss > 1e-3")
+    rows.loc[rows["seed"] == 0, ["n", "loss"]] = np.nan
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    assert verdicts(cli(*table(tmp_path / "t.csv"))) == ["inconclusive"]
+
+
+def test_one_value_before_rounded_zeros_shows_no_fall():
+    assert not check_rate([10, 40, 160, 640], [0.01, 0, 0, 0], "n^-5", exact=True)

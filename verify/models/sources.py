@@ -1,25 +1,17 @@
 """Find a user's model file, and read it with the user's own modules that it imports."""
 
 import ast
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator, Sequence
 from importlib.machinery import PathFinder
-from importlib.resources import files
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
 from rfbounds.errors import InputError
+from verify.running.opened_files import INSTALLED
 
 OURS = ("rfbounds", "verify")
-INSTALLED = (
-    sysconfig.get_path("stdlib"),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    *(str(files(package)) for package in OURS),
-)
 SPARE_NAME = "rfbounds_model"  # for a file whose own name would hide another module
 
 

@@ -23,10 +23,11 @@ import joblib
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import suggestion
-from verify.models.sources import INSTALLED, Program, read_program
+from verify.models.sources import Program, read_program
 from verify.running.cells import ModelError
 from verify.running.execute import is_out_of_memory
 from verify.running.global_state import generators_restored
+from verify.running.opened_files import INSTALLED
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ _MATH = {
     **{digit: f"^{k}" for k, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
     **{sign: sign for sign in "<>|"},
     **dict(zip("ε−⁻ᵀ′‖{}√·", r"\epsilon - ^- ^T ' \| \{ \} \surd \cdot".split(), strict=True)),  # noqa: SIM905
+    **{"→": r"\to", "←": r"\leftarrow", "↑": r"\uparrow", "↓": r"\downarrow"},
     "≲": r"\mathrel{\stackrel{<}{\sim}}",
     "≳": r"\mathrel{\stackrel{>}{\sim}}",
 }

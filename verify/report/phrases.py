@@ -19,7 +19,7 @@ def signed(value: float) -> str:
     return f"{round(value, 2) + 0.0:.2f}".replace("-", "−")
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: int | str, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
@@ -74,7 +74,7 @@ def sweep_summary(check: CheckRecord) -> str:
         + (f" … {_short(last.get(name))}" if last.get(name) != value else "")
         for name, value in first.items()
     ]
-    return f"{', '.join(parts)}; {len(check.settings)} points of {check.trials} trials"
+    return f"{', '.join(parts)}; {counted(len(check.settings), 'point')} of {counted(check.trials, 'trial')}"
 
 
 def _short(value: object) -> str:

@@ -19,7 +19,8 @@ def shareable(path: str | PurePath) -> str:
 
 
 def without_local_path(text: str) -> str:
-    """Return the text, unless it is the absolute path of something in a folder on this machine."""
-    folder = os.path.dirname(text.rstrip("/"))
-    is_local = os.path.isabs(text) and bool(os.path.basename(folder)) and os.path.isdir(folder)
-    return shareable(text) if is_local else text
+    """Return the text, unless it is an absolute path. A short one, such as /train/loss, must be in a real folder."""
+    path = PurePath(text)
+    if not path.is_absolute() or len(path.parts) < 3:
+        return text
+    return shareable(text) if len(path.parts) > 3 or path.suffix or os.path.isdir(path.parent) else text

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
 from itertools import islice
+from types import MappingProxyType
 from typing import NamedTuple
 
 from joblib import delayed
@@ -14,6 +15,7 @@ from joblib import delayed
 from rfbounds.errors import InputError
 from verify.running.cells import Cell, Failed, Fault, ModelError, Outcome, Value
 from verify.running.global_state import generators_restored, loaded_packages, one_thread, seed_generators
+from verify.running.opened_files import Stamps, opened, watching
 from verify.running.workers import in_one_worker, pool
 
 
@@ -21,21 +23,27 @@ class Done(NamedTuple):
     cell: Cell
     outcome: Outcome
     seconds: float
+    inputs: Stamps = MappingProxyType({})
 
 
 Finished = Iterator[Done]
 
 
-def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> tuple[Outcome, float]:
-    """Run and time one cell, on one thread.
+def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> tuple[Outcome, float, Stamps]:
+    """Run and time one cell, on one thread. Return the files that its model has read, too.
 
     A trial that runs out of memory gives Failed values, and with `keep_going` so does one that raises.
     """
     outcome: Outcome = []
-    seconds, is_users = 0.0, cell.runs_users_code
+    seconds = 0.0
+    is_users, is_file = cell.runs_users_code, bool(cell.experiment.code)
     while len(outcome) < len(cell.trials):
         packages = loaded_packages()
-        with one_thread(), generators_restored() if is_users else nullcontext():
+        with (
+            one_thread(),
+            generators_restored() if is_users else nullcontext(),
+            watching() if is_file else nullcontext(),
+        ):
             for trial in cell.trials[len(outcome) :]:
                 started = time.perf_counter()
                 if is_users:
@@ -46,7 +54,7 @@ def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> tuple[Outcome, 
                     break
                 outcome.append(values)
                 seconds += time.perf_counter() - started
-    return outcome, seconds
+    return outcome, seconds, opened() if is_file else {}
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -103,5 +111,7 @@ def _death(error: BrokenExecutor) -> Failed:
     return Failed("its worker died, as after an abort or a segmentation fault", fault=Fault.CRASH)
 
 
-def _numbered(index: int, cell: Cell, seed: int, keep_going: bool) -> tuple[int, tuple[Outcome, float]]:
+def _numbered(
+    index: int, cell: Cell, seed: int, keep_going: bool
+) -> tuple[int, tuple[Outcome, float, Stamps]]:
     return index, run_cell(cell, seed, keep_going)

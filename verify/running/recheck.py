@@ -1,7 +1,7 @@
 """Test a user's stored trials before they are reused.
 
-No key covers all that a model reads, such as data files and installed packages. So one stored trial at each
-setting is computed again, and a quantity is kept only if that trial vouches for it.
+No key covers all that a model reads, such as installed packages and what compiled code opens. So one stored
+trial at each setting is computed again, and a quantity is kept only if that trial vouches for it.
 """
 
 import math
@@ -25,7 +25,6 @@ class CheckedStore(Store):
         super().__init__(folder, seed, warn, read_only=read_only)
         self._seen: set[tuple[Experiment, Setting]] = set()  # what is stored there later is this run's own
         self._changed: dict[Experiment, set[str]] = defaultdict(set)
-        self._said: set[str] = set()
 
     def restore_checked(
         self, cells: Sequence[Cell], data: Measurements, run: Callable[[list[Cell]], Finished]
@@ -45,14 +44,19 @@ class CheckedStore(Store):
         return self.restore(cells, data)
 
     def _repeats(self, cell: Cell) -> list[Cell]:
-        """Return one stored trial for each of the cell's settings that has not been seen yet."""
+        """Return one stored trial for each of the cell's settings that has not been seen yet.
+
+        A trial has the same stream at every setting, so the settings take turns through the trials.
+        """
         by_trial = defaultdict(list)
         for job in cell.jobs:
             if (cell.experiment, job.setting) not in self._seen:
                 self._seen.add((cell.experiment, job.setting))
                 stored = self.trials(cell, job)
                 if any(stored.values()):
-                    by_trial[max(sorted(stored), key=lambda trial: len(stored[trial]))].append(job)
+                    most = max(map(len, stored.values()))
+                    complete = [trial for trial in sorted(stored) if len(stored[trial]) == most]
+                    by_trial[complete[len(self._seen) % len(complete)]].append(job)
         return [replace(cell, jobs=tuple(jobs), trials=(trial,)) for trial, jobs in by_trial.items()]
 
     def _stale(self, repeat: Cell, job: Job) -> set[str]:
@@ -67,11 +71,6 @@ class CheckedStore(Store):
             elif name in unsure:
                 self._say_once(f"{what}, since they repeat values, so that one cannot vouch for the rest")
         return changed | unsure
-
-    def _say_once(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._warn(text)
 
 
 def _agree(before: Value, now: Value | None) -> bool:

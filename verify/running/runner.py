@@ -70,7 +70,7 @@ class Runner:
         for done in finished:
             data.add(done.cell, done.outcome)
             if self.store:
-                self.store.save(done.cell, done.outcome)
+                self.store.save(done.cell, done.outcome, done.inputs)
             yield done
 
     def _start(self, cells: list[Cell]) -> Finished:

@@ -12,6 +12,7 @@ from verify.results.folder import write_atomically
 from verify.running.cells import Cell, Diverged, Failed, Job, Outcome, Undrawn, Value, Values
 from verify.running.fingerprint import LIBRARIES, digest, source_digest
 from verify.running.measurements import Measurements
+from verify.running.opened_files import Stamps, have_changed
 
 Trials = dict[int, Values]  # at one setting, by their numbers
 Stored = dict[str, Trials]  # by the digest of their setting
@@ -28,7 +29,9 @@ class Store:
     ) -> None:
         self._folder = folder / digest((source_digest(), str(seed), *map(version, LIBRARIES)))
         self._warn, self._read_only = warn, read_only
+        self._said: set[str] = set()
         self._loaded: dict[str, Stored] = {}  # by group; a group's files are read once
+        self._inputs: dict[str, dict[str, str]] = defaultdict(dict)  # the files that each group's model read
         self._files: dict[str, list[Path]] = defaultdict(list)
         for path in sorted(self._folder.glob("*-*.json")):
             self._files[path.name.split("-")[0]].append(path)
@@ -37,8 +40,9 @@ class Store:
         """Return all that is stored at the setting of one of the cell's jobs."""
         return self._stored(_group(cell)).get(digest(job.setting), {})
 
-    def save(self, cell: Cell, outcome: Outcome) -> None:
+    def save(self, cell: Cell, outcome: Outcome, inputs: Stamps) -> None:
         group = _group(cell)
+        self._inputs[group] |= inputs
         new: Stored = defaultdict(dict)
         for trial, row in zip(cell.trials, outcome, strict=True):
             for job, values in zip(cell.jobs, row, strict=True):
@@ -84,7 +88,7 @@ class Store:
             for trial, values in trials.items()
             if values
         ]
-        content = json.dumps(rows).encode()
+        content = json.dumps({"rows": rows, "inputs": self._inputs[group]}).encode()
         path = self._folder / f"{group}-{digest(content)}.json"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -100,10 +104,10 @@ class Store:
         if group not in self._loaded:
             self._loaded[group] = {}
             for path in self._files[group]:
-                _merge(self._loaded[group], self._read(path))
+                _merge(self._loaded[group], self._read(group, path))
         return self._loaded[group]
 
-    def _read(self, path: Path) -> Stored:
+    def _read(self, group: str, path: Path) -> Stored:
         try:
             content = path.read_bytes()
         except FileNotFoundError:  # another run has discarded it
@@ -111,14 +115,28 @@ class Store:
         except OSError:
             content = b""
         if not path.stem.endswith(digest(content)):
-            self._warn(f"warning: the stored cell {path} is damaged, so it is computed again")
-            if not self._read_only:
-                path.unlink(missing_ok=True)
-            return {}
+            return self._drop(path, f"warning: the stored cell {path} is damaged, so it is computed again")
+        cell = json.loads(content)
+        if have_changed(cell["inputs"]):
+            return self._drop(
+                path, "note: a file that the model reads has changed, so its trials are computed again"
+            )
+        self._inputs[group] |= cell["inputs"]
         stored: Stored = defaultdict(dict)
-        for setting, trial, values in json.loads(content):
+        for setting, trial, values in cell["rows"]:
             stored[setting][trial] = {name: _decoded(value) for name, value in values.items()}
         return stored
+
+    def _drop(self, path: Path, why: str) -> Stored:
+        self._say_once(why)
+        if not self._read_only:
+            path.unlink(missing_ok=True)
+        return {}
+
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._warn(text)
 
 
 def _merge(stored: Stored, new: Stored) -> None:

@@ -92,14 +92,17 @@ def _separated(name: str) -> str:
     return re.sub(r"[\s_\-]", "_", name).casefold()
 
 
-def filtered(table: Table, tests: Sequence[str]) -> Table:
-    """Keep the rows that pass every test: a column's label, as in split=val, or a comparison of numbers."""
+def filtered(table: Table, tests: Sequence[str], measured: Sequence[str]) -> Table:
+    """Keep the rows that pass every test: a column's label, as in split=val, or a comparison of numbers.
+
+    A comparison cannot drop a row for lack of a `measured` value, since that is a lost run.
+    """
     for text in tests:
         is_plain = not re.search(r"\sor\s|\(", text)
         for test in (
             re.split(r"""\s+and\s+(?=[^"']*(?:["'][^"']*["'][^"']*)*$)""", text) if is_plain else [text]
         ):
-            kept = _passes(table, test.strip())
+            kept = _passes(table, test.strip(), measured)
             if not kept.any():
                 raise InputError(f"{table.where} has no row with {test}; change --where")
             table.notes.append(f"kept {kept.sum()} of {len(kept)} rows, those with {test}")
@@ -107,7 +110,7 @@ def filtered(table: Table, tests: Sequence[str]) -> Table:
     return table
 
 
-def _passes(table: Table, test: str) -> np.ndarray:
+def _passes(table: Table, test: str, measured: Sequence[str]) -> np.ndarray:
     label = re.fullmatch(_LABEL_TEST, test)
     names = set(map(name_key, table.names))
     if label and name_key(label["column"]) in names:
@@ -132,7 +135,9 @@ def _passes(table: Table, test: str) -> np.ndarray:
     for name, column in _row_columns(table, formula).items():
         table.numbers(column, may_be_infinite=True)  # which refuses text among them
         inputs[name] = table.written_numbers(column)[None]
-    return np.broadcast_to(formula.by_trial(inputs)[0] == 1, len(table.frame))
+    passes = np.broadcast_to(formula.by_trial(inputs)[0] == 1, len(table.frame))
+    lost = (np.isnan(inputs[name][0]) for name in inputs.keys() & map(symbol_name, measured))
+    return np.any([passes, *lost], axis=0)
 
 
 def _row_columns(table: Table, formula: Formula) -> dict[str, int]:

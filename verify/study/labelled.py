@@ -33,7 +33,11 @@ def rows_by_size(samples: Any, sizes: Any) -> list[Array]:
             f"there are {len(sizes)} sizes but samples has {len(rows)} rows; give one row a size"
         )
     for i, row in enumerate(rows):
-        finite_array(f"samples[{i}]", np.where(np.isinf(row), 0, row), 1)
+        if np.isnan(row).any():
+            raise InputError(
+                f"samples[{i}][{np.isnan(row).argmax()}] is nan, a lost run; repeat it, or write inf if it blew up, "
+                "since the rest may look better than the truth"
+            )
     return rows
 
 

@@ -15,8 +15,10 @@ TRIAL_WORDS = (
     *("trial", "seed", "run", "rep", "repeat", "replicate", "repetition", "replication", "fold"),
     *("restart", "realization", "realisation", "simulation", "sim", "draw", "chain", "rng"),
 )
+_COUNT = r"(.* )?(per|n|num|of) "  # as in samples_per_run
+_SUFFIX = "id|idx|index|no|nr|num|number|name"
 _TRIAL_NAME = re.compile(
-    rf"(\w+ )*(({'|'.join(TRIAL_WORDS)})( ?(id|idx|index|no|nr|num|number|name))?|random state)"
+    rf"(?!{_COUNT})(\w+ )*(({'|'.join(TRIAL_WORDS)})( ?({_SUFFIX}))?|seeds|random state)"
 )
 FEW_VALUES = 10
 
@@ -41,13 +43,26 @@ def check_pooling(
     points = pd.DataFrame({"case": rows["case"], "point": rows.groupby(["case", *swept]).ngroup()})
     if not points["point"].duplicated().any():
         return
+
+    def labels(column: int) -> np.ndarray:
+        return pd.factorize(np.array(table.text(column), dtype=object))[0][rows["row"]]
+
+    def runs_by(columns: list[int]) -> pd.Series:
+        keys = points.assign(**{f"column {column}": labels(column) for column in columns})
+        return keys.groupby([name for name in keys if name != "point"]).ngroup()
+
+    naming = trial_columns(table)
+    numbering = [column for column in naming if not _words(table.names[column]).endswith("name")]
+    if numbering and points.assign(run=runs_by(numbering)).duplicated().any():
+        naming = numbering  # a run's name that shares its seeds with other names is that of a method
+    points["run"] = runs_by(naming)
     settings = []
-    for column in sorted(set(range(len(table.names))) - {*used, *trial_columns(table)}):
-        cells = points.assign(label=pd.factorize(np.array(table.text(column), dtype=object))[0][rows["row"]])
+    for column in sorted(set(range(len(table.names))) - {*used, *naming}):
+        cells = points.assign(label=labels(column))
         counts = cells.groupby("point")["label"].nunique()
         if counts.max() == 1:
             continue
-        is_crossed = any(_is_crossed(case) for _, case in cells.groupby("case"))
+        is_crossed = any(_is_setting(case) for _, case in cells.groupby("case"))
         if is_crossed and not pool:
             settings.append(table.label(column))
         elif is_crossed or (cells["label"].nunique() <= FEW_VALUES and 2 * counts.sum() <= len(cells)):
@@ -59,6 +74,10 @@ def check_pooling(
         )
 
 
+def _is_setting(cells: pd.DataFrame) -> bool:
+    return _is_balanced(cells) or (_is_crossed(cells) and not _is_outcome(cells))
+
+
 def _is_crossed(cells: pd.DataFrame) -> bool:
     """Return whether most rows have one of several labels that each recur at most of the points.
 
@@ -67,6 +86,20 @@ def _is_crossed(cells: pd.DataFrame) -> bool:
     labels = cells.groupby("label")["point"].agg(["nunique", "size"])
     recurring = labels[(2 * labels["nunique"] > cells["point"].nunique()) & (labels["size"] > 1)]
     return len(recurring) > 1 and 2 * recurring["size"].sum() > len(cells)
+
+
+def _is_balanced(cells: pd.DataFrame) -> bool:
+    """Return whether most points have several labels, each in equally many rows, as with two schedules of a step."""
+    sizes = cells.groupby(["point", "label"]).size().groupby("point").agg(["min", "max", "size"])
+    is_even = (sizes["size"] > 1) & (sizes["min"] > 1) & (sizes["min"] == sizes["max"])
+    return bool(is_even.mean() > 0.75)
+
+
+def _is_outcome(cells: pd.DataFrame) -> bool:
+    """Return whether each run has one row at a point, and some run changes its label, as with `converged`."""
+    if cells.duplicated(["point", "run"]).any():
+        return False
+    return bool((cells.groupby("run")["label"].nunique() > 1).any())
 
 
 def _words(name: str) -> str:

@@ -102,10 +102,12 @@ class Bounded:
         if not group.lost:
             return "", ""
         total = group.lost + sum(map(len, group.rows))
-        lost = f"{group.lost:,} of {total:,} runs {'are' if group.lost > 1 else 'is'} lost ({group.lost_at})"
+        lost = (
+            f"{group.lost:,} of {total:,} values {'are' if group.lost > 1 else 'is'} lost ({group.lost_at})"
+        )
         if self.drop_lost:
             return "", f"{lost}, and left out by --drop-lost."
-        ways_out = "Rerun them, write inf for one that blew up, or judge the rest with --drop-lost."
+        ways_out = "Repeat those runs, write inf for one that blew up, or judge the rest with --drop-lost."
         return f"{lost}, and the rest may look better than the truth. {ways_out}", ""
 
     def _without_size_zero(self, group: Group) -> Group:

@@ -55,7 +55,7 @@ def table_study(path: Path, claim: Bounded, rows: RowOptions, options: TableOpti
     """The claim's `along` names a column, or several to search."""
     formula, named = as_formula(claim.value), [name.strip() for name in claim.along.split(",")]
     wanted = formula.names if formula else [] if "*" in claim.value else [claim.value]
-    table = filtered(read_table(path, [*wanted, *named], options), rows.where)
+    table = filtered(read_table(path, [*wanted, *named], options), rows.where, wanted)
     swept = list(map(table.find, [claim.along] if claim.along in table.names else named))
     grouping = list(map(table.find, rows.groups))
     symbols = columns_of(
@@ -82,8 +82,8 @@ def table_study(path: Path, claim: Bounded, rows: RowOptions, options: TableOpti
     (judged,) = study.claims
     judged = replace(judged, notation=notation)
     if rows.drop_lost and (lost := sum(group.lost for group in found)):
-        left_out = f"{lost:,} lost run{'s' if lost > 1 else ''} left out"
-        summary = f"With {left_out}, the verdict speaks only for the runs that have a value."
+        left_out = f"lost runs left out ({lost:,} value{'s' if lost > 1 else ''})"
+        summary = "With lost runs left out, the verdict speaks only for the rest."
         judged = replace(
             judged, title=f"{judged.title}, with {left_out}", summary=Reading(lambda data: summary)
         )
@@ -117,7 +117,9 @@ def _groups(
         )
     used = {*measured.columns, *swept, *columns.grouping, *symbols.values()}
     check_pooling(table, complete, swept, used, pool=pool)
-    lost_runs = frame.drop(complete.index).dropna(subset=swept)
+    lost_runs = frame.drop(complete.index)
+    is_named_run = lost_runs["value"].isna() & (lost_runs["trial"] != "")
+    lost_runs = lost_runs[lost_runs[swept].notna().all(axis=1) | is_named_run]
     if is_rate and len(swept) == 1 and frame[swept[0]].max() > 1:
         lost_runs = lost_runs[lost_runs[swept[0]] != 0]  # a rate has no place for step 0
     for number, rows in complete.groupby("case"):

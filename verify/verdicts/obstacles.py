@@ -71,7 +71,7 @@ def outruns_bound(rows: Rows, bound: Array, count: int) -> bool:
 
     The later values are round-off, so they overstate the error, and the bound is met with room to spare.
     """
-    if not bound.all() or count == 0:
+    if not bound.all() or count < 2:
         return False
     ratios = per_row(np.max, [np.abs(row) for row in rows]) / bound
     return bool((np.diff(ratios[:count]) < 0).all() and ratios[count:].max() < ratios[count - 1])

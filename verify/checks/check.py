@@ -97,6 +97,7 @@ class Claim:
     tables: tuple[Table, ...] = ()
     summary: Reading | None = None
     best: bool = False  # the lowest point of its figures is marked
+    deferred_to: str = ""  # a preset that runs it, if the chosen one does so only on request
 
 
 @dataclass(frozen=True, kw_only=True)

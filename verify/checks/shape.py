@@ -1,7 +1,7 @@
 """Statements of a curve's shape, and of one curve against another."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,13 +22,17 @@ from verify.verdicts.shape import (
 
 @dataclass(frozen=True)
 class Shape:
-    """`name` is increasing, decreasing, unimodal, or peak: highest `at` one x, within a `window`."""
+    """`name` is increasing, decreasing, unimodal, or peak: highest `at` one x, within a `window`.
+
+    A departure from it by no more than the share `allowance` does not count.
+    """
 
     kind: ClassVar[str] = "shape"
     name: str
     statistic: str
     at: float | None = None
     window: tuple[float, float] = (-np.inf, np.inf)
+    allowance: float = 0.0
 
     def examine(self, measured: Series, data: Measurements) -> Evidence:
         path = measured.path
@@ -37,13 +41,14 @@ class Shape:
         samples = measured.samples(data)[inside]
         by = Comparer(self.statistic, path.is_sequential)
         places = np.array(path.places)[inside].tolist()
+        stated: dict[str, Any] = {"allowance": self.allowance} if self.allowance else {}
         if self.name in ("increasing", "decreasing"):
             direction = 1 if self.name == "increasing" else -1
-            return Evidence(judge_monotone(samples, direction, places, by))
-        details = Details(peak=x[list(peak_range(samples, by))])
+            return Evidence(judge_monotone(samples, direction, places, by, self.allowance), Details(**stated))
+        details = Details(peak=x[list(peak_range(samples, by))], **stated)
         if self.name == "unimodal":
-            return Evidence(judge_unimodal(samples, places, by), details)
-        return Evidence(judge_peak(samples, x.tolist().index(self.at), places, by), details)
+            return Evidence(judge_unimodal(samples, places, by, self.allowance), details)
+        return Evidence(judge_peak(samples, x.tolist().index(self.at), places, by, self.allowance), details)
 
 
 @dataclass(frozen=True)

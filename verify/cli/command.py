@@ -49,7 +49,8 @@ def run(options: Namespace) -> int:
     if options.list:
         width = max(len(claim.id) for claim in study.claims)
         for claim in study.claims:
-            terminal.show(f"{claim.id:<{width}}  {claim.title}")
+            how = f" (with --preset {claim.deferred_to}, or by --claims)" if claim.deferred_to else ""
+            terminal.show(f"{claim.id:<{width}}  {claim.title}{how}")
         return 0
     seed = study.seed if options.seed is None else options.seed
     store = CheckedStore(options.out / CELLS, seed, terminal.say, read_only=options.dry_run)
@@ -155,7 +156,7 @@ def _whole_study(options: Namespace) -> Study:
         overrides["model"] = FileFunction.read(options.model)
     if options.samplers:
         overrides["data"] = data | {"profile": False}
-    reader = Reader(options.preset, overrides, options.trials)
+    reader = Reader(options.preset, overrides, options.trials, with_deferred=options.list or bool(options.claims))
     if options.samplers:
         return reader.build(parsed(LIBRARY / "samplers.toml")[0], Path())
     if options.library:

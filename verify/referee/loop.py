@@ -33,6 +33,7 @@ from verify.running.runner import Runner
 from verify.verdicts.inquiry import MANY, Look
 
 ALIKE = 3  # checks whose efforts are within this factor go together, which keeps the workers busy
+LUCK = 0.25  # of an interval's reach, which is about one standard error
 
 
 def run_study(
@@ -134,6 +135,16 @@ def _effort(hearing: Hearing, look: Look) -> float:
     return seconds * max(1, min(hearing.inquiry.judgement.shortfall.trials or MANY, MANY) - 1)
 
 
+def _least_effort(hearing: Hearing, look: Look) -> float:
+    """Return the seconds of further trials that would settle it with some luck, or 0 if that is not known."""
+    inquiry = hearing.inquiry
+    factor = inquiry.judgement.shortfall.trials
+    if look.trials == inquiry.look.trials or factor is None or math.isinf(factor):
+        return 0.0
+    with_luck = 1 / (factor**-0.5 + LUCK) ** 2
+    return price(hearing.needs(look), hearing.data(look), look.extensions) * (with_luck - 1)
+
+
 def _grant(hearing: Hearing, budget: Budget) -> bool:
     """Give it the best look that the budget allows."""
     inquiry = hearing.inquiry
@@ -141,6 +152,8 @@ def _grant(hearing: Hearing, budget: Budget) -> bool:
         # A violation is always confirmed, and that of a first look belongs to the study itself.
         is_free = look.is_fresh and inquiry.looks == 1
         needs, data = hearing.needs(look), hearing.data(look)
+        if _least_effort(hearing, look) > budget.left:
+            continue
         if is_free or budget.pay(needs, data, look.extensions, overdraw=look.is_fresh):
             inquiry.look = look
             return True

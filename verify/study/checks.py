@@ -36,11 +36,9 @@ def statement_key(item: Item[CheckSpec]) -> str:
         given = " and ".join(spec.statements) or "none"
         raise StudyError(place, f"give exactly one of {', '.join(STATEMENTS)}; got {given}")
     (key,) = spec.statements
-    if (spec.allowance is None) == (key in ("equals", "distinct")):
-        name = "distinct" if key == "distinct" else "equals"
-        raise StudyError(
-            place, f"{name} and allowance go together; allowance = 0.05 lets two values differ by 5%"
-        )
+    if key != "shape" and (spec.allowance is None) == (key in ("equals", "distinct")):
+        pair = f"{key} needs an allowance" if spec.allowance is None else "allowance goes with equals, distinct or shape"
+        raise StudyError(place, f"{pair}; allowance = 0.05 lets two values differ by 5%")
     if (spec.at is None) == (spec.shape == "peak"):
         raise StudyError(place, 'shape = "peak" and at go together; at is the value of the swept variable')
     if spec.window and key != "shape":
@@ -144,12 +142,12 @@ def _shape(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:
     x = path.x[(path.x >= low) & (path.x <= high)]
     _require_points(len(x), 3 if spec.shape in ("peak", "unimodal") else 2, spec.shape)
     if spec.shape != "peak":
-        return Shape(spec.shape, spec.statistic, window=(low, high))
+        return Shape(spec.shape, spec.statistic, window=(low, high), allowance=spec.allowance or 0)
     places = {Formula(spec.at).value(point.values) for point in path.points}
     hits = x[np.isclose(x, min(places), rtol=1e-9, atol=0)]
     if len(places) > 1 or not len(hits):
         raise InputError(f"at = {spec.at} is not one of the values of {path.along}; add it to [sweep]")
-    return Shape(spec.shape, spec.statistic, float(hits[0]), (low, high))
+    return Shape(spec.shape, spec.statistic, float(hits[0]), (low, high), spec.allowance or 0)
 
 
 def _beats(spec: CheckSpec, subject: Subject, quantity: Formula) -> Statement:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from rfbounds.model.validation import one_of
 from verify.study.places import Place, StudyError, at
-from verify.study.schema import lower_keys
+from verify.study.schema import StudySpec, lower_keys
 
 DEFAULT = "standard"
 
@@ -30,6 +30,30 @@ def apply_preset(raw: Mapping[str, Any], name: str | None) -> tuple[dict[str, An
                 one_of(f"value of the preset {default}", key, presets[default])
     values = _filled({**presets[default], **presets[chosen]}, None, ())
     return _filled(study, values, ()), {**values, "name": chosen}
+
+
+class Deferred(NamedTuple):
+    """What a preset leaves out and another one runs, each with that other preset: claims by index, and files."""
+
+    claims: dict[int, str]
+    files: dict[str, str]
+
+
+def deferred(raw: Mapping[str, Any], spec: StudySpec) -> Deferred:
+    """`spec` is the study under the chosen preset."""
+    found = Deferred({}, {})
+    study = lower_keys(raw)
+    for name in study.get("presets", {}):
+        other = apply_preset(study, name)[0]
+        files = other.get("include", [])
+        for file in files if isinstance(files, list) else ():
+            if file not in spec.include:
+                found.files.setdefault(str(file), name)
+        claims = other.get("claims", [])
+        for index, claim in enumerate(claims if isinstance(claims, list) else [claims]):
+            if spec.claims[index:] and not spec.claims[index].only and lower_keys(claim).get("only"):
+                found.claims.setdefault(index, name)
+    return found
 
 
 def _filled(value: Any, values: Mapping[str, Any] | None, place: Place) -> Any:

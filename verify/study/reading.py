@@ -15,7 +15,7 @@ from verify.checks.check import Claim, Study
 from verify.study.building import build_claims
 from verify.study.data import UserData
 from verify.study.places import StudyError, at, line_of
-from verify.study.presets import apply_preset
+from verify.study.presets import Deferred, apply_preset, deferred
 from verify.study.profile import DISTRIBUTION_ROWS, profile_keys
 from verify.study.schema import BUDGET, Section, StudySpec, lower_keys, validated
 
@@ -39,11 +39,13 @@ class Reader:
     """What the caller adds to a study: a preset, and top-level keys, such as a model, that replace its own.
 
     `trials` replaces every number of trials in the study, and with it the study's own budget.
+    `with_deferred` adds the claims that only another preset runs, at this preset's sizes.
     """
 
     preset: str | None = None
     overrides: Mapping[str, Any] | None = None
     trials: int | None = None
+    with_deferred: bool = False
     is_included: bool = False
 
     def read(self, path: Path) -> Study:
@@ -61,12 +63,20 @@ class Reader:
     def build(self, raw: Mapping[str, Any], folder: Path, name: str = "") -> Study:
         """`folder` anchors relative paths."""
         with at():
-            filled, preset = apply_preset(lower_keys(raw) | dict(self.overrides or {}), self.preset)
+            stated = lower_keys(raw) | dict(self.overrides or {})
+            filled, preset = apply_preset(stated, self.preset)
         spec = validated(self._with_trials(filled))
+        added = deferred(stated, spec) if self.with_deferred else Deferred({}, {})
+        for index in added.claims:
+            spec.claims[index].only = True
         data = _data(spec, folder)
         if spec.include and self.is_included:
             raise StudyError(("include",), "an included file cannot include others; list them in the first")
-        claims = build_claims(spec, data)
+        indices = [index for index, claim in enumerate(spec.claims) if claim.only]
+        claims = [
+            replace(claim, deferred_to=added.claims.get(index, ""))
+            for index, claim in zip(indices, build_claims(spec, data), strict=True)
+        ]
         if data and spec.data and spec.data.profile:
             profile = parsed(LIBRARY / "profile.toml")[0] | profile_keys(data, spec)
             claims += build_claims(
@@ -75,9 +85,16 @@ class Reader:
         warnings = data.warnings if data else ()
         inputs = tuple(data.files.values()) if data else ()
         overrides = {**(self.overrides or {}), "budget": spec.budget}
-        for file in spec.include:
+        for file in (*spec.include, *added.files):
             included = replace(self, overrides=overrides, is_included=True).read(folder / file)
-            claims += [replace(claim, topic=claim.topic or included.title) for claim in included.claims]
+            claims += [
+                replace(
+                    claim,
+                    topic=claim.topic or included.title,
+                    deferred_to=added.files.get(file, claim.deferred_to),
+                )
+                for claim in included.claims
+            ]
             inputs += included.inputs
             warnings += included.warnings
             preset = (included.description["preset"] or {}) | preset

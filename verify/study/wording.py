@@ -28,7 +28,8 @@ def wording(spec: CheckSpec, quantity: Formula, path: Path) -> tuple[str, str]:
     (key,), along = spec.statements, display_name(path.along)
     left = f"{quantity} with {described(spec.set)}" if spec.set else str(quantity)
     if key == "shape":
-        return f"{left} peaks at {along} = {spec.at}" if spec.at else f"{left} is {spec.shape} in {along}", ""
+        words = f"{left} peaks at {along} = {spec.at}" if spec.at else f"{left} is {spec.shape} in {along}"
+        return words + (f", to within {100 * spec.allowance:g}%" if spec.allowance else ""), ""
     if key == "distinct":
         return f"{left} has {spec.distinct} distinct values", ""
     if isinstance(spec.beats, dict):

@@ -7,7 +7,7 @@ import numpy as np
 
 from verify.results.verdict import Verdict
 from verify.verdicts.intervals import Array, Limits, mean_limits, miss_chance, quantile_limits
-from verify.verdicts.judgement import Judgement, undecided
+from verify.verdicts.judgement import SOME_TRIALS, Judgement, undecided
 
 
 class Comparer(NamedTuple):
@@ -28,6 +28,10 @@ class Comparer(NamedTuple):
         _, low, high = self.limits(differences)
         return (low > 0).astype(float) - (high < 0)
 
+    def raised(self, samples: Array, allowance: float) -> Array:
+        """Return each row, higher by that share of its size."""
+        return samples * (1 + allowance * np.sign(self.centres(samples)))[:, None]
+
     def undecided(self, reason: str, differences: Array) -> Judgement:
         """The claim is that every row is positive."""
         centre, low, high = self.limits(differences)
@@ -38,9 +42,11 @@ BY_MEAN = Comparer()
 
 
 def judge_monotone(
-    samples: Array, direction: int, points: Sequence[str], by: Comparer = BY_MEAN
+    samples: Array, direction: int, points: Sequence[str], by: Comparer = BY_MEAN, allowance: float = 0
 ) -> Judgement:
-    """Judge that the rows rise (direction +1) or fall (-1) at every step."""
+    """Judge that the rows rise (direction +1) or fall (-1) at every step, or nearly so with an allowance."""
+    if allowance:
+        return _nearly_monotone(samples, direction, points, by, allowance)
     changes = direction * np.diff(samples, axis=0)
     steps = by.signs(changes)
     right, wrong = ("rises", "falls")[::direction]
@@ -60,18 +66,42 @@ def judge_monotone(
     return Judgement(Verdict.HOLDS, f"It {right} at every step from {points[0]} to {points[-1]}.")
 
 
+def _nearly_monotone(
+    samples: Array, direction: int, points: Sequence[str], by: Comparer, allowance: float
+) -> Judgement:
+    """Each row is compared with every earlier one, since small steps the wrong way could add up."""
+    earlier, later = np.triu_indices(len(samples), 1)
+    falling = -direction * samples
+    room = by.raised(falling, allowance)[earlier] - falling[later]
+    signs, wrong = by.signs(room), "falls" if direction > 0 else "rises"
+    worst = np.lexsort((by.centres(room), signs))[0]
+    stretch = f"by more than {100 * allowance:g}% from {points[earlier[worst]]} to {points[later[worst]]}"
+    if signs[worst] < 0:
+        return Judgement(Verdict.VIOLATED, f"It {wrong} {stretch}.")
+    if signs[worst] == 0:
+        return by.undecided(f"Noise hides whether it {wrong} {stretch}.", room)
+    first, last = by.centres(samples)[[0, -1]]
+    return Judgement(
+        Verdict.HOLDS,
+        f"It goes from {first:.3g} at {points[0]} to {last:.3g} at {points[-1]}, "
+        f"and never {wrong} by more than {100 * allowance:g}%.",
+    )
+
+
 def peak_range(samples: Array, by: Comparer = BY_MEAN) -> tuple[int, int]:
     """Return the first and last row that could be the highest."""
     candidates = np.flatnonzero(by.signs(samples - samples[np.argmax(by.centres(samples))]) >= 0)
     return int(candidates[0]), int(candidates[-1])
 
 
-def judge_unimodal(samples: Array, points: Sequence[str], by: Comparer = BY_MEAN) -> Judgement:
-    """Judge that the rows rise, then fall."""
+def judge_unimodal(
+    samples: Array, points: Sequence[str], by: Comparer = BY_MEAN, allowance: float = 0
+) -> Judgement:
+    """Judge that the rows rise, then fall. A dip within the allowance does not count."""
     changes = np.diff(samples, axis=0)
     steps = by.signs(changes)
     up, down, open_ = (np.flatnonzero(steps == sign) for sign in (1, -1, 0))
-    if len(up) and len(down) and down[0] < up[-1]:
+    if not allowance and len(up) and len(down) and down[0] < up[-1]:
         again = up[up > down[0]][0]
         return Judgement(
             Verdict.VIOLATED, f"It falls after {points[down[0]]}, then rises again after {points[again]}."
@@ -79,12 +109,14 @@ def judge_unimodal(samples: Array, points: Sequence[str], by: Comparer = BY_MEAN
     if len(steps) in (len(up), len(down)):
         trend = "rises" if len(up) else "falls"
         return Judgement(Verdict.VIOLATED, f"It only {trend} from {points[0]} to {points[-1]}.")
+    if allowance:
+        return _nearly_unimodal(samples, points, by, allowance)
     if len(up) and len(down) and down[0] - up[-1] - 1 == len(open_):
         # One open step between the rise and the fall cannot hide a dip; nor can several that bend downward.
         top = samples[up[-1] + 1 : down[0] + 1]
         if len(open_) < 2 or (by.signs(np.diff(top, 2, axis=0)) < 0).all():
             first, last = peak_range(samples, by)
-            place = f"at {points[first]}" if first == last else f"between {points[first]} and {points[last]}"
+            place = _between(points[first], points[last])
             return Judgement(Verdict.HOLDS, f"It rises, then falls; the highest point is {place}.")
     # The step that is hardest to tell can stay open, since it may be the top.
     clearest = open_[np.argsort(-np.abs(by.centres(changes[open_])))][: max(1, len(open_) - 1)]
@@ -94,10 +126,38 @@ def judge_unimodal(samples: Array, points: Sequence[str], by: Comparer = BY_MEAN
     )
 
 
-def judge_peak(samples: Array, peak: int, points: Sequence[str], by: Comparer = BY_MEAN) -> Judgement:
-    """Judge that row `peak` is higher than every other row."""
+def _nearly_unimodal(samples: Array, points: Sequence[str], by: Comparer, allowance: float) -> Judgement:
+    """A dip is a row that some earlier row and some later one both exceed by more than the allowance."""
+    count = len(samples)
+    room = (by.raised(samples, allowance)[:, None] - samples).reshape(count**2, -1)
+    signs = by.signs(room).reshape(count, count)
+    # For each inner row: +1 if it is shown to be no dip, and -1 if it is shown to be one.
+    inner = np.array([max(signs[i, :i].min(), signs[i, i + 1 :].min()) for i in range(1, count - 1)])
+    dip = f"dips by more than {100 * allowance:g}% at {points[1 + inner.argmin()]}"
+    if inner.min() < 0:
+        return Judgement(Verdict.VIOLATED, f"It {dip}.")
+    if inner.min() == 0:
+        return Judgement(Verdict.INCONCLUSIVE, f"Noise hides whether it {dip}.", SOME_TRIALS)
+    first, last = peak_range(samples, by)
+    if first == 0 or last == count - 1:
+        return Judgement(Verdict.INCONCLUSIVE, "Noise hides whether it is highest at an end.", SOME_TRIALS)
+    return Judgement(
+        Verdict.HOLDS,
+        f"It rises, then falls, with no dip of more than {100 * allowance:g}%; "
+        f"the highest point is {_between(points[first], points[last])}.",
+    )
+
+
+def _between(first: str, last: str) -> str:
+    return f"at {first}" if first == last else f"between {first} and {last}"
+
+
+def judge_peak(
+    samples: Array, peak: int, points: Sequence[str], by: Comparer = BY_MEAN, allowance: float = 0
+) -> Judgement:
+    """Judge that no other row is higher than row `peak`, by more than the allowance."""
     others = np.delete(np.arange(len(samples)), peak)
-    leads = samples[peak] - samples[others]
+    leads = by.raised(samples, allowance)[peak] - samples[others]
     above, centres = by.signs(leads), by.centres(samples)
 
     def against(rivals: np.ndarray) -> str:
@@ -111,7 +171,10 @@ def judge_peak(samples: Array, peak: int, points: Sequence[str], by: Comparer = 
     if (above == 0).any():
         reason = f"Noise hides whether {points[peak]} is the peak: {against(others[above == 0])}."
         return by.undecided(reason, leads)
-    return Judgement(Verdict.HOLDS, f"The peak is at {points[peak]}: {against(others)}, the next highest.")
+    within = f", to within {100 * allowance:g}%" if allowance else ""
+    return Judgement(
+        Verdict.HOLDS, f"The peak is at {points[peak]}{within}: {against(others)}, the highest of the rest."
+    )
 
 
 def judge_lower(first: Array, second: Array, points: Sequence[str], by: Comparer = BY_MEAN) -> Judgement:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
 from rfbounds.errors import InputError
 from rfbounds.model.covariance import chunks
@@ -105,15 +106,16 @@ def _pair_sampler(problem: Problem, rng: np.random.Generator, W: Array | None) -
             each = (features(problem, x.reshape(-1, d), draw_weights(problem, rng)) for x in groups)
             return np.concatenate([Phi.reshape(2, -1, problem.p) for Phi in each], axis=1)
         # Each row of W meets two inputs as a bivariate normal, so W itself need not be drawn.
-        length = np.linalg.norm(first, axis=1)
-        along = np.sum(first * second, axis=1) / np.maximum(length, np.finfo(float).tiny)
-        across = np.sqrt(np.maximum(np.sum(second**2, axis=1) - along**2, 0))
-        Z = rng.standard_normal((2, count, m))
-        Z[1] = along[:, None] * Z[0] + across[:, None] * Z[1]
-        Z[0] *= length[:, None]
-        # Single precision makes cos and sin ten times faster, and its rounding is far below the noise.
-        Phi = activation_of(problem).features((Z.reshape(-1, m) / np.sqrt(d)).astype(np.float32))
-        return Phi.reshape(2, count, -1)
+        length = np.sqrt(np.vecdot(first, first))
+        along = np.vecdot(first, second) / np.maximum(length, np.finfo(float).tiny)
+        across = np.sqrt(np.maximum(np.vecdot(second, second) - along**2, 0))
+        # Single precision halves the work that follows, and its rounding is far below the noise.
+        Z = rng.standard_normal((2, count, m)).astype(np.float32)
+        length, along, across = (np.stack([length, along, across])[..., None] / np.sqrt(d)).astype(np.float32)
+        Z[1] *= across
+        Z[1] += along * Z[0]
+        Z[0] *= length
+        return activation_of(problem).features(Z.reshape(-1, m)).reshape(2, count, -1)
 
     return pairs
 
@@ -128,9 +130,10 @@ def _candidates(pairs: Array, weights: Array, rng: np.random.Generator, m: int) 
         raise InputError("every feature is zero, so there are no fourth moments; choose another activation")
     whiten = vectors[:, kept] / np.sqrt(values[kept])
     # These only propose directions, which are scored in full precision.
-    white, lengths = (Phi @ whiten).astype(np.float32), np.einsum("ij,ij->i", Phi, Phi).astype(np.float32)
+    white = Phi.astype(np.float32) @ whiten.astype(np.float32)
+    lengths = np.vecdot(Phi, Phi).astype(np.float32)
     columns = np.concatenate([np.arange(min(STARTS, m)) + block for block in range(0, Phi.shape[1], m)])
-    outliers = np.argsort(spare * np.einsum("ij,ij->i", white, white))[-STARTS:]
+    outliers = np.argsort(spare * np.vecdot(white, white))[-STARTS:]
     V = np.hstack([vectors[columns][:, kept].T, white[outliers].T, rng.standard_normal((kept.sum(), STARTS))])
     # A feature less the mean of its block: the natural witness, free of the noise of a sampled whitening.
     centred = np.eye(Phi.shape[1])[:, columns] - (np.arange(Phi.shape[1])[:, None] // m == columns // m) / (
@@ -138,7 +141,8 @@ def _candidates(pairs: Array, weights: Array, rng: np.random.Generator, m: int) 
     )
     found = [centred, vectors[:, -1:]]
     weighted = np.sqrt(spare * lengths)[:, None] * white
-    found.append(whiten @ np.linalg.eigh(weighted.T @ weighted)[1][:, -1:])
+    last = weighted.shape[1] - 1
+    found.append(whiten @ eigh(weighted.T @ weighted, subset_by_index=(last, last), check_finite=False)[1])
     for _ in range(ITERATIONS):
         V /= np.maximum(np.linalg.norm(V, axis=0), np.finfo(float).tiny)
         found.append(whiten @ V)
@@ -152,19 +156,17 @@ def _ratios(pairs: Pairs, count: int, U: Array, *, one_W: bool) -> dict[str, Arr
     sums, trace = np.zeros((6, U[0].size)), 0.0
     for rows in chunks(count):
         Phi, weights = pairs(rows.stop - rows.start)
-        Phi *= np.sqrt(weights)[..., None]
-        spare = 1 / weights  # a fourth power of these rows holds each weight twice
-        Y, lengths = Phi @ U.reshape(len(U), -1), np.einsum("ijk,ijk->ij", Phi, Phi)
-        square, overlap = Y * Y, np.einsum("jk,jk->j", Phi[0], Phi[1])
-        sums += [
-            square.sum(axis=(0, 1)),
-            np.tensordot(spare, square * square),
-            2 * np.einsum("jk,jk->k", *square),
-            np.tensordot(spare * lengths, square),
-            np.tensordot(lengths[::-1], square),
-            2 * overlap @ (Y[0] * Y[1]),
-        ]
-        trace += float(lengths.sum())
+        Y = (Phi.reshape(-1, len(U)) @ U.reshape(len(U), -1).astype(Phi.dtype)).astype(float)
+        first, other = Y.reshape(2, len(Phi[0]), -1)
+        lengths, both = np.vecdot(Phi, Phi).astype(float), weights[0] * weights[1]
+        printed = 2 * (both * np.vecdot(*Phi)) @ (first * other)
+        Y *= Y  # and with it `first` and `other`
+        factors = np.stack([weights, weights * lengths, both * lengths[::-1]]).reshape(3, -1)
+        second, weighted, crossed = factors @ Y
+        paired = 2 * both @ (first * other)
+        Y *= Y
+        sums += [second, weights.ravel() @ Y, paired, weighted, crossed, printed]
+        trace += float(np.vdot(weights, lengths))
     second, fourth, paired, weighted, crossed, printed = sums.reshape(6, *U.shape[1:]).mean(axis=1) / (
         2 * count
     )

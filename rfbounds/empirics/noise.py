@@ -19,6 +19,7 @@ from rfbounds.model.problem import Problem, is_plain, schedule
 from rfbounds.model.validation import Array
 
 NOISE_DRAWS = 8  # where the noise is sampled, and the number is not stated
+STRIP = 64
 WORTH = 10  # times the work of a sampled trial; the precision gained is about this or far more
 STEP_FLOPS, TRIAL_FLOPS = 4e4, 2e7  # the interpreter's time, as matrix products
 
@@ -73,6 +74,16 @@ class Design:
         return sum(self.rooted_blocks[1:], self.rooted_blocks[0])
 
     @cached_property
+    def block_means(self) -> Array:
+        """The mean of each block of m columns, shape (n, blocks)."""
+        return self.Phi.reshape(len(self.Phi), -1, self.draw.problem.m).mean(axis=2)
+
+    @cached_property
+    def root_sums(self) -> Array:
+        """The sum of each block's rows of `root`, shape (blocks, p)."""
+        return self.root.reshape(-1, self.draw.problem.m, len(self.root)).sum(axis=1)
+
+    @cached_property
     def min_norm(self) -> float:
         n = len(self.Phi)
         return n * self.draw.risk(min_norm_theta(self.Phi, np.eye(n)))
@@ -89,7 +100,9 @@ class NoiseRisks:
             case "excess" | "variance":
                 return self._variance
             case "V1":
-                return _square(self._mixing.T @ self._design.rooted - self._vX)
+                gaps = _transposed_product(self._mixing, self._design.rooted)
+                gaps -= self._vX
+                return _square(gaps)
             case "V2":
                 return _square(self._vX - self._vXW)
             case "V3":
@@ -108,8 +121,8 @@ class NoiseRisks:
         Phi, M = self._design.Phi, self._mixing
         n, p = Phi.shape
         if p < n:
-            return n * self._design.draw.risk(Phi.T @ M)
-        return float(np.vdot(M, self._design.weighted_gram @ M))
+            return n * self._design.draw.risk(_transposed_product(M, Phi).T)
+        return float(np.einsum("ij,ji", _transposed_product(M, self._design.weighted_gram), M))
 
     @cached_property
     def _vX(self) -> Array:
@@ -119,15 +132,24 @@ class NoiseRisks:
     def _vXW(self) -> Array:
         """E_W Sigma has one gain along each block's vector of ones, and one across it."""
         design, gains = self._design, self._gains(self._paths.mean_filter)
-        n, blocks, _ = gains.shape
-        along = design.Phi.reshape(n, blocks, -1).mean(axis=2) * (gains[..., 0] - gains[..., 1])
-        total = along @ design.root.reshape(blocks, -1, len(design.root)).sum(axis=1)
+        along = design.block_means * (gains[..., 0] - gains[..., 1])
+        total = along @ design.root_sums
         for block, rooted in enumerate(design.rooted_blocks):
             total += gains[:, block, 1:] * rooted
         return total
 
     def _gains(self, path: Filter) -> Array:
-        return np.concatenate([path.gains(rows) for rows in chunks(self._paths.problem.n)])
+        pieces = [path.gains(rows) for rows in chunks(self._paths.problem.n)]
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
+def _transposed_product(M: Array, A: Array) -> Array:
+    """Return M^T A for a lower triangular M. It goes a strip at a time, which skips most of the zeros."""
+    product = np.empty(A.shape)
+    for start in range(0, len(M), STRIP):
+        strip = slice(start, start + STRIP)
+        np.matmul(M[start:, strip].T, A[start:], out=product[strip])
+    return product
 
 
 def _square(responses: Array) -> float:

@@ -1,8 +1,7 @@
 """The activations, each beside its closed forms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -26,6 +25,7 @@ class Activation:
     `moments(law)` gives each block's E_x (E_z f(sz))^2 and E_x E_z f(sz)^2, for z ~ N(0, 1) and
     s = |x|/sqrt(d). `gram(law, U)` gives E_x f(Ux) f(Ux)^T, or None if this law has no closed form.
     `slopes(s)` gives each block's E f'(sz), and goes with a `gram` for Gaussian data.
+    `together(Z)` gives the values of all blocks, where that is faster than one at a time.
     """
 
     name: str
@@ -33,21 +33,24 @@ class Activation:
     moments: Callable[[Law], Moments] | None = None
     gram: Callable[[Law, Array], Array | None] = lambda law, U: None
     slopes: Callable[[Array], list[Array]] | None = None
+    together: Callable[[Array], Sequence[Array]] | None = None
 
     def features(self, Z: Array) -> Array:
         """Map preactivations Wx/sqrt(d), shape (n, m), to features, shape (n, p). Z may be overwritten."""
-        m, reusable = Z.shape[1], len(self.blocks) == 1 and Z.dtype == np.float64
-        Phi = Z if reusable else np.empty((len(Z), m * len(self.blocks)))
+        m = Z.shape[1]
+        Phi = Z if len(self.blocks) == 1 else np.empty((len(Z), m * len(self.blocks)), Z.dtype)
         height = max(1, CACHED_ENTRIES // m)
         with np.errstate(all="ignore"):
-            for start, (i, f) in product(range(0, len(Z), height), enumerate(self.blocks)):
-                values = f(strip := Z[start : start + height])
-                if not np.isfinite(np.sum(values)):
-                    raise InputError(
-                        f"activation {self.name} is not finite on inputs from {strip.min():.3g} to "
-                        f"{strip.max():.3g}; scale the data down or choose another activation"
-                    )
-                np.multiply(values, m**-0.5, out=Phi[start : start + height, i * m : (i + 1) * m])
+            for start in range(0, len(Z), height):
+                strip = Z[start : start + height]
+                blocks = self.together(strip) if self.together else [f(strip) for f in self.blocks]
+                for i, values in enumerate(blocks):
+                    if not np.isfinite(np.sum(values)):
+                        raise InputError(
+                            f"activation {self.name} is not finite on inputs from {strip.min():.3g} to "
+                            f"{strip.max():.3g}; scale the data down or choose another activation"
+                        )
+                    np.multiply(values, m**-0.5, out=Phi[start : start + height, i * m : (i + 1) * m])
         return Phi
 
     def block_moments(self, law: Law) -> Moments:
@@ -93,6 +96,13 @@ def _relu_gram(law: Law, U: Array) -> Array | None:
         G[rows, columns] = values = strip(rows, columns)
         G[columns, rows] = values.T
     return G
+
+
+def _cos_and_sin(Z: Array) -> tuple[Array, Array]:
+    """Return both from the tangent of the half angle, which NumPy computes several times faster than either."""
+    tangent = np.tan(Z / 2)
+    scale = 2 / (1 + tangent * tangent)
+    return scale - 1, scale * tangent
 
 
 def _cos_sin_moments(law: Law) -> Moments:
@@ -144,6 +154,7 @@ ACTIVATIONS = {
             _cos_sin_moments,
             _cos_sin_gram,
             lambda s: [0 * s, np.exp(-(s**2) / 2)],
+            _cos_and_sin,
         ),
         Activation("tanh", (np.tanh,)),
         Activation("erf", (erf,), _erf_moments, _erf_gram, lambda s: [2 / np.sqrt(np.pi * (1 + 2 * s**2))]),

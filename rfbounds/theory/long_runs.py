@@ -5,8 +5,7 @@ block. Each direction then advances by a power of one small matrix.
 """
 
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,8 @@ GROWTH = 1 / 16  # a block's length, at most, as a share of its distance from th
 # sensitivity to its mean square, that sensitivity summed over the block, and two inputs that stay fixed.
 LATER, CARRIED, SUMMED, ONE, COUPLING = range(5)
 
+Sparse = dict[tuple[int, int], Array]  # the entries of a matrix that are not 0, each for many matrices at once
+
 
 class Block(NamedTuple):
     length: int
@@ -33,37 +34,63 @@ def long_response(spectrum: Spectrum, problem: Problem, *, coupled: bool = True)
     """Return what `sgd_risk.response` does, for an output that is given by name."""
     s, counts, _ = spectrum
     spread = counts * s * coupled
-    advance = cache(lambda block: np.linalg.matrix_power(_step_matrix(spectrum, block), block.length))
-    state, noise = np.zeros((len(s), 5)), np.zeros(len(s))
-    state[:, ONE] = 1
-    for block in _blocks(problem):
-        matrix = advance(block)
-        state = np.einsum("kij,kj->ki", matrix, state)
-        fed_back = matrix[:, :COUPLING, COUPLING]
-        coupling = spread @ state[:, SUMMED] / (block.length - spread @ fed_back[:, SUMMED])
-        state[:, :COUPLING] += coupling * fed_back
-        noise += block.step**2 * state[:, SUMMED]
-        state[:, SUMMED] = 0
+    blocks = list(_blocks(problem))
+    advance = _block_matrices(spectrum, blocks)
+    later, carried, noise = np.zeros((3, len(s)))
+    for block in blocks:
+        matrix = advance[block]
+        inputs = {LATER: later, CARRIED: carried, ONE: 1}
+        later, carried, summed = (
+            sum(matrix[row, column] * inputs[column] for column in inputs if (row, column) in matrix)
+            for row in (LATER, CARRIED, SUMMED)
+        )
+        coupling = spread @ summed / (block.length - spread @ matrix[SUMMED, COUPLING])
+        carried = carried + coupling * matrix[CARRIED, COUPLING]
+        noise += block.step**2 * (summed + coupling * matrix[SUMMED, COUPLING])
     iterates = _iterates(problem)
     first = 1 / len(iterates) if 0 in iterates else 0.0
-    return Response(state[:, CARRIED] + s * first * (2 * state[:, LATER] + first), noise)
+    return Response(carried + s * first * (2 * later + first), noise)
 
 
-def _step_matrix(spectrum: Spectrum, block: Block) -> Array:
-    """One step back in t, for each direction: shape (directions, 5, 5)."""
+def _block_matrices(spectrum: Spectrum, blocks: list[Block]) -> dict[Block, Sparse]:
+    """Return the matrices that go back through each block. Its length is a power of 2, so they come by squaring."""
+    matrices = {}
+    for length, group in groupby(sorted(set(blocks)), key=lambda block: block.length):
+        alike = list(group)
+        _, steps, weights = np.array(alike).T[..., None]
+        matrix = _step_matrix(spectrum, steps, weights)
+        for _ in range(length.bit_length() - 1):
+            matrix = _squared(matrix)
+        for i, block in enumerate(alike):
+            matrices[block] = {place: entries[i] for place, entries in matrix.items()}
+    return matrices
+
+
+def _step_matrix(spectrum: Spectrum, g: Array, w: Array) -> Sparse:
+    """Return one step back in t, without the 1s that keep SUMMED, ONE and COUPLING. Shapes are (blocks, directions)."""
     s, _, kurtosis = spectrum
-    _, g, w = block
-    sensitivity = np.zeros((len(s), 5))
-    sensitivity[:, LATER] = 2 * s * w
-    sensitivity[:, CARRIED] = 1
-    sensitivity[:, ONE] = s * w**2
-    matrix = np.tile(np.eye(5), (len(s), 1, 1))
-    matrix[:, LATER, LATER] = 1 - g * s
-    matrix[:, LATER, ONE] = (1 - g * s) * w
-    matrix[:, CARRIED] = (1 - 2 * g * s + (kurtosis - 1) * (g * s) ** 2)[:, None] * sensitivity
-    matrix[:, CARRIED, COUPLING] = g**2 * s
-    matrix[:, SUMMED] += sensitivity
-    return matrix
+    sensitivity = {LATER: 2 * s * w, CARRIED: np.ones_like(g * s), ONE: s * w**2}
+    kept = 1 - 2 * g * s + (kurtosis - 1) * (g * s) ** 2
+    return {
+        (LATER, LATER): 1 - g * s,
+        (LATER, ONE): (1 - g * s) * w,
+        **{(CARRIED, column): kept * entry for column, entry in sensitivity.items()},
+        (CARRIED, COUPLING): g**2 * s,
+        **{(SUMMED, column): entry for column, entry in sensitivity.items()},
+        (SUMMED, COUPLING): np.zeros_like(g * s),
+    }
+
+
+def _squared(matrix: Sparse) -> Sparse:
+    square = {}
+    for (row, column), entry in matrix.items():
+        ones = [row == SUMMED, column in (ONE, COUPLING)].count(True)  # that are left out, and carry it over
+        total = ones * entry
+        for middle in (LATER, CARRIED):
+            if (row, middle) in matrix and (middle, column) in matrix:
+                total += matrix[row, middle] * matrix[middle, column]
+        square[row, column] = total
+    return square
 
 
 def _iterates(problem: Problem) -> range:

@@ -4,6 +4,7 @@ import base64
 import gzip
 import re
 from collections.abc import Collection, Mapping
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -114,6 +115,7 @@ def _typeset(statements: list[str]) -> "Typeset":
     return typeset_all(statements)
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("verify.report"),

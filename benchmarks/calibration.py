@@ -141,6 +141,8 @@ RULES: dict[str, Rule] = RATES | {
     "rare events": _rare_events,
     "equality": _of_means(lambda rows, more: judge_equality(rows - 1, 0.25, POINTS, more)),
     "monotone": _of_means(lambda rows, more: judge_monotone(rows, -1, POINTS, Comparer("mean", more))),
+    "nearly monotone": _of_means(lambda rows, more: judge_monotone(rows, -1, POINTS, Comparer("mean", more), 0.25)),
+    "nearly unimodal": _of_means(lambda rows, more: judge_unimodal(rows, POINTS, Comparer("mean", more), 0.25)),
     "unimodal": _of_means(lambda rows, more: judge_unimodal(rows, POINTS, Comparer("mean", more))),
     "comparison": _of_means(
         lambda rows, more: judge_lower(rows, 0 * rows + 1, POINTS, Comparer("mean", more))
@@ -208,6 +210,14 @@ TRUTHS = [
     Truth("monotone", "falls 0.1% a step", 0.999**STEP, True, False),
     Truth("monotone", "one rise of 1%", np.array([243, 81, 27, 27.27, 9, 3, 1]), False, False),
     Truth("monotone", "doubles each step", 2.0**STEP, False, True),
+    Truth("nearly monotone", "halves, then flat", np.maximum(0.5**STEP, 0.2), True, True),
+    Truth("nearly monotone", "rises by the allowance", np.array([243, 81, 27, 33.75, 9, 3, 1]), True, False),
+    Truth("nearly monotone", "small rises that add up", 1.04**STEP, False, False),
+    Truth("nearly monotone", "doubles each step", 2.0**STEP, False, True),
+    Truth("nearly unimodal", "a flat top", np.array([1.0, 4, 16, 16, 16, 4, 1]), True, True),
+    Truth("nearly unimodal", "a dip of the allowance", np.array([1, 4, 16, 12.8, 16, 4, 1]), True, False),
+    Truth("nearly unimodal", "a dip just past it", np.array([1, 4, 16, 12.7, 16, 4, 1]), False, False),
+    Truth("nearly unimodal", "two peaks", np.array([1.0, 4, 2, 1, 2, 4, 1]), False, True),
     Truth("unimodal", "a sharp peak", TENT, True, True),
     Truth("unimodal", "nearly flat", TENT**0.001, True, False),
     Truth("unimodal", "a dip of 1% on top", np.array([1, 4, 16, 15.84, 16, 4, 1]), False, False),
@@ -267,7 +277,7 @@ def report(truth: Truth, noise: Noise, runs: int, adaptive: bool) -> tuple[str, 
     is_decided = shares["right"] >= truth.often and shares.get("tightness right", 1) >= TIGHTNESS
     met = not adaptive or (shares["wrong"] <= WRONG and (is_decided or not must_decide))
     listed = "  ".join(f"{name} {x:6.1%} ± {np.sqrt(x * (1 - x) / runs):.1%}" for name, x in shares.items())
-    return f"{truth.rule:<14}{truth.name:<27}{noise.name:<19}{listed}{'' if met else '  MISSED'}", met
+    return f"{truth.rule:<16}{truth.name:<27}{noise.name:<19}{listed}{'' if met else '  MISSED'}", met
 
 
 def main() -> int:

@@ -1,5 +1,8 @@
+import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+
+from verify.report import figures, formulas, writing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -7,3 +10,20 @@ settings.load_profile("seeded")
 
 def pytest_collection_finish():
     threadpool_limits(1)  # the matrices here are too small to gain from threads
+
+
+def pytest_collection_modifyitems(items):
+    """One worker starts the default run at once, so that no other has to wait for it."""
+    users = [item for item in items if "talk" in item.fixturenames]
+    items[:] = [*users[:1], *(item for item in items if item not in users), *users[1:]]
+
+
+@pytest.fixture(autouse=True)
+def _blank_reports(request, monkeypatch):
+    """Drawing takes most of a small run's time, and most tests read only its verdicts."""
+    if not request.node.get_closest_marker("drawn"):
+        monkeypatch.setattr(writing, "_drawn", lambda drawings, statements, jobs: _blank(drawings))
+
+
+def _blank(drawings):
+    return formulas.typeset_all([]), [figures.Rendered(b"<svg/>", b"%PDF", "") for _ in drawings]

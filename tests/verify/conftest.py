@@ -1,21 +1,29 @@
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from verify import rates
 
 
 @pytest.fixture(scope="session")
-def quick(tmp_path_factory):
-    """One run of the quick preset, as a user would start it."""
-    out = tmp_path_factory.mktemp("quick")
-    command = [sys.executable, "-m", "verify.rates", "--preset", "quick", "--out", out]
-    run = subprocess.run(command, capture_output=True, text=True, encoding="utf-8", check=False)
+def talk(tmp_path_factory):
+    """The default run, as a user would start it. The workers of pytest-xdist share one."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    out, finished = folder / "talk", folder / "talk.pickle"
+    with FileLock(folder / "talk.lock"):
+        if not finished.exists():
+            command = [sys.executable, "-m", "verify.rates", "--out", out]
+            run = subprocess.run(command, capture_output=True, text=True, encoding="utf-8", check=False)
+            finished.write_bytes(pickle.dumps(run))
+    run = pickle.loads(finished.read_bytes())
     assert (out / "results.json").exists(), run.stderr
     results = json.loads((out / "results.json").read_bytes(), parse_constant=pytest.fail)
     return SimpleNamespace(out=out, run=run, results=results, checks=results["checks"])

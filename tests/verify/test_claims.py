@@ -5,47 +5,61 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tomli_w
 
 from rfbounds import theory
 from rfbounds.model import samplers
 from rfbounds.model.activations import Activation
+from verify import check_study
 from verify.formulas.formula import Formula
 from verify.referee.loop import run_study
+from verify.results.records import StudyRecord
 from verify.running.runner import Runner
 from verify.study.reading import LIBRARY, Reader, parsed, select
 from verify.study.schema import STATEMENTS
 
-TOPICS = [parsed(path)[0] for path in sorted((LIBRARY / "talk").glob("*.toml"))]
-CLAIMS = {claim["id"]: (topic, claim) for topic in TOPICS for claim in topic["claims"]}
+TOPICS = {path.name: parsed(path)[0] for path in sorted((LIBRARY / "talk").glob("*.toml"))}
+CLAIMS = {claim["id"]: (topic, claim) for topic in TOPICS.values() for claim in topic["claims"]}
 JUDGED = [id_ for id_, (_, claim) in CLAIMS.items() if claim.keys() & {*STATEMENTS, "checks"}]
+DEFAULT_TOPICS = [TOPICS[path.removeprefix("talk/")] for path in parsed(LIBRARY / "talk.toml")[0]["presets"]["standard"]["topics"]]
+BY_DEFAULT = [id_ for id_ in JUDGED if CLAIMS[id_][0] in DEFAULT_TOPICS and "only" not in CLAIMS[id_][1]]
 
-WITH_APPROXIMATION = "linear target, with approximation error"
-# The cases that the standard preset cannot decide on seed 0. They alone may be inconclusive.
-UNDECIDED = {
-    "bias.B1": ["ReLU, m = 2n, ζ = 0", "cos_sin, m = n/2, ζ = 0", "cos_sin, m = 2n, ζ = 0"],
-    "bias.B2": ["cos_sin, m = 2n, ζ = 0.5", "cos_sin, m = 2n, ζ = 0.75"],
-    "theorem-2022.root-n": ["activation = relu"],
-    "variance.V2": ["cos_sin, m = n/2, ζ = 0.75"],
-    "mnist.sgd-peak": ["SGD from 0, ζ = 0.75"],
-    "shape.bias-decreasing": [
-        "ReLU, random target, ζ = 0",
-        "Odd activations, mean target, tanh",
-        *(f"ReLU, {WITH_APPROXIMATION}, ζ = {zeta}" for zeta in (0.25, 0.5, 0.75)),
-        *(f"cos_sin, {WITH_APPROXIMATION}, ζ = {zeta}" for zeta in (0, 0.25, 0.5, 0.75)),
-    ],
-    "moments.r-prime": ["Averaged over W, cos_sin, m = 2n"],
-    "prediction.sgd": ["ReLU, ζ = 0.5"],
-    "prediction.variance-sources": ["Ridge: the gap of each term, bias"],
-}
+# The cases that cannot be decided on seed 0, by default and among all cases. They alone may be inconclusive.
+UNDECIDED = {"bias.B1": ["ReLU, m = 2n, ζ = 0"], "theorem-2022.root-n": ["activation = relu"]}
+UNDECIDED_OF_ALL = {}
+
+
+def by_claim(results):
+    checks = defaultdict(list)
+    for check in StudyRecord(**results).checks:
+        checks[check.claim].append(check)
+    return checks
 
 
 @pytest.fixture(scope="module")
-def standard():
-    """The checks of the default run, by claim."""
-    by_claim = defaultdict(list)
-    for check in run_study(Reader().read(LIBRARY / "talk.toml"), Runner(jobs=2))[0].checks:
-        by_claim[check.claim].append(check)
-    return by_claim
+def standard(talk):
+    return by_claim(talk.results)
+
+
+@pytest.fixture(scope="module")
+def every_case(tmp_path_factory):
+    """The claims and cases of the full preset, at the default's sizes."""
+    folder = tmp_path_factory.mktemp("topics")
+    for name, topic in TOPICS.items():
+        presets = topic.get("presets", {"standard": {}})
+        cases = {key: value for key, value in presets.get("full", {}).items() if isinstance(value, dict | bool)}
+        whole = topic | {"presets": {"standard": presets["standard"] | cases}}
+        (folder / name).write_text(tomli_w.dumps(whole), "utf-8")
+    (folder / "all.toml").write_text(tomli_w.dumps({"include": list(TOPICS), "budget": 150}), "utf-8")
+    return by_claim(check_study(folder / "all.toml", jobs=2).record)
+
+
+def assert_as_expected(checks, undecided):
+    assert any(check.verdict == check.expected for check in checks)
+    for check in checks:
+        allowed = [check.expected, "inconclusive"] if check.case_name in undecided else [check.expected]
+        assert check.verdict in allowed, f"{check.case_name}: {check.reason}"
+        assert check.verdict != "violated" or (check.confirmed and check.because)
 
 
 def twin(claim_id, keep=lambda check: True, **changes):
@@ -60,28 +74,38 @@ def is_relu(check):
     return check.drawing.measured.path.settings[0]["activation"] == "relu"
 
 
+@pytest.mark.parametrize("claim", BY_DEFAULT)
+def test_each_default_case_gets_its_own_expected_verdict(standard, claim):
+    assert_as_expected(standard[claim], UNDECIDED.get(claim, ()))
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("claim", JUDGED)
-def test_each_case_gets_its_own_expected_verdict(standard, claim):
-    assert any(check.verdict == check.expected for check in standard[claim])
-    for check in standard[claim]:
-        may_be_open = check.case_name in UNDECIDED.get(claim, ())
-        allowed = [check.expected, "inconclusive"] if may_be_open else [check.expected]
-        assert check.verdict in allowed, f"{check.case_name}: {check.reason}"
+def test_each_further_case_gets_its_own_expected_verdict(every_case, claim):
+    assert_as_expected(every_case[claim], UNDECIDED_OF_ALL.get(claim, ()))
 
 
-def test_every_judged_claim_is_tested(standard):
-    assert {claim for claim, checks in standard.items() if checks} == set(JUDGED)
+def test_every_statement_of_the_talk_is_judged_by_default(talk):
+    assert {check["claim"] for check in talk.checks} == set(BY_DEFAULT)
+    for topic, claim in (CLAIMS[id_] for id_ in set(JUDGED) - set(BY_DEFAULT)):
+        assert claim.get("own", topic.get("own")), claim["id"]
 
 
-def test_the_bias_rate_holds_on_both_sides_of_m_equals_n_and_with_cos_sin(standard):
-    holding = {(c.case["activation"], c.case["m/n"]) for c in standard["bias.rate"] if c.verdict == "holds"}
-    assert holding == {("relu", 0.5), ("relu", 2), ("cos_sin", 0.5), ("cos_sin", 2)}
+@pytest.mark.parametrize("claim", ["bias.rate", "bias.B1", "variance.V3", "bias.step-size"])
+def test_the_default_cases_cover_both_regimes_both_steps_and_both_activations(standard, claim):
+    cases = [check.case for check in standard[claim]]
+    assert {case["activation"] for case in cases} == {"relu", "cos_sin"}
+    assert {case["m/n"] > 1 for case in cases} == {case["zeta"] > 0 for case in cases} == {False, True}
 
 
-def test_every_violation_is_confirmed_and_explained(standard):
-    violated = [check for checks in standard.values() for check in checks if check.verdict == "violated"]
-    assert violated
-    assert all(check.confirmed and check.because for check in violated)
+def test_a_claim_that_the_default_leaves_out_is_listed_and_can_be_run(cli, talk):
+    listed = {line.split()[0]: line for line in cli("--list").stdout.splitlines()}
+    assert listed.keys() == CLAIMS.keys()
+    assert {id_ for id_, line in listed.items() if "--preset full" not in line} == {
+        claim["id"] for claim in talk.results["claims"]
+    }
+    assert {check["verdict"] for check in cli("--claims", "attention.baseline").checks} == {"holds"}
+    assert "to run it, add <code>--claims prediction." in (talk.out / "index.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -109,33 +133,33 @@ def test_the_typed_bounds_equal_those_of_theory(claim, bound, widths):
 def test_the_measured_exponent_of_tau_stands_beside_the_printed_one(standard):
     for check in standard["variance.noise"]:
         assert (check.details.exponent, check.details.bound_exponent) == pytest.approx((2, 4))
-    assert {check.details.tightness for check in standard["repaired.noise"]} == {"tight"}
 
 
 def test_the_search_names_the_path_that_breaks_each_bound(standard):
-    paths = {
-        claim: standard[claim][0].details.path
-        for claim in ("theorem.bias", "theorem.variance", "repaired.variance")
-    }
-    assert list(paths.values()) == [{"gamma0": -1}, {"tau": -1}, {"n": 1, "gamma0": -1}]
+    claims = ("theorem.bias", "theorem.variance", "theorem-2022.free-width")
+    paths = [standard[claim][0].details.path for claim in claims]
+    assert paths == [{"gamma0": -1}, {"tau": -1}, {"n": 1, "gamma0": -1}]
 
 
-def test_eigenvalues_are_counted(standard):
-    counts = {check.label: check.details.count for check in standard["spectrum.two-eigenvalues"]}
+@pytest.mark.long
+def test_eigenvalues_are_counted(every_case):
+    counts = {check.label: check.details.count for check in every_case["spectrum.two-eigenvalues"]}
     assert counts == {"ReLU": 2, "tanh": 1, "cos_sin": 3}
 
 
-def test_a_random_target_makes_the_bias_bound_vacuous(standard):
-    flags = {(check.case["target"], check.details.vacuous) for check in standard["bias.rate"]}
+@pytest.mark.long
+def test_a_random_target_makes_the_bias_bound_vacuous(every_case):
+    flags = {(check.case["target"], check.details.vacuous) for check in every_case["bias.rate"]}
     assert ("random", True) in flags
     assert ("mean", True) not in flags
 
 
-def test_tightness_is_that_of_the_limit(standard):
+@pytest.mark.long
+def test_tightness_is_that_of_the_limit(every_case):
     """A simulation to n = 32,768 gives the Variance the slope −0.01 at ζ = 0, and the Bias −1.96 at ζ = 0.5."""
 
     def tightness(claim, zeta):
-        return {check.details.tightness for check in standard[claim] if check.case["zeta"] == zeta}
+        return {check.details.tightness for check in every_case[claim] if check.case["zeta"] == zeta}
 
     assert tightness("variance.under", 0) == tightness("variance.over", 0) == {"tight"}
     assert tightness("bias.rate", 0.5) == tightness("bias.rate", 0.75) == {"loose"}
@@ -151,8 +175,9 @@ def test_the_variance_peak_follows_the_step_size(standard):
     assert peaks[0.1][1] < peaks[1.0][0] <= peaks[1.0][1] < 200
 
 
-def test_each_broken_assumption_is_named_and_still_drawn(standard):
-    *outside, diverged = standard["assumptions.outside"]
+@pytest.mark.long
+def test_each_broken_assumption_is_named_and_still_drawn(every_case):
+    *outside, diverged = every_case["assumptions.outside"]
     failed = [[row.name for row in check.assumptions if row.status == "not met"] for check in outside]
     assert failed == [["the data are sub-exponential"], ["σ is Lipschitz"], ["γ₀ r′ Tr Σ < 1"]]
     assert all(check.plot.curves for check in outside)
@@ -173,7 +198,7 @@ def test_twin_with_a_wrong_prediction():
 
 
 def test_twin_with_the_wrong_shape():
-    assert twin("shape.bias-decreasing", shape="increasing", checks={"set": {"target": "random"}}) == {
+    assert twin("shape.bias-decreasing", shape="increasing", checks=CLAIMS["shape.bias-decreasing"][1]["checks"][0]) == {
         "violated"
     }
 
@@ -206,11 +231,8 @@ def test_twin_with_frequencies_of_one_length(monkeypatch):
         W = samplers.orthogonal(rng, m, d)
         return W * np.sqrt(d) / np.linalg.norm(W, axis=1, keepdims=True)
 
-    def is_orthogonal_gaussian(check):
-        return (check.drawing.panel, check.drawing.label) == ("orthogonal", "gaussian")
-
     monkeypatch.setitem(samplers.SAMPLERS, "orthogonal", on_a_sphere)
-    assert twin("kernel.unbiased", is_orthogonal_gaussian) == {"violated"}
+    assert twin("kernel.unbiased", checks={"set": {"sampler": "orthogonal"}}) == {"violated"}
 
 
 def test_the_expectation_never_feeds_the_verdict():

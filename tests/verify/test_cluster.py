@@ -78,7 +78,7 @@ def test_a_worker_that_joins_late_with_other_versions_unpacks_nothing():
     assert f"numpy {np.__version__}" in cluster.release()
 
 
-def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, quick, cli, monkeypatch):
+def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, talk, cli, monkeypatch):
     address, workers, client = scheduler
     run_cells = cluster.Cluster.execute
 
@@ -93,7 +93,7 @@ def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, qui
     remote = cli(*CLAIMS, "--scheduler", address)
     assert (remote.status, workers[0].poll() is None) == (0, False), remote.stderr
     assert remote.checks == [
-        check for check in quick.checks if check["claim"] in ("variance.over", "bias.B1")
+        check for check in talk.checks if check["claim"] in ("variance.over", "bias.B1")
     ]
 
 

@@ -13,23 +13,23 @@ SPECTRUM = LIBRARY / "talk" / "spectrum.toml"
 SMALL = (SPECTRUM, "--preset", "quick", "--claims", "spectrum.lambda2")
 
 
-def test_the_quick_preset_succeeds_and_says_where_the_report_is(quick):
-    assert quick.run.returncode == 0
-    assert quick.run.stdout.splitlines()[-1] == f"Report: {quick.out / 'index.html'}"
-    assert "bias.rate" in quick.run.stdout
-    assert "Measuring" in quick.run.stderr
+def test_the_quick_preset_succeeds_and_says_where_the_report_is(talk):
+    assert talk.run.returncode == 0
+    assert talk.run.stdout.splitlines()[-1] == f"Report: {talk.out / 'index.html'}"
+    assert "bias.rate" in talk.run.stdout
+    assert "Measuring" in talk.run.stderr
 
 
-def test_the_results_record_the_study(quick):
-    assert (quick.results["format"], quick.results["seed"]) == (1, 0)
-    assert quick.results["study"]["preset"]["name"] == "quick"
-    assert {"python", "numpy", "rfbounds"} <= quick.results["versions"].keys()
+def test_the_results_record_the_study(talk):
+    assert (talk.results["format"], talk.results["seed"]) == (1, 0)
+    assert talk.results["study"]["preset"]["name"] == "quick"
+    assert {"python", "numpy", "rfbounds"} <= talk.results["versions"].keys()
 
 
-def test_the_table_of_trials_reproduces_a_stored_mean(quick):
-    check = next(check for check in quick.checks if check["claim"] == "variance.under")
+def test_the_table_of_trials_reproduces_a_stored_mean(talk):
+    check = next(check for check in talk.checks if check["claim"] == "variance.under")
     setting = {name: str(value) for name, value in check["settings"][-1].items()} | {"sampler": ""}
-    with (quick.out / "measurements.csv").open(encoding="utf-8") as file:
+    with (talk.out / "measurements.csv").open(encoding="utf-8") as file:
         rows = [
             row
             for row in csv.DictReader(file)
@@ -40,20 +40,20 @@ def test_the_table_of_trials_reproduces_a_stored_mean(quick):
     assert sum(values) / len(values) == pytest.approx(check["plot"]["curves"][0]["y"][-1])
 
 
-def test_a_claim_alone_on_one_worker_gives_the_same_numbers(quick, cli):
+def test_a_claim_alone_on_one_worker_gives_the_same_numbers(talk, cli):
     alone = cli("--preset", "quick", "--claims", "variance.noise,spectrum.lambda").checks
-    assert alone == [check for check in quick.checks if check["claim"] in {c["claim"] for c in alone}]
+    assert alone == [check for check in talk.checks if check["claim"] in {c["claim"] for c in alone}]
 
 
 def test_another_seed_gives_other_numbers(cli):
     assert cli(*SMALL).checks != cli(*SMALL, "--seed", 1).checks
 
 
-def test_list_runs_nothing(cli, quick):
+def test_list_runs_nothing(cli, talk):
     result = cli("--list")
     assert result.status == 0
     assert [line.split()[0] for line in result.stdout.splitlines()] == [
-        c["id"] for c in quick.results["claims"]
+        c["id"] for c in talk.results["claims"]
     ]
     assert not result.out.exists()
 

@@ -45,6 +45,14 @@ def test_a_theorem_is_not_contradicted_and_its_false_twin_is_caught(name, tmp_pa
     )
 
 
+@pytest.mark.long
+def test_the_whole_library_at_full_size_gets_its_expected_verdicts(cli):
+    run = cli("--library", "all", "--jobs", "2")
+    assert run.status == 0, run.stdout
+    undecided = [check["claim"] for check in run.checks if check["verdict"] != check["expected"]]
+    assert set(undecided) <= {"tsigler-bartlett.variance"}  # with a penalty it is still in its transient
+
+
 def test_the_library_is_listed_printed_and_run(cli, refused, tmp_path):
     assert [line.split()[0] for line in cli("--library").stdout.splitlines()] == list(entries())
     (tmp_path / "mine.toml").write_text(cli("--library", "majority-vote", "--print").stdout, encoding="utf-8")

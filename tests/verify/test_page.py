@@ -23,13 +23,13 @@ def browser(program):
 
 
 @pytest.fixture
-def page(browser, quick, tmp_path):
+def page(browser, talk, tmp_path):
     page = browser.new_page(offline=True, viewport=SCREEN)
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: errors.append(message.text))
     page.on("pageerror", errors.append)
-    page.goto(Path(shutil.copy(quick.out / "index.html", tmp_path)).as_uri())
+    page.goto(Path(shutil.copy(talk.out / "index.html", tmp_path)).as_uri())
     yield page
     page.close()
     assert not errors
@@ -45,15 +45,15 @@ def sheets(page, paper="A4"):
     return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper)))
 
 
-def test_every_image_loads_and_every_link_leads_somewhere(page, quick):
+def test_every_image_loads_and_every_link_leads_somewhere(page, talk):
     assert page.evaluate("[...document.images].filter(i => !i.naturalWidth || !i.alt).length") == 0
     ids = page.evaluate("[...document.querySelectorAll('[id]')].map(e => e.id)")
     assert len(ids) == len(set(ids))
     links = page.evaluate("[...document.links].map(a => decodeURIComponent(a.getAttribute('href')))")
-    assert [to for to in links if not (to[1:] in ids if to[0] == "#" else (quick.out / to).is_file())] == []
+    assert [to for to in links if not (to[1:] in ids if to[0] == "#" else (talk.out / to).is_file())] == []
 
 
-@pytest.mark.parametrize("report", ["quick", "reference"])
+@pytest.mark.parametrize("report", ["default", "reference"])
 def test_the_answer_comes_first_and_the_closed_page_is_short(page, report):
     if report == "reference":
         assert REFERENCE.stat().st_size < 3e6
@@ -88,28 +88,28 @@ def test_a_link_opens_its_claim_and_another_leads_back_to_the_top(page):
 def test_an_address_opens_a_single_check(page):
     address = page.url
     page.goto("about:blank")
-    page.goto(f"{address}#bias.rate%2C3")
-    assert is_on_screen(page, "bias.rate,3")
+    page.goto(f"{address}#bias.rate%2C2")
+    assert is_on_screen(page, "bias.rate,2")
 
 
-def test_the_filter_leaves_the_checks_with_one_verdict(page, quick):
+def test_the_filter_leaves_the_checks_with_one_verdict(page, talk):
     page.click("text=Open all")
     page.check('input[value="violated"]')
     shown = page.locator("[data-verdict]:visible").evaluate_all(
         "rows => rows.map(row => row.dataset.verdict)"
     )
-    assert shown == [check["verdict"] for check in quick.checks if check["verdict"] == "violated"]
+    assert shown == [check["verdict"] for check in talk.checks if check["verdict"] == "violated"]
     assert not page.locator('[id="bias.rate"]').is_visible()
     page.click('#findings a[href="#bias.rate"]')
     assert is_on_screen(page, "bias.rate")
 
 
 @pytest.mark.parametrize("name", ["SVG", "CSV", "LaTeX table"])
-def test_a_download_from_the_page_alone_is_the_file_in_the_folder(page, quick, name):
+def test_a_download_from_the_page_alone_is_the_file_in_the_folder(page, talk, name):
     link = page.get_by_role("link", name=name, exact=True).first
     with page.expect_download() as started:
         link.click()
-    stored = quick.out / link.get_attribute("href")
+    stored = talk.out / link.get_attribute("href")
     assert started.value.suggested_filename == stored.name
     assert started.value.path().read_bytes() == stored.read_bytes()
 

@@ -41,9 +41,9 @@ def planted_study(**keys):
     )
 
 
-def test_every_figure_is_written_as_svg_pdf_and_csv(quick):
-    drawings = list((quick.out / "figures").glob("*.svg"))
-    assert len(drawings) >= len([claim for claim in quick.results["claims"] if not claim["tables"]])
+def test_every_figure_is_written_as_svg_pdf_and_csv(talk):
+    drawings = list((talk.out / "figures").glob("*.svg"))
+    assert len(drawings) >= len([claim for claim in talk.results["claims"] if not claim["tables"]])
     for path in drawings:
         svg = ElementTree.parse(path).getroot()
         assert svg.tag.endswith("svg")
@@ -77,11 +77,11 @@ def test_no_two_columns_of_the_trials_share_a_name():
     }
 
 
-def test_every_statement_is_typeset(quick):
-    page = (quick.out / "index.html").read_text(encoding="utf-8")
+def test_every_statement_is_typeset(talk):
+    page = (talk.out / "index.html").read_text(encoding="utf-8")
     assert "n<sup>ζ−1</sup>" in page
     typeset = re.findall(r'class="statement">\s*<svg', page)
-    assert len(typeset) == sum(bool(claim["statement"]) for claim in quick.results["claims"])
+    assert len(typeset) == sum(bool(claim["statement"]) for claim in talk.results["claims"])
 
 
 def test_formulas_that_share_their_glyphs_lose_none():
@@ -111,15 +111,15 @@ def test_a_users_latex_brings_nothing_else_into_the_page():
     assert not any("url" in value for element in elements[1:] for value in element.attrib.values())
 
 
-def test_the_findings_follow_the_results(quick):
+def test_the_findings_follow_the_results(talk):
     def violated(results):
         parts = Outline(StudyRecord(**results)).parts
         shown = (each for part in parts for each in (*part.main, *part.further))
         return {each.claim.id for each in shown if each.finding.verdict == "violated"}
 
-    assert violated(quick.results) == {c["claim"] for c in quick.checks if c["verdict"] == "violated"}
-    flipped = [c | {"verdict": "violated" if c["claim"] == "bias.B1" else "holds"} for c in quick.checks]
-    assert violated(quick.results | {"checks": flipped}) == {"bias.B1"}
+    assert violated(talk.results) == {c["claim"] for c in talk.checks if c["verdict"] == "violated"}
+    flipped = [c | {"verdict": "violated" if c["claim"] == "bias.B1" else "holds"} for c in talk.checks]
+    assert violated(talk.results | {"checks": flipped}) == {"bias.B1"}
 
 
 @pytest.mark.parametrize("other", ["violated", "inconclusive", "diverged"])
@@ -130,16 +130,16 @@ def test_a_claim_is_summed_up_as_holding_only_if_every_case_in_scope_does(other)
     assert finding([check, check, check.model_copy(update={"verdict": other})]).verdict == other
 
 
-def test_our_own_checks_are_counted_apart_from_the_talks(quick):
-    theirs, ours = Outline(read_results(quick.out / "results.json")).parts
+def test_our_own_checks_are_counted_apart_from_the_talks(talk):
+    theirs, ours = Outline(read_results(talk.out / "results.json")).parts
     prefixes = {check.claim.split(".")[0] for check in ours.checks}
-    assert prefixes == {"repaired", "assumptions", "prediction", "kernel", "attention"}
+    assert prefixes == {"kernel", "attention"}
     assert not prefixes & {check.claim.split(".")[0] for check in theirs.checks}
-    assert f"The source's claims. Of {len(theirs.checks)} checks" in quick.run.stdout
+    assert f"The source's claims. Of {len(theirs.checks)} checks" in talk.run.stdout
 
 
-def test_the_notation_has_the_symbols_that_are_used_and_no_others(quick):
-    talk = " ".join(used_notation(read_results(quick.out / "results.json"))[0].terms)
+def test_the_notation_has_the_symbols_that_are_used_and_no_others(talk):
+    talk = " ".join(used_notation(read_results(talk.out / "results.json"))[0].terms)
     assert all(name in talk for name in ("Bias", "Variance", "min-norm", "m", "f*", "r′", "double descent"))
     study = {
         "model": "coins",
@@ -162,9 +162,9 @@ def test_print_shows_the_tightness_the_constant_and_the_repair():
     assert "Repair: 1/n" in false
 
 
-def test_the_terminal_shows_them_too(quick):
+def test_the_terminal_shows_them_too(talk):
     for words in ("Tight", "loose", "vacuous", "constant", "It breaks as γ₀ shrinks", "Repair: "):
-        assert words in quick.run.stdout
+        assert words in talk.run.stdout
 
 
 def test_a_shown_repair_is_the_same_formula():
@@ -207,9 +207,9 @@ def test_a_written_number_is_within_its_error_of_the_true_one(value, share):
     assert abs(float(shown + power) - value) <= float(error + power)
 
 
-def test_the_latex_table_compiles(quick, tmp_path, program):
+def test_the_latex_table_compiles(talk, tmp_path, program):
     awkward = planted_study(claims=[{"title": AWKWARD, "rate": "n^-2"}]).to_latex()
-    tables = awkward + (quick.out / "verdicts.tex").read_text("utf-8")
+    tables = awkward + (talk.out / "verdicts.tex").read_text("utf-8")
     document = (
         r"\documentclass{article}\usepackage{booktabs}\begin{document}" + f"\n{tables}\\end{{document}}"
     )
@@ -237,6 +237,7 @@ def test_a_figure_shows_in_a_fresh_jupyter_kernel():
     assert "image/png" in shown
 
 
+@pytest.mark.drawn
 def test_letters_that_no_font_has_are_named_in_a_warning(tmp_path, monkeypatch):
     installed = fonts.font_manager.fontManager.ttflist
     monkeypatch.setattr(

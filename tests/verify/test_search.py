@@ -26,11 +26,10 @@ def error(rng, n, d):
 @pytest.mark.parametrize(
     "truth", [t for t in TRUTHS if len(t.names) <= 3], ids=lambda t: f"{t.mean} vs {t.bound}"
 )
-def test_a_planted_bound_is_never_got_wrong(truth):
+def test_a_planted_bound_gets_its_verdict(truth):
     found = truth.search(seed=0)
-    assert found.verdict in ("holds" if truth.is_true else "violated", "inconclusive")
-    if found.verdict == "violated":
-        assert truth.is_broken_by(found)
+    assert found.verdict == ("holds" if truth.is_true else "violated")
+    assert truth.is_true or truth.is_broken_by(found)
 
 
 def test_a_bound_that_holds_gives_its_constant_its_worst_setting_and_its_region():

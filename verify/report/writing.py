@@ -65,10 +65,7 @@ def _report_files(results: StudyRecord, out: Path, jobs: int, say: Say) -> dict[
     outline = Outline(results)
     drawn = {name: each for panel in outline.panels for name, each in panel.drawings.items()}
     statements = list(dict.fromkeys(claim.statement for claim in results.claims if claim.statement))
-    tasks = [delayed(rendered_figure)(each) for each in drawn.values()]
-    typeset, *rendered = pool(jobs if len(tasks) > FEW_FIGURES else 1, "list")(
-        [delayed(_typeset)(statements), *tasks]
-    )
+    typeset, rendered = _drawn(list(drawn.values()), statements, jobs)
     files = {
         f"{COUNTEREXAMPLES}/{name}": _counterexample(details, out / COUNTEREXAMPLES / name)
         for name, details in outline.counterexamples.items()
@@ -85,6 +82,12 @@ def _report_files(results: StudyRecord, out: Path, jobs: int, say: Say) -> dict[
     page = _environment().get_template("report.html")
     shown = {"results": results, "outline": outline, "notation": used_notation(results), "typeset": typeset}
     return files | {INDEX: page.render(shown, files=files).encode()}
+
+
+def _drawn(drawings: list[Drawn], statements: list[str], jobs: int) -> tuple["Typeset", list["Rendered"]]:
+    tasks = [delayed(_typeset)(statements), *map(delayed(rendered_figure), drawings)]
+    typeset, *rendered = pool(jobs if len(drawings) > FEW_FIGURES else 1, "list")(tasks)
+    return typeset, rendered
 
 
 def _counterexample(details: Details, path: Path) -> bytes:

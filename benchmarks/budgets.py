@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.processes import run_python
 from verify.results.verdict import contradicts
 
-BUDGETS = {"quick": (30, 2000), "standard": (180, 2000), "full": (1800, 8000)}  # seconds and megabytes
+BUDGETS = {"quick": (25, 1500), "standard": (90, 1500), "full": (1800, 8000)}  # seconds and megabytes
 
 
 def main() -> int:

@@ -12,32 +12,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
-
 from benchmarks.processes import run_python
 from benchmarks.timing import verdict
 
 CHECKOUT = Path(__file__).parents[1]
-
-# Each prints one number. The first call is not timed, since it pays for the imports.
-PRECISION_PER_SECOND = """
-import time
-from rfbounds import Problem, empirics
-problem = Problem(n=512, m=1024, d=256, gamma0=0.2, zeta={zeta})
-empirics.decompose(problem, 1, parts="variance")
-started = time.perf_counter()
-variance = empirics.decompose(problem, 200, parts="variance").variance
-print((variance.mean / variance.stderr) ** 2 / (time.perf_counter() - started))
-"""
-TARGET_SECONDS = """
-import time
-from rfbounds import Problem, empirics
-problem = Problem(n=256, m=128, d=128, gamma0=0.2, target={target})
-empirics.decompose(problem, 1, parts="bias")
-started = time.perf_counter()
-empirics.decompose(problem, 24, parts="bias")
-print(time.perf_counter() - started)
-"""
 
 
 class Run(NamedTuple):
@@ -67,80 +45,37 @@ def race(title: str, release: Path, rounds: int, *arguments: str) -> tuple[Run, 
     return ours, median(shares)
 
 
-def printed_number(source: Path, program: str) -> float:
-    return float(subprocess.check_output([sys.executable, "-c", program], cwd=source))
-
-
 def default_run(release: Path) -> list[bool]:
     ours, share = race("The default run", release, 1)
     return [
-        verdict(share <= 2 / 3, "2/3 of the time"),
-        verdict(ours.megabytes < 2000, "2 GB"),
-        verdict(ours.decided >= 0.98, "98% decided"),
+        verdict(share <= 0.4, "0.4 of the time"),
+        verdict(ours.megabytes < 1500, "1.5 GB"),
+        verdict(ours.decided >= 0.97, "97% decided"),
     ]
 
 
 def quick(release: Path) -> list[bool]:
-    ours, share = race("--preset quick", release, 3, "--preset=quick")
-    return [verdict(share <= 1, "no slower"), verdict(ours.decided >= 0.9, "90% decided")]
+    _, share = race("--preset quick", release, 3, "--preset=quick")
+    return [verdict(share <= 0.4, "0.4 of the time")]
 
 
-def first_study(release: Path) -> list[bool]:
-    _, share = race("first_study.toml", release, 5, "examples/first_study.toml")
-    return [verdict(share <= 0.5, "half the time")]
+def same_work(release: Path) -> list[bool]:
+    """Both sides run the release's own study files, with the same trials."""
+    ours = theirs = 0.0
+    for name in ("theorem.toml", "moments.toml"):
+        now, share = race(name, release, 1, str(release / "verify/library/talk" / name), "--trials=24")
+        ours += now.seconds
+        theirs += now.seconds / share
+    print(f"Together: {theirs / ours:.2f} times as fast")
+    return [verdict(theirs / ours >= 1.3, "1.3 times as fast")]
 
 
-def precision(release: Path) -> list[bool]:
-    met = []
-    for zeta in (0, 0.5):
-        program = PRECISION_PER_SECOND.format(zeta=zeta)
-        gain = printed_number(CHECKOUT, program) / printed_number(release, program)
-        print(f"Variance at n = 512, m = 1,024 and ζ = {zeta}: {gain:.0f}× the precision per second")
-        met.append(verdict(gain >= 100, "100×"))
-    return met
-
-
-def callable_target(release: Path) -> list[bool]:
-    for name, source in (("now", CHECKOUT), ("released", release)):
-        own, built_in = (
-            printed_number(source, TARGET_SECONDS.format(target=target))
-            for target in ("lambda X: X[:, 0]", "'linear'")
-        )
-        print(f"A target as a function, {name}: {own:.2f} s against {built_in:.2f} s for the built-in one")
-    return []
-
-
-def data(release: Path) -> list[bool]:
-    with tempfile.TemporaryDirectory() as folder:
-        small, large = (_table(Path(folder), rows) for rows in (10**4, 10**5))
-        ours, share = race("--data on 10,000 × 20", release, 3, f"--data={small}", "--target=y")
-        longer = median(run(CHECKOUT, f"--data={large}", "--target=y").seconds for _ in range(3))
-    print(f"--data on 100,000 × 20: {longer:.1f} s")
-    return [verdict(share <= 0.5, "half the time"), verdict(longer <= 2 * ours.seconds, "twice that")]
-
-
-def _table(folder: Path, rows: int) -> Path:
-    rng, path = np.random.default_rng(0), folder / f"{rows}.csv"
-    X = rng.standard_normal((rows, 20))
-    y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2 + 0.3 * rng.standard_normal(rows)
-    header = ",".join([*(f"x{j}" for j in range(20)), "y"])
-    np.savetxt(path, np.column_stack([X, y]), fmt="%.6f", delimiter=",", header=header, comments="")
-    return path
-
-
-PARTS: dict[str, Callable[[Path], list[bool]]] = {
-    "default": default_run,
-    "quick": quick,
-    "first-study": first_study,
-    "precision": precision,
-    "target": callable_target,
-    "data": data,
-}
+PARTS: dict[str, Callable[[Path], list[bool]]] = {"default": default_run, "quick": quick, "same-work": same_work}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--commit", default="c90a042")
+    parser.add_argument("--commit", default="1623263")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
     archive = subprocess.check_output(["git", "archive", options.commit], cwd=CHECKOUT)

@@ -161,7 +161,7 @@ def test_an_ambiguous_comma_is_settled_by_the_option(read):
         (CLEAN.replace("mass", "price"), "2 columns named 'price'"),
         ("1,2.5x,3\n4,5,6\n7,8,9\n", "line 1: '2.5x' stands among numbers"),
         ("<!DOCTYPE html><html>Not found</html>", "web page"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         (b"PK\x03\x04 xl/workbook.xml", "is a damaged Excel workbook"),
         (b"\xd0\xcf\x11\xe0 old", "save it as .xlsx"),
         (b"PAR1\x15\x04 cut", "is a damaged Parquet file"),

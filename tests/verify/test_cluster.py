@@ -11,7 +11,7 @@ from verify.running import cluster
 
 distributed = pytest.importorskip("distributed")
 
-CLAIMS = ("--preset", "quick", "--claims", "variance.over,bias.B1")
+CLAIMS = ("--preset", "quick", "--claims", "variance.over,bias.B1", "--budget", 0)
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def test_a_worker_that_joins_late_with_other_versions_unpacks_nothing():
     assert f"numpy {np.__version__}" in cluster.release()
 
 
-def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, talk, cli, monkeypatch):
+def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, cli, monkeypatch, tmp_path):
     address, workers, client = scheduler
     run_cells = cluster.Cluster.execute
 
@@ -92,9 +92,7 @@ def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, tal
     monkeypatch.setattr(cluster.Cluster, "execute", with_an_accident)
     remote = cli(*CLAIMS, "--scheduler", address)
     assert (remote.status, workers[0].poll() is None) == (0, False), remote.stderr
-    assert remote.checks == [
-        check for check in talk.checks if check["claim"] in ("variance.over", "bias.B1")
-    ]
+    assert remote.checks == cli(*CLAIMS, out=tmp_path / "local").checks
 
 
 def test_a_worker_with_another_version_is_refused(scheduler, refused, monkeypatch):

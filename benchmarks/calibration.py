@@ -141,8 +141,12 @@ RULES: dict[str, Rule] = RATES | {
     "rare events": _rare_events,
     "equality": _of_means(lambda rows, more: judge_equality(rows - 1, 0.25, POINTS, more)),
     "monotone": _of_means(lambda rows, more: judge_monotone(rows, -1, POINTS, Comparer("mean", more))),
-    "nearly monotone": _of_means(lambda rows, more: judge_monotone(rows, -1, POINTS, Comparer("mean", more), 0.25)),
-    "nearly unimodal": _of_means(lambda rows, more: judge_unimodal(rows, POINTS, Comparer("mean", more), 0.25)),
+    "nearly monotone": _of_means(
+        lambda rows, more: judge_monotone(rows, -1, POINTS, Comparer("mean", more), 0.25)
+    ),
+    "nearly unimodal": _of_means(
+        lambda rows, more: judge_unimodal(rows, POINTS, Comparer("mean", more), 0.25)
+    ),
     "unimodal": _of_means(lambda rows, more: judge_unimodal(rows, POINTS, Comparer("mean", more))),
     "comparison": _of_means(
         lambda rows, more: judge_lower(rows, 0 * rows + 1, POINTS, Comparer("mean", more))

@@ -70,7 +70,11 @@ def same_work(release: Path) -> list[bool]:
     return [verdict(theirs / ours >= 1.3, "1.3 times as fast")]
 
 
-PARTS: dict[str, Callable[[Path], list[bool]]] = {"default": default_run, "quick": quick, "same-work": same_work}
+PARTS: dict[str, Callable[[Path], list[bool]]] = {
+    "default": default_run,
+    "quick": quick,
+    "same-work": same_work,
+}
 
 
 def main() -> int:

@@ -21,7 +21,9 @@ GROWTH = 1 / 16  # a block's length, at most, as a share of its distance from th
 # sensitivity to its mean square, that sensitivity summed over the block, and two inputs that stay fixed.
 LATER, CARRIED, SUMMED, ONE, COUPLING = range(5)
 
-Sparse = dict[tuple[int, int], Array]  # the entries of a matrix that are not 0, each for many matrices at once
+Sparse = dict[
+    tuple[int, int], Array
+]  # the entries of a matrix that are not 0, each for many matrices at once
 
 
 class Block(NamedTuple):

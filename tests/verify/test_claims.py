@@ -21,7 +21,10 @@ from verify.study.schema import STATEMENTS
 TOPICS = {path.name: parsed(path)[0] for path in sorted((LIBRARY / "talk").glob("*.toml"))}
 CLAIMS = {claim["id"]: (topic, claim) for topic in TOPICS.values() for claim in topic["claims"]}
 JUDGED = [id_ for id_, (_, claim) in CLAIMS.items() if claim.keys() & {*STATEMENTS, "checks"}]
-DEFAULT_TOPICS = [TOPICS[path.removeprefix("talk/")] for path in parsed(LIBRARY / "talk.toml")[0]["presets"]["standard"]["topics"]]
+DEFAULT_TOPICS = [
+    TOPICS[path.removeprefix("talk/")]
+    for path in parsed(LIBRARY / "talk.toml")[0]["presets"]["standard"]["topics"]
+]
 BY_DEFAULT = [id_ for id_ in JUDGED if CLAIMS[id_][0] in DEFAULT_TOPICS and "only" not in CLAIMS[id_][1]]
 
 # The cases that cannot be decided on seed 0, by default and among all cases. They alone may be inconclusive.
@@ -47,7 +50,9 @@ def every_case(tmp_path_factory):
     folder = tmp_path_factory.mktemp("topics")
     for name, topic in TOPICS.items():
         presets = topic.get("presets", {"standard": {}})
-        cases = {key: value for key, value in presets.get("full", {}).items() if isinstance(value, dict | bool)}
+        cases = {
+            key: value for key, value in presets.get("full", {}).items() if isinstance(value, dict | bool)
+        }
         whole = topic | {"presets": {"standard": presets["standard"] | cases}}
         (folder / name).write_text(tomli_w.dumps(whole), "utf-8")
     (folder / "all.toml").write_text(tomli_w.dumps({"include": list(TOPICS), "budget": 150}), "utf-8")
@@ -198,9 +203,9 @@ def test_twin_with_a_wrong_prediction():
 
 
 def test_twin_with_the_wrong_shape():
-    assert twin("shape.bias-decreasing", shape="increasing", checks=CLAIMS["shape.bias-decreasing"][1]["checks"][0]) == {
-        "violated"
-    }
+    assert twin(
+        "shape.bias-decreasing", shape="increasing", checks=CLAIMS["shape.bias-decreasing"][1]["checks"][0]
+    ) == {"violated"}
 
 
 def test_twin_with_the_peak_in_the_wrong_place():

@@ -156,7 +156,9 @@ def _whole_study(options: Namespace) -> Study:
         overrides["model"] = FileFunction.read(options.model)
     if options.samplers:
         overrides["data"] = data | {"profile": False}
-    reader = Reader(options.preset, overrides, options.trials, with_deferred=options.list or bool(options.claims))
+    reader = Reader(
+        options.preset, overrides, options.trials, with_deferred=options.list or bool(options.claims)
+    )
     if options.samplers:
         return reader.build(parsed(LIBRARY / "samplers.toml")[0], Path())
     if options.library:

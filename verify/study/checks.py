@@ -37,7 +37,11 @@ def statement_key(item: Item[CheckSpec]) -> str:
         raise StudyError(place, f"give exactly one of {', '.join(STATEMENTS)}; got {given}")
     (key,) = spec.statements
     if key != "shape" and (spec.allowance is None) == (key in ("equals", "distinct")):
-        pair = f"{key} needs an allowance" if spec.allowance is None else "allowance goes with equals, distinct or shape"
+        pair = (
+            f"{key} needs an allowance"
+            if spec.allowance is None
+            else "allowance goes with equals, distinct or shape"
+        )
         raise StudyError(place, f"{pair}; allowance = 0.05 lets two values differ by 5%")
     if (spec.at is None) == (spec.shape == "peak"):
         raise StudyError(place, 'shape = "peak" and at go together; at is the value of the swept variable')

@@ -80,6 +80,7 @@ def test_the_commands_in_the_docs_run(command):
     is_planned = {"--scheduler", "--model"} & {*arguments} or arguments in (
         ["--samplers"],
         ["--library", "zou"],
+        ["--library", "all"],
     )
     assert rates.main([*arguments, "--dry-run"] if is_planned else arguments) == 0
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from benchmarks import tables
-from benchmarks.calibration import NOISES, TIGHTNESS, TRUTHS, WRONG, outcomes
+from benchmarks.calibration import NOISES, RATES, TIGHTNESS, TRUTHS, WRONG, outcomes
 from verify.results.verdict import contradicts
 from verify.verdicts.intervals import binomial_limits, mean_limits, quantile_limits, standard_errors
 from verify.verdicts.quantiles import pseudo_values
@@ -26,6 +26,11 @@ def is_under_twice_the_stated_rate(errors):
     return False
 
 
+def is_common(truth, noise):
+    """The variants of the rate rule share its code, so only CI gives them their thousands of runs."""
+    return noise is SKEWED and (truth.rule == "rate" or truth.rule not in RATES)
+
+
 def named(value):
     return f"{value.rule}: {value.name}" if hasattr(value, "rule") else value.name
 
@@ -33,7 +38,7 @@ def named(value):
 @pytest.mark.parametrize(
     ("truth", "noise"),
     [
-        (truth, noise)
+        pytest.param(truth, noise, marks=() if is_common(truth, noise) else pytest.mark.long)
         for truth in TRUTHS
         for noise in (NOISES if truth.rule == "rate" else [SKEWED])
         if not truth.is_clear

@@ -30,6 +30,7 @@ def false_twin(study, claim, details):
     return claim | {key: f"{factor} * ({claim[key]})"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", entries())
 def test_a_theorem_is_not_contradicted_and_its_false_twin_is_caught(name, tmp_path):
     study, store = parsed(entries()[name])[0], CheckedStore(tmp_path, 0, print)

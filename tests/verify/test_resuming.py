@@ -164,6 +164,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_is_stored(cli, study, monkeypa
     assert outputs(resumed.out) == outputs(cli(study(), out=tmp_path / "fresh").out)
 
 
+@pytest.mark.drawn
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 def test_ctrl_c_and_kill_then_two_runs_at_once_end_like_an_unbroken_run(cli, study, tmp_path):
     path, out = study(trials=64, m=128), tmp_path / "broken"

@@ -82,7 +82,13 @@ def test_a_stated_budget_lets_stated_trials_grow():
 @pytest.mark.parametrize(("budget", "trials"), [(0, 24), (0.1, 12), (0.5, 24), (1.5, 48)])
 def test_the_budget_is_charged_in_forecast_cost(budget, trials):
     """A trial with no declared cost counts as 0.02 s, so the second look is 0.48 s and the third 0.96 s."""
-    assert only_check(noisy, {"at_most": 0.9}, [1, 2], budget=budget)["trials"] == trials
+    assert only_check(noisy, {"at_most": 9}, [1, 2], budget=budget)["trials"] == trials
+
+
+def test_nothing_is_spent_on_a_check_that_the_budget_cannot_settle():
+    """The mean lies on the bound, and 1.5 s would pay for two more looks."""
+    check = only_check(noisy, {"at_most": 0.9}, [1, 2], budget=1.5)
+    assert (check["verdict"], check["trials"]) == ("inconclusive", 12)
 
 
 def test_a_listed_sweep_is_used_as_given():

@@ -97,7 +97,7 @@ def test_a_study_as_people_save_it(study, swaps, encoding):
         ),
         (("[problem]", "trials = 1000000\n[problem]"), "100000"),
         (("[problem]", "format = 2\n[problem]"), "upgrade rfbounds"),
-        (('rate = "1"', 'equals = "1"'), "equals and allowance go together"),
+        (('rate = "1"', 'equals = "1"'), "equals needs an allowance"),
         (('rate = "1"', "beats = {gamma0 = 0.2}"), "the two sides are the same"),
         (("d = 8", "d = 8\nbatch = 2", '"bias"', '"B1"'), "plain SGD alone"),
         (("[problem]", "[constants]\ntrace = 1\n[problem]"), "is computed from the problem"),
@@ -236,6 +236,7 @@ def test_a_users_text_stays_text(study, cli):
     assert json.loads((out / "results.json").read_bytes())["checks"][0]["claim"] == text
 
 
+@pytest.mark.drawn
 def test_a_users_column_names_stay_text(tmp_path, cli):
     rows = [
         (group, n, 1 / n + trial / 1e3)

@@ -1,6 +1,7 @@
 """Confidence limits for the mean or the median of independent trials."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import repeat
 from typing import Any, Final, NamedTuple
 
@@ -63,10 +64,16 @@ def quantile_limits(rows: Iterable[Array], risk: float, shares: Iterable[float] 
     """Return the order statistics that each miss the quantile with probability at most `risk`."""
     limits = []
     for row, share in zip(rows, shares, strict=False):
-        under, over = (np.sum(bdtr(np.arange(len(row)), len(row), p) <= risk) for p in (share, 1 - share))
+        under, over = _rank(len(row), share, risk), _rank(len(row), 1 - share, risk)
         ordered = np.concatenate([[-np.inf], np.sort(row), [np.inf]])
         limits.append((np.quantile(row, share, method=QUANTILE_METHOD), ordered[under], ordered[-1 - over]))
     return Limits(*np.array(limits).T)
+
+
+@lru_cache(maxsize=256)
+def _rank(trials: int, share: float, risk: float) -> int:
+    """Return the rank of the last order statistic that exceeds the quantile with probability at most `risk`."""
+    return int(np.sum(bdtr(np.arange(trials), trials, share) <= risk))
 
 
 def binomial_limits(hits: Array, trials: Array, risk: float) -> Limits:

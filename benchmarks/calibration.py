@@ -221,6 +221,7 @@ TRUTHS = [
     Truth("nearly unimodal", "a flat top", np.array([1.0, 4, 16, 16, 16, 4, 1]), True, True),
     Truth("nearly unimodal", "a dip of the allowance", np.array([1, 4, 16, 12.8, 16, 4, 1]), True, False),
     Truth("nearly unimodal", "a dip just past it", np.array([1, 4, 16, 12.7, 16, 4, 1]), False, False),
+    Truth("nearly unimodal", "highest at an end", np.array([1, 2, 1.98, 4, 8, 16, 64]), False, True),
     Truth("nearly unimodal", "two peaks", np.array([1.0, 4, 2, 1, 2, 4, 1]), False, True),
     Truth("unimodal", "a sharp peak", TENT, True, True),
     Truth("unimodal", "nearly flat", TENT**0.001, True, False),

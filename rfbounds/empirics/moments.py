@@ -129,7 +129,7 @@ def _candidates(pairs: Array, weights: Array, rng: np.random.Generator, m: int) 
     if not kept.any():
         raise InputError("every feature is zero, so there are no fourth moments; choose another activation")
     whiten = vectors[:, kept] / np.sqrt(values[kept])
-    # These only propose directions, which are scored in full precision.
+    # These only propose directions, whose powers are then summed in double precision.
     white = Phi.astype(np.float32) @ whiten.astype(np.float32)
     lengths = np.vecdot(Phi, Phi).astype(np.float32)
     columns = np.concatenate([np.arange(min(STARTS, m)) + block for block in range(0, Phi.shape[1], m)])
@@ -158,8 +158,8 @@ def _ratios(pairs: Pairs, count: int, U: Array, *, one_W: bool) -> dict[str, Arr
         Phi, weights = pairs(rows.stop - rows.start)
         Y = (Phi.reshape(-1, len(U)) @ U.reshape(len(U), -1).astype(Phi.dtype)).astype(float)
         first, other = Y.reshape(2, len(Phi[0]), -1)
-        lengths, both = np.vecdot(Phi, Phi).astype(float), weights[0] * weights[1]
-        printed = 2 * (both * np.vecdot(*Phi)) @ (first * other)
+        lengths, both = np.vecdot(Phi, Phi, dtype=float), weights[0] * weights[1]
+        printed = 2 * (both * np.vecdot(*Phi, dtype=float)) @ (first * other)
         Y *= Y  # and with it `first` and `other`
         factors = np.stack([weights, weights * lengths, both * lengths[::-1]]).reshape(3, -1)
         second, weighted, crossed = factors @ Y

@@ -110,7 +110,7 @@ def test_a_claim_that_the_default_leaves_out_is_listed_and_can_be_run(cli, talk)
         claim["id"] for claim in talk.results["claims"]
     }
     assert {check["verdict"] for check in cli("--claims", "attention.baseline").checks} == {"holds"}
-    assert "to run it, add <code>--claims prediction." in (talk.out / "index.html").read_text("utf-8")
+    assert "add <code>--claims prediction.comparison,prediction." in (talk.out / "index.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,8 @@ def statement_key(item: Item[CheckSpec]) -> str:
             else "allowance goes with equals, distinct or shape"
         )
         raise StudyError(place, f"{pair}; allowance = 0.05 lets two values differ by 5%")
+    if key == "shape" and (spec.allowance or 0) >= 1:
+        raise StudyError(item.place("allowance"), f"is a share under 1, as 0.05 is 5%; got {spec.allowance:g}")
     if (spec.at is None) == (spec.shape == "peak"):
         raise StudyError(place, 'shape = "peak" and at go together; at is the value of the swept variable')
     if spec.window and key != "shape":

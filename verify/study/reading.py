@@ -91,7 +91,7 @@ class Reader:
                 replace(
                     claim,
                     topic=claim.topic or included.title,
-                    deferred_to=added.files.get(file, claim.deferred_to),
+                    deferred_to=claim.deferred_to or added.files.get(file, ""),
                 )
                 for claim in included.claims
             ]

@@ -139,6 +139,8 @@ def _nearly_unimodal(samples: Array, points: Sequence[str], by: Comparer, allowa
     if inner.min() == 0:
         return Judgement(Verdict.INCONCLUSIVE, f"Noise hides whether it {dip}.", SOME_TRIALS)
     first, last = peak_range(samples, by)
+    if first == last and first in (0, count - 1):
+        return Judgement(Verdict.VIOLATED, f"It is highest at an end, {points[first]}.")
     if first == 0 or last == count - 1:
         return Judgement(Verdict.INCONCLUSIVE, "Noise hides whether it is highest at an end.", SOME_TRIALS)
     return Judgement(

@@ -1,11 +1,11 @@
-"""Run the whole procedure, looks and confirmation included, on planted truths, and count its wrong verdicts."""
+"""Run the referee's own loop, looks and confirmation included, on planted truths, and count its wrong verdicts."""
 
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import cycle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -13,23 +13,27 @@ from joblib import Parallel, delayed
 from scipy.special import ndtri
 
 from benchmarks import tables
+from verify.claims.claim import Bound, Claim, Comparison, Equality, Shape, Statement
+from verify.claims.domains import Sweep
+from verify.claims.settings import ListedSettings
+from verify.formulas.formula import Formula
+from verify.models.model import Model, measured_by
+from verify.referee.budget import Budget
+from verify.referee.strategies import decide
 from verify.results.verdict import Verdict
-from verify.verdicts.inquiry import FIRST_TRIALS, Inquiry, Look
+from verify.running.cells import Cost, Experiment, Query, Setting, blocks
+from verify.running.columns import Column, Columns
+from verify.running.sampler import Sampler
 from verify.verdicts.intervals import Array
-from verify.verdicts.judgement import Judgement, Side
-from verify.verdicts.limits import judge_equality, judge_inequality
-from verify.verdicts.probability import judge_probability
-from verify.verdicts.rate import both_sides, judge_rate
-from verify.verdicts.shape import Comparer, judge_lower, judge_monotone, judge_peak, judge_unimodal
+from verify.verdicts.sequential import FIRST_TRIALS, Sampling
 
 SIZES, EXTENSIONS = 7, 6
 N: Array = 32 * np.exp2(np.arange(SIZES + EXTENSIONS))
-BUDGET = 64  # times the first look, where a trial costs in proportion to its size
+BUDGET = 0.063  # seconds, which pay for 64 times the first look in all
 FIXED_TRIALS = 32  # of a single pass
 WRONG, TIGHTNESS = 0.01, 0.9
 DELTA, RARE, BASE = 0.1, 0.01, 0.9995
 
-POINTS = [str(size) for size in N]
 ONES = np.ones(SIZES)
 STEP: Array = np.arange(float(SIZES))
 NORMAL_GRID = ndtri((np.arange(20_000) + 0.5) / 20_000)
@@ -65,8 +69,6 @@ NOISES = [
     Noise("almost none", lognormal(0.001)),
 ]
 
-Rule = Callable[[Array, bool, Noise], tuple[Judgement, str | None]]  # also gives a rate's tightness
-
 
 class Truth(NamedTuple):
     """Planted means. A clear truth must be decided `often`, unless the noise is χ²₁.
@@ -91,67 +93,27 @@ class Truth(NamedTuple):
         return Verdict.VIOLATED if self.is_true else Verdict.HOLDS
 
 
-def _rate(
-    samples: Array,
-    sequential: bool,
-    noise: Noise,
-    sides: tuple[Side, ...] = (Side.UPPER,),
-    probability: float | None = None,
-    base: float = 1.0,
-) -> tuple[Judgement, str | None]:
-    """The samples are ratios to the bound, which is base^n."""
-    n, bound = N[: len(samples)], base ** N[: len(samples)]
-    often = None if probability is None else np.full(len(n), probability)
-    rows = samples * bound[:, None]
-    rates = [
-        judge_rate(n, rows, bound, sequential=sequential, side=side, probability=often) for side in sides
-    ]
-    rate = both_sides(*rates) if len(rates) > 1 else rates[0]
-    return Judgement(rate.verdict, rate.reason, rate.shortfall), rate.tightness
-
-
-def _probability(samples: Array, sequential: bool, noise: Noise) -> tuple[Judgement, None]:
-    """At a planted value of 1, just a share DELTA of the runs fail."""
-    failures = np.sum(samples > noise.quantile(1 - DELTA), axis=1)
-    return judge_probability(failures, samples.shape[1] * ONES, DELTA * ONES, POINTS, sequential), None
-
-
-def _rare_events(samples: Array, sequential: bool, noise: Noise) -> tuple[Judgement, None]:
-    """The mean of values that are 0 or 1, and often all 0."""
-    events = (samples > noise.quantile(1 - RARE)).astype(float)
-    return judge_inequality(events, RARE * ONES, POINTS, sequential), None
-
-
-def _of_means(judge: Callable[[Array, bool], Judgement]) -> Rule:
-    return lambda samples, sequential, noise: (judge(samples, sequential), None)
-
-
-RATES: dict[str, Rule] = {
-    "rate": _rate,
-    "lower rate": partial(_rate, sides=(Side.LOWER,)),
-    "exact rate": partial(_rate, sides=tuple(Side)),
-    "median rate": partial(_rate, probability=0.5),
-    "quantile rate": partial(_rate, probability=1 - DELTA),
-    "exponential": partial(_rate, base=BASE),
+ONE = Formula(1)
+RATES: dict[str, Statement] = {
+    "rate": Bound("rate", ONE),
+    "lower rate": Bound("lower_rate", ONE),
+    "exact rate": Bound("exact_rate", ONE),
+    "median rate": Bound("rate", ONE, probability=Formula(0.5)),
+    "quantile rate": Bound("rate", ONE, probability=Formula(1 - DELTA)),
+    "exponential": Bound("rate", Formula(f"{BASE}^n")),
 }
-RULES: dict[str, Rule] = RATES | {
-    "inequality": _of_means(lambda rows, more: judge_inequality(rows, ONES, POINTS, more)),
-    "at least": _of_means(lambda rows, more: judge_inequality(rows, ONES, POINTS, more, side=Side.LOWER)),
-    "probability": _probability,
-    "rare events": _rare_events,
-    "equality": _of_means(lambda rows, more: judge_equality(rows - 1, 0.25, POINTS, more)),
-    "monotone": _of_means(lambda rows, more: judge_monotone(rows, -1, POINTS, Comparer("mean", more))),
-    "nearly monotone": _of_means(
-        lambda rows, more: judge_monotone(rows, -1, POINTS, Comparer("mean", more), 0.25)
-    ),
-    "nearly unimodal": _of_means(
-        lambda rows, more: judge_unimodal(rows, POINTS, Comparer("mean", more), 0.25)
-    ),
-    "unimodal": _of_means(lambda rows, more: judge_unimodal(rows, POINTS, Comparer("mean", more))),
-    "comparison": _of_means(
-        lambda rows, more: judge_lower(rows, 0 * rows + 1, POINTS, Comparer("mean", more))
-    ),
-    "peak": _of_means(lambda rows, more: judge_peak(rows, 3, POINTS, Comparer("median", more))),
+RULES: dict[str, Statement] = RATES | {
+    "inequality": Bound("at_most", ONE),
+    "at least": Bound("at_least", ONE),
+    "probability": Bound("at_most", ONE, probability=Formula(1 - DELTA)),
+    "rare events": Bound("at_most", Formula(RARE)),
+    "equality": Equality(ONE, 0.25),
+    "monotone": Shape("decreasing"),
+    "nearly monotone": Shape("decreasing", allowance=0.25),
+    "nearly unimodal": Shape("unimodal", allowance=0.25),
+    "unimodal": Shape("unimodal"),
+    "comparison": Comparison(ONE),
+    "peak": Shape("peak", "median", at=Formula(N[3])),
 }
 TENT: Array = 2.0 ** -np.abs(STEP - 3)
 TRUTHS = [
@@ -239,35 +201,46 @@ TRUTHS = [
 
 
 def outcomes(truth: Truth, noise: Noise, adaptive: bool = True) -> Iterator[tuple[Verdict, str | None]]:
-    """The verdict and the tightness of one run after another. Every other sweep of a rate is open."""
-    rng = np.random.default_rng(0)
-    for is_open in cycle((False, truth.rule in RATES)):
-        first = Look(FIRST_TRIALS if adaptive else FIXED_TRIALS)
-        yield _run(truth, noise, rng, Inquiry(first, adaptive, adaptive, adaptive, is_open))
+    """Yield the verdict and the tightness of one run after another. Every other sweep of a rate is open."""
+    sweep = Sweep(variable="n", positions=tuple({"n": n} for n in N[:SIZES].tolist()))
+    may_grow = dict.fromkeys(("may_add_trials", "may_extend", "chooses_trials"), adaptive)
+    closed = Claim(
+        settings=ListedSettings(_model(truth, noise), {(n,): (Setting(n=n), {"n": n}) for n in N.tolist()}),
+        quantity=Formula("value"),
+        domain=sweep,
+        sampling=Sampling(trials=FIRST_TRIALS if adaptive else FIXED_TRIALS, **may_grow),
+        statement=RULES[truth.rule],
+    )
+    claims = [closed, replace(closed, domain=replace(sweep, is_open=truth.rule in RATES))]
+    for seed in count():
+        (conclusion,) = decide([claims[seed % 2]], Sampler(seed), Budget(BUDGET))
+        yield conclusion.result.verdict, conclusion.result.details.get("tightness")
 
 
-def _run(
-    truth: Truth, noise: Noise, rng: np.random.Generator, inquiry: Inquiry
-) -> tuple[Verdict, str | None]:
-    """As in the referee, each look keeps the trials of the last, and confirmations have draws of their own."""
-    drawn = dict.fromkeys((False, True), np.empty((len(truth.means), 0)))
-    tightness = None
-    while True:
-        trials, extensions, is_fresh = inquiry.look
-        new = noise.draw(rng, len(truth.means), trials - drawn[is_fresh].shape[1])
-        drawn[is_fresh] = np.hstack([drawn[is_fresh], truth.means[:, None] * new])
-        judgement, tightness = RULES[truth.rule](
-            drawn[is_fresh][: SIZES + extensions], inquiry.may_add_trials, noise
+def _model(truth: Truth, noise: Noise) -> Model:
+    """Return the model with the planted means. A trial costs in proportion to its size, and the first look 1 ms."""
+    rows = {n: row for row, n in enumerate(N.tolist())}
+    means = truth.means * (BASE**N if truth.rule == "exponential" else 1)
+    # At a planted value of 1, just a share DELTA of the runs fail, or a share RARE have the event.
+    level = {"probability": noise.quantile(1 - DELTA), "rare events": noise.quantile(1 - RARE)}.get(
+        truth.rule, 1
+    )
+
+    def sample(queries: Sequence[Query], seed: int, trials: range) -> list[Columns]:
+        draws = (
+            noise.draw(np.random.default_rng([seed, each.start]), len(means), len(each))
+            for each in blocks(trials)
         )
-        inquiry.hear(judgement)
-        affordable = [look for look in inquiry.options() if look.is_fresh or _cost(look) <= BUDGET]
-        if not affordable:
-            return inquiry.judgement.verdict, tightness
-        inquiry.look = affordable[0]
+        values = means[:, None] * np.hstack(list(draws)) / level
+        values = (values > 1).astype(float) if truth.rule == "rare events" else values
+        numbers = np.arange(trials.start, trials.stop)
+        return [{"value": Column(numbers, values[rows[query.setting["n"]]])} for query in queries]
 
+    def cost(queries: Sequence[Query]) -> Cost:
+        return Cost(1e-3 * sum(query.setting["n"] for query in queries) / (FIRST_TRIALS * N[:SIZES].sum()))
 
-def _cost(look: Look) -> float:
-    return look.trials / FIRST_TRIALS * 2**look.extensions
+    experiment = Experiment("planted", sample, cost, free=("n",), is_batched=True)
+    return Model(settings={}, quantities=measured_by(experiment, "value"))
 
 
 def report(truth: Truth, noise: Noise, runs: int, adaptive: bool) -> tuple[str, bool]:

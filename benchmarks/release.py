@@ -70,10 +70,42 @@ def same_work(release: Path) -> list[bool]:
     return [verdict(theirs / ours >= 1.3, "1.3 times as fast")]
 
 
+CHI_SQUARED = """
+import sys, time
+from verify import check_study
+
+def plain(rng, n):
+    return rng.chisquare(4) / n
+
+def batched(rng, n, size):
+    return rng.chisquare(4, size) / n
+
+batched.batched = True
+study = {"model": globals()[sys.argv[1]], "sweep": {"n": [16, 32, 64, 128, 256]}, "claims": [{"rate": "1/n"}]}
+check_study(study, trials=4)
+started = time.perf_counter()
+assert check_study(study, trials=100_000).checks[0]["verdict"] == "holds"
+print(time.perf_counter() - started)
+"""
+
+
+def batched(release: Path) -> list[bool]:
+    """Time 10⁵ trials at five sizes of a χ² model, in one process and without its imports."""
+    ours, theirs = (
+        float(subprocess.check_output([sys.executable, "-c", CHI_SQUARED, model], cwd=source))
+        for model, source in (("batched", CHECKOUT), ("plain", release))
+    )
+    print(
+        f"A batched model: {ours:.2f} s against the plain one's {theirs:.1f} s; 1/{theirs / ours:.0f} of the time"
+    )
+    return [verdict(ours <= theirs / 20, "1/20 of the time")]
+
+
 PARTS: dict[str, Callable[[Path], list[bool]]] = {
     "default": default_run,
     "quick": quick,
     "same-work": same_work,
+    "batched": batched,
 }
 
 

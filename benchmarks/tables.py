@@ -9,7 +9,8 @@ from scipy.signal import lfilter
 
 from verify.results.verdict import Verdict
 from verify.verdicts.intervals import Array
-from verify.verdicts.rate import Rate, judge_rate
+from verify.verdicts.measured_rate import Rate
+from verify.verdicts.rate import judge_rate
 
 WRONG, COVERAGE, DECIDED = 0.01, 0.9, 0.9
 STEPS = 1024
@@ -144,8 +145,8 @@ def log_factor(power: int, sigma: float, trials: int) -> Planted:
     def draw(rng: Generator) -> Outcome:
         n = 32 * 2.0 ** np.arange(9)
         rows = (n * np.log(n) ** power)[:, None] * rng.lognormal(0, sigma, (len(n), trials))
-        reason = judge_rate(n, rows, n).reason
-        finds, denies = "A log factor shows" in reason, "No log factor" in reason or "No whole log" in reason
+        codes = judge_rate(n, rows, n).codes
+        finds, denies = "log.found" in codes, "log.none" in codes or "log.no_whole" in codes
         return Outcome(denies if power else finds, finds if power else denies)
 
     name = f"{'n log n' if power else 'n'} against n, {trials} trials with {sigma:.0%} noise"

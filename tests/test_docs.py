@@ -51,7 +51,7 @@ def test_every_key_of_a_study_file_is_documented():
 
 def test_the_mnist_study_in_the_docs_is_valid(tmp_path):
     (tmp_path / "study.toml").write_text(blocks("claims.md", "toml")[0], encoding="utf-8")
-    assert len(Reader().read(tmp_path / "study.toml").claims) == 1
+    assert len(Reader().read(tmp_path / "study.toml").layout) == 1
 
 
 def commands():

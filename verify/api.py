@@ -1,5 +1,6 @@
 """The checks that can be called from Python."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,43 +14,42 @@ from rfbounds.errors import InputError
 from rfbounds.model.problem import Problem
 from rfbounds.model.text import Printed
 from rfbounds.model.validation import brief, finite_array, one_of, real, whole
-from verify.checks import path as paths
-from verify.checks.check import Check
-from verify.checks.inequality import Inequality
-from verify.checks.rate import BigO
-from verify.checks.series import needs_of
+from verify.claims.assumptions import assumptions_of
+from verify.claims.claim import INEQUALITIES, SIDES
+from verify.claims.design import Design
+from verify.claims.series import requests_of
+from verify.claims.settings import Entry, work_out
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
+from verify.models.arrays import with_precision
 from verify.models.builtin import built_in
 from verify.models.builtin._problems import setting_of
 from verify.models.function import function_model
-from verify.referee.identical import distinct_runs
-from verify.referee.loop import run_study
+from verify.models.model import Point
+from verify.referee.sequential import Conclusion
 from verify.report.outcome import BoundResult, RateResult, Results
 from verify.results.records import Details
 from verify.results.verdict import Status, Verdict
-from verify.running.measurements import Measurements
-from verify.running.runner import Runner
-from verify.study.bounds import listed_bound
-from verify.study.labelled import by_size, rows_by_size
-from verify.study.points import Entry, work_out
-from verify.study.quantities import assumptions_of
+from verify.running.sampler import Sampler
+from verify.running.samples import Samples
 from verify.study.reading import Reader
-from verify.study.schema import INEQUALITIES, RATES
-from verify.study.single import Bounded, Group
-from verify.verdicts.inquiry import EXACT_TRIALS
+from verify.study.statements import listed_bound
+from verify.study.study import run_study
+from verify.tables.labelled import by_size, rows_by_size
+from verify.tables.single import Group, SingleBound
 from verify.verdicts.measured_rate import Rate, unjudged
-from verify.verdicts.quantiles import pseudo_values
+from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.scale import check_distinct
+from verify.verdicts.sequential import EXACT_TRIALS, SampleSize, Sampling
 
-Function = Callable[[Any, np.random.Generator], float]
-Bound = str | Callable[..., float] | ArrayLike
+Function = Callable[..., Any]
+GivenBound = str | Callable[..., float] | ArrayLike
 
 
 def check_rate(
     sizes: ArrayLike,
     samples: Iterable[ArrayLike] | Function,
-    bound: Bound = "1",
+    bound: GivenBound = "1",
     *,
     along: str = "n",
     constants: Mapping[str, Any] | None = None,
@@ -66,7 +66,8 @@ def check_rate(
 
     samples: one row of trials for each size; rows may differ in length, or be single numbers. A dict or a pandas
         object is matched by its labels. Or a function (size, rng) -> float, which is called `trials` times a size
-        on `jobs` processes. Its violation is confirmed on fresh draws.
+        on `jobs` processes. Its violation is confirmed on fresh draws. A parameter named `rng` may stand anywhere, and
+        a function with `batched = True` also gets `size`, and returns that many trials.
     bound: a formula such as "m * n^(zeta-1)", in which `along` names the size; a function of the size; or one
         value for each size.
     constants: the bound's other symbols, as numbers, sequences or formulas: {"m": "2*n", "zeta": 0.5}.
@@ -80,7 +81,7 @@ def check_rate(
     check_distinct(points)
     if exact not in (False, True):
         raise InputError(f"exact must be True or False, got {brief(exact)}")
-    claim = Bounded(
+    claim = SingleBound(
         value="measurement",
         along=along,
         bound=_as_bound(bound, sizes),
@@ -95,28 +96,25 @@ def check_rate(
     group = Group(sizes=ascending, symbols=[_symbols(along, size, constants or {}) for size in ascending])
     if callable(samples):
         count = EXACT_TRIALS if exact else whole("trials", trials)
-        study = claim.on_model(function_model(_as_model(samples), is_users=True), group, count)
+        model = function_model(_as_model(samples), is_users=True)
+        study = claim.on_model(model, "n" if "n" in model.settings else "size", group, count)
     else:
-        rows = rows_by_size(samples, sizes)
-        study = claim.on_table([replace(group, rows=[rows[i] for i in order])])
-    record, data = run_study(study, _runner(seed, jobs))
-    (check,), (judged,) = study.claims[0].checks, record.checks
+        rows, precision = rows_by_size(samples, sizes)
+        study = claim.on_table([replace(group, rows=[rows[i] for i in order])], precision)
+    record, drawn, (conclusion,) = run_study(study, _sampler(seed, jobs))
+    (judged,) = record.checks
     if judged.details.error:
         raise InputError(judged.details.error)
-    numbers: dict[str, Any] = {"verdict": judged.verdict, "reason": judged.reason}
-    if judged.details.ratio is not None:
-        numbers |= {"constant": judged.details.ratio, "left_out": judged.details.left_out}
-        numbers["constant_stderr"] = (
-            np.inf if judged.details.ratio_stderr is None else judged.details.ratio_stderr
-        )
-    numbers = vars(_numbers(check, judged.verdict, data)) | numbers
-    return RateResult(**numbers, _results=Results(record, data.rows))
+    words: dict[str, Any] = {"reason": judged.reason, "remarks": judged.details.remarks}
+    return RateResult(
+        **vars(_as_rate(conclusion, drawn)), **words, _results=Results(record, drawn.by_setting)
+    )
 
 
 def assert_rate(
     sizes: ArrayLike,
     samples: Iterable[ArrayLike] | Function,
-    bound: Bound = "1",
+    bound: GivenBound = "1",
     *,
     tight: bool = False,
     **options: Any,
@@ -162,7 +160,7 @@ def check_bound(
     if not isinstance(for_all, Mapping) or not for_all:
         raise InputError(f'for_all must give some ranges, as in {{"n": (16, inf)}}; got {brief(for_all)}')
     claim: dict[str, Any] = {
-        one_of("statement", statement, RATES + INEQUALITIES): bound,
+        one_of("statement", statement, SIDES): bound,
         "id": "bound",
         "statistic": statistic,
     }
@@ -182,7 +180,7 @@ def check_bound(
     built = Reader(None, {} if budget is None else {"budget": budget}, trials).build(
         study | {"claims": [claim]}, Path()
     )
-    record, data = run_study(replace(built, title=built.claims[0].title), _runner(seed, jobs))
+    record, drawn, _ = run_study(replace(built, title=built.layout[0].title), _sampler(seed, jobs))
     worst = min(
         record.checks, key=lambda check: (check.verdict != Verdict.VIOLATED, check.verdict == Verdict.HOLDS)
     )
@@ -193,7 +191,7 @@ def check_bound(
     numbers["study"] = details.local_study
     if statement in INEQUALITIES:
         numbers |= {"constant": details.ratio, "constant_stderr": details.ratio_stderr}
-    return BoundResult(worst.verdict, worst.reason, **numbers, _results=Results(record, data.rows))
+    return BoundResult(worst.verdict, worst.reason, **numbers, _results=Results(record, drawn.by_setting))
 
 
 def assert_bound(
@@ -226,8 +224,8 @@ def check_study(
     overrides = {key: value for key, value in {"model": model, "budget": budget}.items() if value is not None}
     reader = Reader(preset, overrides, trials)
     built = reader.build(study, Path()) if isinstance(study, Mapping) else reader.read(Path(study))
-    record, data = run_study(built, _runner(built.seed if seed is None else seed, jobs))
-    return Results(record, data.rows, built.inputs)
+    record, drawn, _ = run_study(built, _sampler(built.seed if seed is None else seed, jobs))
+    return Results(record, drawn.by_setting, built.inputs)
 
 
 @dataclass(frozen=True, repr=False)
@@ -256,18 +254,24 @@ def check_assumptions(problems: Problem | Sequence[Problem], trials: int = 8, se
     chosen = [problems] if isinstance(problems, Problem) else problems
     if not isinstance(chosen, Sequence) or not chosen or not all(isinstance(p, Problem) for p in chosen):
         raise InputError(f"give a Problem or a list of them, got {brief(problems)}")
-    points = tuple(paths.Point(p.n, setting_of(p), {}) for p in sorted(chosen, key=lambda p: p.n))
-    trials = whole("trials", trials, 2)
-    path = paths.Path(variable="n", along="n", points=points, trials=trials, side_trials=trials)
-    assumptions = assumptions_of(built_in("random-features"), path, True)
-    data = Measurements()
-    _runner(seed, 1).measure(needs_of(assumptions), data)
-    assessed = ((each.name, each.assess(data)) for each in assumptions)
+    points = tuple(Point(p.n, setting_of(p), {}) for p in sorted(chosen, key=lambda p: p.n))
+    model, trials = built_in("random-features"), whole("trials", trials, 2)
+    design = Design(
+        model=model,
+        points=points,
+        places=[{"n": point.x} for point in points],
+        along="n",
+        sampling=Sampling(trials=trials, side_trials=trials),
+        size=SampleSize(trials),
+    )
+    assumptions, sampler = assumptions_of(design, model.assumptions), _sampler(seed, 1)
+    sampler.fetch(requests_of(series for each in assumptions for series in each.series))
+    assessed = ((each.name, each.assess(sampler.samples)) for each in assumptions)
     return Assumptions([(name, str(status), value) for name, (status, value) in assessed])
 
 
-def _runner(seed: int, jobs: int) -> Runner:
-    return Runner(whole("seed", seed, 0), whole("jobs", jobs))
+def _sampler(seed: int, jobs: int) -> Sampler:
+    return Sampler(whole("seed", seed, 0), whole("jobs", jobs))
 
 
 def _symbols(along: str, size: float, constants: Mapping[str, Any]) -> dict[str, Any]:
@@ -277,19 +281,34 @@ def _symbols(along: str, size: float, constants: Mapping[str, Any]) -> dict[str,
     return work_out(entries, {}, {symbol_name(along): size})
 
 
-def _as_model(function: Function) -> Callable[..., float]:
-    def measurement(rng: np.random.Generator, size: float) -> float:
-        value = function(size, rng)
-        number = np.asarray(value).item() if np.size(value) == 1 else value
-        return real(
-            f"the function's value at size {size}", int(number) if isinstance(number, bool) else number
-        )
+def _as_model(function: Function) -> Function:
+    """Return a model for a function of the size and the random stream, in that order unless it names `rng`."""
+    try:
+        names = list(inspect.signature(function).parameters)
+    except ValueError:  # some built-in functions do not say
+        names = []
 
-    return measurement
+    def call(rng: np.random.Generator, n: float, **batch: int) -> Any:
+        if names[:1] == ["rng"]:
+            return function(rng, n, **batch)
+        return function(n, rng=rng, **batch) if "rng" in names[2:] else function(n, rng, **batch)
+
+    def measurement(rng: np.random.Generator, size: float) -> Any:
+        value = call(rng, size)
+        numbers = with_precision(value)[0]
+        number = numbers.item() if numbers.size == 1 else value
+        real(f"the function's value at size {size}", int(number) if isinstance(number, bool) else number)
+        return value
+
+    def measurements(rng: np.random.Generator, n: float, size: int) -> Any:
+        return call(rng, n, size=size)
+
+    measurements.batched = True  # type: ignore[attr-defined]
+    return measurements if getattr(function, "batched", False) else measurement
 
 
 def _as_bound(bound: Any, sizes: Any) -> Any:
-    """A formula's text, or a function of the size alone."""
+    """Return a formula's text, or a function of the size alone."""
     if callable(bound):
         return lambda size, /: bound(size)
     if isinstance(bound, str) or not np.iterable(bound):
@@ -297,13 +316,21 @@ def _as_bound(bound: Any, sizes: Any) -> Any:
     return listed_bound(by_size("bound", bound, sizes), np.asarray(sizes).tolist())
 
 
-def _numbers(check: Check, verdict: Verdict, data: Measurements) -> Rate:
-    statement, measured, data = check.statement, check.drawing.measured, distinct_runs(check, data)
-    assert isinstance(statement, BigO | Inequality)
-    if isinstance(statement, BigO) and verdict != Verdict.DIVERGED:
-        return statement.rate(measured, data)
-    rows = measured.rows(data.with_gaps())
-    if check.drawing.quantile:
-        rows = list(map(pseudo_values, rows, check.drawing.quantile))
-    side = statement.side if isinstance(statement, Inequality) else statement.sides[0]
-    return unjudged(measured.path.x, rows, statement.bound.at_means(data), side)
+def _as_rate(conclusion: Conclusion, samples: Samples) -> Rate:
+    """Return the result with the means at each size, which only that of a rate has by itself."""
+    check, result = conclusion.check, conclusion.result
+    if isinstance(result, Rate):
+        return result
+    rows, side = check.measured.rows(samples.with_gaps()), check.claim.bound.sides[0]
+    if check.probability is not None:
+        rows = list(map(pseudo_values, rows, share_below(check.probability, side)))
+    rate = unjudged(check.design.x, rows, check.bound.at_means(samples), side).judged(result)
+    if "ratio" not in result.details:
+        return rate
+    left_out = tuple(result.details.get("left_out", ()))
+    return replace(
+        rate,
+        constant=result.details["ratio"],
+        constant_stderr=result.details["ratio_stderr"],
+        left_out=left_out,
+    )

@@ -4,8 +4,8 @@ import pytest
 
 from rfbounds.empirics import decomposition
 from verify import check_study
-from verify.checks import assumption, rate
-from verify.study import grid
+from verify.claims import assumptions, settings
+from verify.referee import rules
 
 STUDY = """\
 [problem]
@@ -32,7 +32,7 @@ def study(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "place", [(grid, "resolve"), (rate, "judge_rate"), (assumption, "judge_rate")], ids=str
+    "place", [(settings, "resolve"), (rules, "judge_rate"), (assumptions, "judge_rate")], ids=str
 )
 def test_a_value_error_of_ours_gets_its_traceback(cli, study, monkeypatch, place):
     monkeypatch.setattr(*place, bug)

@@ -11,12 +11,14 @@ from rfbounds import theory
 from rfbounds.model import samplers
 from rfbounds.model.activations import Activation
 from verify import check_study
+from verify.claims.check import check_of
+from verify.claims.design import design_of
 from verify.formulas.formula import Formula
-from verify.referee.loop import run_study
 from verify.results.records import StudyRecord
-from verify.running.runner import Runner
-from verify.study.reading import LIBRARY, Reader, parsed, select
+from verify.running.sampler import Sampler
+from verify.study.reading import LIBRARY, Reader, parsed
 from verify.study.schema import STATEMENTS
+from verify.study.study import run_study
 
 TOPICS = {path.name: parsed(path)[0] for path in sorted((LIBRARY / "talk").glob("*.toml"))}
 CLAIMS = {claim["id"]: (topic, claim) for topic in TOPICS.values() for claim in topic["claims"]}
@@ -67,16 +69,16 @@ def assert_as_expected(checks, undecided):
         assert check.verdict != "violated" or (check.confirmed and check.because)
 
 
-def twin(claim_id, keep=lambda check: True, **changes):
+def twin(claim_id, keep=lambda claim: True, **changes):
     """The verdicts of a claim at the quick preset, with some of its keys changed."""
     topic, claim = CLAIMS[claim_id]
-    study = select(Reader("quick").build(topic | {"claims": [claim | changes]}, LIBRARY), [claim_id])
-    kept = replace(study.claims[0], checks=tuple(filter(keep, study.claims[0].checks)))
-    return {check.verdict for check in run_study(replace(study, claims=(kept,)), Runner())[0].checks}
+    study = Reader("quick").build(topic | {"claims": [claim | changes]}, LIBRARY)
+    kept = replace(study.layout[0], cases=tuple(case for case in study.layout[0].cases if keep(case.claim)))
+    return {check.verdict for check in run_study(replace(study, layout=(kept,)), Sampler()).record.checks}
 
 
-def is_relu(check):
-    return check.drawing.measured.path.settings[0]["activation"] == "relu"
+def is_relu(claim):
+    return design_of(claim).points[0].setting["activation"] == "relu"
 
 
 @pytest.mark.parametrize("claim", BY_DEFAULT)
@@ -110,7 +112,9 @@ def test_a_claim_that_the_default_leaves_out_is_listed_and_can_be_run(cli, talk)
         claim["id"] for claim in talk.results["claims"]
     }
     assert {check["verdict"] for check in cli("--claims", "attention.baseline").checks} == {"holds"}
-    assert "add <code>--claims prediction.comparison,prediction." in (talk.out / "index.html").read_text("utf-8")
+    assert "add <code>--claims prediction.comparison,prediction." in (talk.out / "index.html").read_text(
+        "utf-8"
+    )
 
 
 @pytest.mark.parametrize(
@@ -228,7 +232,7 @@ def test_twin_with_correlated_rows_of_W(monkeypatch, claim, verdict):
         return (rows[:-1] + rows[1:]) / np.sqrt(2)
 
     monkeypatch.setitem(samplers.SAMPLERS, "iid", neighbours_overlap)
-    assert twin(claim, lambda check: check.statement.kind != "rate" and is_relu(check)) == {verdict}
+    assert twin(claim, lambda each: not check_of(each).is_rate and is_relu(each)) == {verdict}
 
 
 def test_twin_with_frequencies_of_one_length(monkeypatch):

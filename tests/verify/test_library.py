@@ -4,18 +4,17 @@ from pathlib import Path
 
 import pytest
 
-from verify.referee.loop import run_study
 from verify.running.recheck import CheckedStore
-from verify.running.runner import Runner
-from verify.study.library import THEOREMS, entries
-from verify.study.reading import Reader, parsed
+from verify.running.sampler import Sampler
+from verify.study.reading import THEOREMS, Reader, library_entries, parsed
 from verify.study.schema import STATEMENTS
+from verify.study.study import run_study
 
 
 def checks_of(study, store):
     trials = 48 if any("probability" in claim or "equals" in claim for claim in study["claims"]) else 8
     built = Reader(overrides={"budget": 0, "side_trials": 2}, trials=trials).build(study, THEOREMS)
-    return run_study(built, Runner(store=store))[0].checks
+    return run_study(built, Sampler(store=store)).record.checks
 
 
 def false_twin(study, claim, details):
@@ -31,9 +30,9 @@ def false_twin(study, claim, details):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", entries())
+@pytest.mark.parametrize("name", library_entries())
 def test_a_theorem_is_not_contradicted_and_its_false_twin_is_caught(name, tmp_path):
-    study, store = parsed(entries()[name])[0], CheckedStore(tmp_path, 0, print)
+    study, store = parsed(library_entries()[name])[0], CheckedStore(tmp_path, 0, print)
     checks = checks_of(study, store)
     for check in checks:
         allowed = ["violated"] if check.expected == "violated" else ["holds", "inconclusive"]
@@ -55,7 +54,7 @@ def test_the_whole_library_at_full_size_gets_its_expected_verdicts(cli):
 
 
 def test_the_library_is_listed_printed_and_run(cli, refused, tmp_path):
-    assert [line.split()[0] for line in cli("--library").stdout.splitlines()] == list(entries())
+    assert [line.split()[0] for line in cli("--library").stdout.splitlines()] == list(library_entries())
     (tmp_path / "mine.toml").write_text(cli("--library", "majority-vote", "--print").stdout, encoding="utf-8")
     assert cli(tmp_path / "mine.toml").checks == cli("--library", "majority-vote").checks
     assert "did you mean 'zou'" in refused("--library", "zuo")
@@ -65,9 +64,9 @@ def test_the_library_is_listed_printed_and_run(cli, refused, tmp_path):
 def test_all_theorems_make_one_study_that_the_docs_list(cli):
     ids = [line.split()[0] for line in cli("--library", "all", "--list").stdout.splitlines()]
     page = (Path(__file__).parents[2] / "docs" / "library.md").read_text(encoding="utf-8")
-    assert len(entries()) >= 25
+    assert len(library_entries()) >= 25
     assert [id_ for id_ in ids if f"| `{id_}` |" not in page] == []
 
 
 def test_zous_two_bounds_fit_in_30_lines():
-    assert len(entries()["zou"].read_text(encoding="utf-8").splitlines()) <= 30
+    assert len(library_entries()["zou"].read_text(encoding="utf-8").splitlines()) <= 30

@@ -22,7 +22,7 @@ from verify.report.findings import finding
 from verify.report.notation import used_notation
 from verify.report.outline import Outline
 from verify.report.scales import set_scale
-from verify.results.formats import read_results, to_csv
+from verify.results.formats import Trials, read_results, to_csv
 from verify.results.records import StudyRecord
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -64,7 +64,8 @@ def test_a_figures_numbers_are_the_stored_ones_digit_for_digit(tmp_path):
 
 
 def test_no_two_columns_of_the_trials_share_a_name():
-    text = to_csv([("e", {"spectrum": "flat", "trial": 7}, 0, {"spectrum": 0.5, "status": 2.0})])
+    values = {name: (np.array([0]), np.array([x])) for name, x in (("spectrum", 0.5), ("status", 2.0))}
+    text = to_csv([Trials("e", {"spectrum": "flat", "trial": 7}, values, {})])
     (row,) = csv.DictReader(io.StringIO(text))
     assert row == {
         "experiment": "e",

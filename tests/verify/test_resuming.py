@@ -18,7 +18,8 @@ from rfbounds import Problem, empirics
 from rfbounds.empirics import decomposition, draw
 from verify.models.builtin import _risk as risk
 from verify.running import execute, store
-from verify.running.cells import Cell, Cost, Experiment, Failed, Job, Setting
+from verify.running.cells import Cell, Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Failed
 
 STUDY = """\
 trials = {trials}
@@ -143,7 +144,7 @@ def test_the_key_covers_the_code_that_measures_and_not_the_reports(tmp_path):
 def test_a_damaged_cell_is_recomputed_with_a_warning(cli, study):
     out = cli(study()).out
     before, victim = outputs(out), cells(out)[0]
-    victim.write_text(victim.read_text().replace("0.0", "0.1"))
+    victim.write_text(victim.read_text().replace("true", "false"))
     assert "is damaged" in cli(study(), "--dry-run").stderr
     assert victim.exists()
     assert "is damaged" in cli(study()).stderr
@@ -156,6 +157,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_is_stored(cli, study, monkeypa
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
+        patch.setattr(store, "UNSAVED_SECONDS", 0)
         patch.setattr(os, "fsync", fsync)
         stopped = cli(study())
     assert (stopped.status, "No space left" in stopped.stderr) == (2, True)
@@ -206,25 +208,28 @@ def test_one_failing_cell_does_not_lose_the_others(cli, study, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(decomposition.QUANTITIES, "bias", lambda paths: 1 / (paths.problem.n - 512))
         broken = cli(study())
-    assert (broken.status, len(cells(broken.out)) >= 3) == (1, True)
+    assert broken.status == 1
     assert "n=512" in broken.stderr
     assert "Traceback" in broken.stderr
     assert "ZeroDivisionError" in broken.checks[-1]["reason"]
     assert "holds" not in {check["verdict"] for check in broken.checks}
-    assert cli(study()).status == 0
+    mended = cli(study())
+    assert (mended.status, "reusing 3 stored cells" in mended.stderr) == (0, True)
 
 
 def test_a_cell_that_kills_its_worker_fails_alone():
-    def run(jobs, seed, trial):
+    def run(queries, seed, trial):
         return [{"y": 1.0}] if trial != 1 else os._exit(1)
 
-    experiment = Experiment("fatal", run, lambda jobs: Cost(0))
-    work = [Cell(experiment, (Job(Setting(), ("y",)),), (trial,)) for trial in range(6)]
-    results = {
-        done.cell.trials[0]: done.outcome[0][0]["y"] for done in execute.execute(work, 0, 2, keep_going=True)
+    experiment = Experiment("fatal", EachTrial(run))
+    work = [Cell(experiment, (Query(Setting(), ("y",)),), range(k, k + 1), Cost(0)) for k in range(6)]
+    columns = {
+        done.cell.trials[0]: done.columns[0]["y"] for done in execute.execute(work, 0, 2, keep_going=True)
     }
-    assert isinstance(results.pop(1), Failed)
-    assert results == dict.fromkeys((0, 2, 3, 4, 5), 1.0)
+    assert isinstance(columns.pop(1).failures[1], Failed)
+    assert {trial: column.values.item() for trial, column in columns.items()} == dict.fromkeys(
+        (0, 2, 3, 4, 5), 1.0
+    )
 
 
 def test_a_dry_run_forecasts_and_writes_nothing(cli, study, draws):

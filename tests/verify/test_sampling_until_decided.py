@@ -160,7 +160,7 @@ def test_the_printed_command_reuses_the_folder_and_decides_what_was_left(cli, fi
 
 
 def test_a_slow_model_with_no_cost_is_warned_of(cli, files, monkeypatch):
-    monkeypatch.setattr("verify.running.runner.SLOW_SECONDS", 0)
+    monkeypatch.setattr("verify.running.sampler.SLOW_SECONDS", 0)
     assert cli(*files).stderr.count("give your model a .cost") == 1
 
 

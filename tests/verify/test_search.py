@@ -188,11 +188,10 @@ def test_a_table_with_two_swept_columns(cli, tmp_path, bound, verdict, path):
     assert json.loads((result.out / "results.json").read_bytes())["seed"] is None
 
 
-def test_a_violated_sweep_offers_a_repair_only_where_its_slope_has_settled():
+def test_a_violated_sweep_gives_its_exponent_and_no_repair():
     n = 32.0 * 2 ** np.arange(7)
-    assert "Repair, along this sweep alone: 1/sqrt(n) holds" in check_rate(n, n**-0.5, "1/n").reason
-    growing = check_rate(n, np.exp(n / 500), "1")
-    assert (growing.verdict, "Repair" in growing.reason) == ("violated", False)
+    rate = check_rate(n, n**-0.5, "1/n")
+    assert (rate.verdict, rate.exponent, "Repair" in repr(rate)) == ("violated", pytest.approx(-0.5), False)
 
 
 @pytest.mark.parametrize(

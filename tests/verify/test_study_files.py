@@ -7,7 +7,6 @@ import pytest
 
 from rfbounds.datasets import Dataset
 from verify import check_study
-from verify.checks.series import needs_of
 from verify.study.reading import Reader
 
 STUDY = """\
@@ -63,8 +62,8 @@ def verdicts(claim, sweep=None, **problem):
     ],
 )
 def test_a_study_as_people_save_it(study, swaps, encoding):
-    clean = set(needs_of(Reader().read(study())))
-    assert set(needs_of(Reader().read(study(*swaps, encoding=encoding)))) == clean
+    clean = set(Reader().read(study()).first_requests())
+    assert set(Reader().read(study(*swaps, encoding=encoding)).first_requests()) == clean
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,10 @@ from typing import Any
 from joblib import cpu_count
 
 from rfbounds.errors import InputError
-from verify.checks.check import Study
 from verify.cli import terminal
 from verify.cli.options import DATA_OPTIONS, FILE_OPTIONS, STATEMENT_OPTIONS, TABLE_OPTIONS, program
 from verify.cli.progress import with_progress
 from verify.models.user_code import FileFunction
-from verify.referee.loop import first_needs, run_study
 from verify.report.outcome import Results
 from verify.report.outline import Outline
 from verify.report.plain_text import FEW_CHECKS, is_surprise, text_lines
@@ -24,14 +22,14 @@ from verify.results.folder import CELLS, as_argument, prepare, rerun_option
 from verify.results.ledger import COUNTEREXAMPLES
 from verify.results.paths import shareable
 from verify.running import cluster, forecast
-from verify.running.cells import Failed, Fault
-from verify.running.measurements import Measurements
+from verify.running.columns import Failed, Fault
 from verify.running.recheck import CheckedStore
-from verify.running.runner import Runner
+from verify.running.sampler import Sampler
+from verify.running.samples import Samples
 from verify.running.workers import warm_up
-from verify.study.library import entries, entry, library_study
-from verify.study.reading import LIBRARY, Reader, parsed, select
-from verify.study.single import Bounded
+from verify.study.reading import LIBRARY, Reader, library_entries, library_entry, library_study, parsed
+from verify.study.study import Study, run_study
+from verify.tables.single import SingleBound
 
 
 def run(options: Namespace) -> int:
@@ -47,18 +45,18 @@ def run(options: Namespace) -> int:
     finally:
         list(warming)
     if options.list:
-        width = max(len(claim.id) for claim in study.claims)
-        for claim in study.claims:
+        width = max(len(claim.id) for claim in study.layout)
+        for claim in study.layout:
             how = f" (with --preset {claim.deferred_to}, or by --claims)" if claim.deferred_to else ""
             terminal.show(f"{claim.id:<{width}}  {claim.title}{how}")
         return 0
     seed = study.seed if options.seed is None else options.seed
     store = CheckedStore(options.out / CELLS, seed, terminal.say, read_only=options.dry_run)
     if options.dry_run:
-        cells, stored = Runner(seed, jobs, store, keep_going=True).forecast(first_needs(study))
+        cells, stored = Sampler(seed, jobs, store, keep_going=True).forecast(study.first_requests())
         for line in forecast.describe(cells, stored, jobs):
             terminal.show(line)
-        if count := sum(len(claim.searches) for claim in study.claims):
+        if count := len(study.searches):
             terminal.show(f"Searches ({count}) choose their own cells, for a budget of {study.budget:g} s.")
         if not options.scheduler:
             forecast.local_workers(cells, 1)
@@ -66,9 +64,11 @@ def run(options: Namespace) -> int:
     prepare(options.out, inputs=study.inputs)
     with ExitStack() as stack:
         remote = stack.enter_context(cluster.connect(options.scheduler)) if options.scheduler else None
-        runner = Runner(seed, jobs, store, remote, keep_going=True, watch=with_progress, say=terminal.say)
-        record, data = run_study(study, runner, partial(_rerun_command, _with_shareable_paths(options), seed))
-    failures = _report_failures(study, data)
+        sampler = Sampler(seed, jobs, store, remote, keep_going=True, watch=with_progress, say=terminal.say)
+        record, samples, _ = run_study(
+            study, sampler, partial(_rerun_command, _with_shareable_paths(options), seed)
+        )
+    failures = _report_failures(study, samples)
     outline = Outline(record)
     for line in text_lines(outline, strict=options.strict):
         terminal.show(line)
@@ -76,7 +76,7 @@ def run(options: Namespace) -> int:
         command = _rerun_command(options, seed, None, budgets[0])
         terminal.show(f"To decide more: {command} {shlex.quote(f'--out={options.out}')}")
     terminal.say("Drawing the report")
-    page = Results(record, data.rows, study.inputs).write(options.out, jobs=jobs, say=terminal.say)
+    page = Results(record, samples.by_setting, study.inputs).write(options.out, jobs=jobs, say=terminal.say)
     model = [f"--model={options.model}"] if options.model else []
     for name in list(outline.counterexamples)[:FEW_CHECKS]:
         file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
@@ -91,11 +91,11 @@ def run(options: Namespace) -> int:
     return 1 if failures or surprises else 0
 
 
-def _report_failures(study: Study, data: Measurements) -> list[Failed]:
+def _report_failures(study: Study, samples: Samples) -> list[Failed]:
     """Say where each error first struck. Where a search or a longer sweep runs out of memory, it simply ends."""
     found: dict[str, Failed] = {}
-    stated = cache(lambda: {(need.experiment, need.setting) for need in first_needs(study)})
-    for experiment, setting, failure in data.failures():
+    stated = cache(lambda: {(each.experiment, each.setting) for each in study.first_requests()})
+    for experiment, setting, failure in samples.failures():
         is_edge = failure.fault == Fault.MEMORY and (experiment, setting) not in stated()
         if not is_edge and failure.message not in found:
             found[failure.message] = failure
@@ -107,10 +107,10 @@ def _report_failures(study: Study, data: Measurements) -> list[Failed]:
 
 def _show_library(name: str) -> int:
     if name:
-        terminal.write(entry(name).read_text(encoding="utf-8"), sys.stdout)
+        terminal.write(library_entry(name).read_text(encoding="utf-8"), sys.stdout)
         return 0
-    width = max(map(len, entries()))
-    for each, path in entries().items():
+    width = max(map(len, library_entries()))
+    for each, path in library_entries().items():
         terminal.show(f"{each:<{width}}  {parsed(path)[0]['title']}")
     return 0
 
@@ -123,21 +123,21 @@ def _study(options: Namespace) -> Study:
         return study
     if not (names := _names(options.claims)):
         raise InputError(f"--claims names no claim, got {options.claims!r}; --list shows the claims")
-    return select(study, names)
+    return study.selected(names)
 
 
 def _whole_study(options: Namespace) -> Study:
     if options.measurements:
         # They need pandas, which is slow to import.
         from rfbounds.datasets._reading import TableOptions
-        from verify.study.tabulated import RowOptions, table_study
+        from verify.tables.files import RowOptions, table_study
 
         keys = {
             name: getattr(options, name)
             for name in ("value", "along", "bound", "to_zero", *STATEMENT_OPTIONS)
         }
         keys |= {"statement": "at_most"} if options.inequality else {}
-        claim = Bounded(**{name: value for name, value in keys.items() if value is not None})
+        claim = SingleBound(**{name: value for name, value in keys.items() if value is not None})
         reading = TableOptions(**{name: getattr(options, name) for name in FILE_OPTIONS})
         rows = RowOptions(
             groups=_names(options.group),

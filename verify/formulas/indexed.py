@@ -19,7 +19,7 @@ Values = Mapping[str, Array]
 Evaluate = Callable[[sympy.Basic, Values], Array]
 
 
-class Entry(sympy.Expr):
+class Element(sympy.Expr):
     """Its arguments are a sequence's symbol and a position, which counts from 1."""
 
     is_commutative = True
@@ -88,19 +88,19 @@ def worked_out(expression: sympy.Basic, values: Values, evaluate: Evaluate) -> t
     outer, parts = _outermost(expression)
     found = {}
     for name, part in parts.items():
-        found[name] = (_entries if isinstance(part, Entry) else _reduced)(part, values, evaluate)
+        found[name] = (_entries if isinstance(part, Element) else _reduced)(part, values, evaluate)
     return outer, {**values, **found}
 
 
 @sympy.cacheit
 def _outermost(expression: sympy.Basic) -> tuple[sympy.Basic, dict[str, Any]]:
-    parts = sympy.ordered(expression.atoms(Entry, Reduction))
+    parts = sympy.ordered(expression.atoms(Element, Reduction))
     symbols = {part: sympy.Symbol(f"part {i}") for i, part in enumerate(parts)}
     outer = expression.xreplace(symbols)
     return outer, {symbol.name: part for part, symbol in symbols.items() if outer.has(symbol)}
 
 
-def _entries(entry: Entry, values: Values, evaluate: Evaluate) -> Array:
+def _entries(entry: Element, values: Values, evaluate: Evaluate) -> Array:
     """NaN for a position that the sequence does not have."""
     sequence, position = values[entry.args[0].name], snapped(evaluate(entry.args[1], values))
     exists = (position >= 1) & (position <= sequence.shape[1]) & (position == np.floor(position))

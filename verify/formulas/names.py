@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
 
 GREEK = dict(
     zip(
@@ -15,6 +17,7 @@ _PRINTED = {"r_prime": "r′", "f_norm": "‖f*‖"}
 _TYPESET = {"r_prime": "r'", "trace": r"\mathrm{Tr}\,\Sigma_m", "f_norm": r"\Vert{f^*}\Vert"}
 
 
+@lru_cache(maxsize=4096)
 def symbol_name(text: str) -> str:
     """Return the one spelling of a name: ζ is zeta, `γ_0` is gamma0, and `Batch size` is Batch_size."""
     text = unicodedata.normalize("NFKC", text).strip()
@@ -28,6 +31,11 @@ def display_name(name: str) -> str:
     if stem not in _LETTERS:
         return name
     return _LETTERS[stem] if stem == name else f"{_LETTERS[stem]}₀"
+
+
+def display_position(position: Mapping[str, float]) -> str:
+    """Return a point in words, as in "n = 64, γ₀ = 0.1"."""
+    return ", ".join(f"{display_name(name)} = {value:.6g}" for name, value in position.items())
 
 
 def spellings(name: str) -> str:

@@ -14,7 +14,7 @@ import sympy
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import suggestion
-from verify.formulas.indexed import MAX_NESTING, REDUCTIONS, SEQUENCE, Entry
+from verify.formulas.indexed import MAX_NESTING, REDUCTIONS, SEQUENCE, Element
 from verify.formulas.names import symbol_name
 
 MAX_LENGTH = 500
@@ -116,7 +116,7 @@ def _expression(node: ast.expr, depth: int) -> sympy.Expr:
         case ast.IfExp(test, body, otherwise):
             result = OPAQUE["cases"](_test(test, depth + 1), of(body), of(otherwise))
         case ast.Subscript(ast.Name(name), position):
-            result = Entry(sympy.Symbol(symbol_name(name) + SEQUENCE), of(position))
+            result = Element(sympy.Symbol(symbol_name(name) + SEQUENCE), of(position))
         case ast.Call(ast.Name(name), [ast.GeneratorExp(term, loops)], []) if name in REDUCTIONS:
             result = _reduction(name, term, loops, depth + 1)
         case ast.Call(ast.Name(name), arguments, []):

@@ -12,7 +12,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
-from verify.formulas.indexed import SEQUENCE, Entry, Reduction
+from verify.formulas.indexed import SEQUENCE, Element, Reduction
 from verify.formulas.names import symbol_latex
 from verify.formulas.rounding import snapped
 
@@ -126,7 +126,7 @@ class _Text(_PositiveFirst, StrPrinter):
         test, body, otherwise = map(self._print, call.args)
         return f"({body} if {test} else {otherwise})"
 
-    def _print_Entry(self, entry: Entry) -> str:
+    def _print_Element(self, entry: Element) -> str:
         return f"{entry.args[0].name.removesuffix(SEQUENCE)}[{self._print(entry.args[1])}]"
 
     def _print_Reduction(self, reduction: Reduction) -> str:
@@ -146,7 +146,7 @@ class _Latex(_PositiveFirst, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         return symbol_latex(symbol.name.removesuffix(SEQUENCE))
 
-    def _print_Entry(self, entry: Entry) -> str:
+    def _print_Element(self, entry: Element) -> str:
         return "{{{}}}_{{{}}}".format(*map(self._print, entry.args))
 
     def _print_Reduction(self, reduction: Reduction) -> str:

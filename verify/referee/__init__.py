@@ -1,1 +1,1 @@
-"""The referee: it measures, judges, asks for more, and confirms each violation on fresh draws."""
+"""The referee: one loop that samples, judges, asks for more, and confirms each violation on fresh draws."""

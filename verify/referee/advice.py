@@ -1,79 +1,82 @@
-"""What each check that stays undecided still needs, and the command that would measure it."""
+"""What each claim that stays undecided still needs, and the budget that should pay for it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
-from verify.referee.hearing import Hearing
-from verify.referee.identical import IDENTICAL
-from verify.results.records import CheckRecord, NextRecord
+from rfbounds.errors import InputError
+from verify.claims.check import check_of
+from verify.referee.budget import Budget, price
+from verify.referee.judge import IDENTICAL
+from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
-from verify.running.budget import price
-from verify.running.measurements import Measurements
-from verify.verdicts.inquiry import MANY, MAX_LOOKS, MAX_TRIALS
+from verify.running.samples import Samples
+from verify.verdicts.sequential import MANY, MAX_LOOKS, MAX_TRIALS, SequentialTest
 
-Command = Callable[[str | None, float | None], str]  # reruns one claim or the whole study, with this budget
 SMALLEST_BUDGET = 60  # seconds. The need is a guess, and a run stops anyway once all is decided.
 
 
-def next_steps(hearings: Sequence[Hearing], spent: float, command: Command) -> dict[Hearing, NextRecord]:
-    """One command serves them all: the same run with a larger budget, which reuses its cells and its report."""
-    prices = {
-        hearing: _price_of_settling(hearing)
-        for hearing in hearings
-        if hearing.inquiry.judgement.verdict == Verdict.INCONCLUSIVE and hearing.inquiry.wishes()
-    }
-    budget = _rounded_up(max(spent + sum(prices.values()), SMALLEST_BUDGET))
-    return {
-        hearing: NextRecord(**_lack(hearing), budget=budget, command=command(None, budget))
-        if seconds
-        else NextRecord(**_lack(hearing), budget=None, command="")
-        for hearing, seconds in prices.items()
-    }
+class Advice(NamedTuple):
+    """`more_trials`, about so many `trials`, or a sweep `beyond` a size. No `budget` means that none would do."""
+
+    budget: int | None
+    more_trials: bool = False
+    trials: int | None = None
+    beyond: float | None = None
 
 
-def with_advice(search: CheckRecord, budget: float, command: Command) -> CheckRecord:
-    """An undecided search goes about one doubling further on four times the budget, unless settings are missing."""
-    is_no_help = any(each == IDENTICAL or each.startswith("Left out") for each in search.details.remarks)
-    if search.verdict != Verdict.INCONCLUSIVE or is_no_help:
-        return search
-    more = _rounded_up(max(4 * budget, SMALLEST_BUDGET))
-    step = NextRecord(more_trials=False, beyond=None, budget=more, command=command(None, more))
-    return search.model_copy(
-        update={"next": step, "reason": f"{search.reason} A larger budget searches further."}
+def advice_on(
+    conclusions: Sequence[Conclusion], samples: Samples, budget: Budget
+) -> dict[Conclusion, Advice]:
+    """Return one larger budget for all the sweeps, since the same run then reuses its cells and its report."""
+    undecided = [each for each in conclusions if each.result.verdict == Verdict.INCONCLUSIVE]
+    sweeps = {each: each.test for each in undecided if each.test and each.test.wishes()}
+    prices = {each: _price_of_settling(each, test) for each, test in sweeps.items()}
+    needed = _rounded_up(max(budget.spent + sum(prices.values()), SMALLEST_BUDGET))
+    advice = {
+        each: _lack(each, test, samples, needed if prices[each] else None) for each, test in sweeps.items()
+    }
+    further = Advice(_rounded_up(max(4 * budget.seconds, SMALLEST_BUDGET)))
+    return advice | {each: further for each in undecided if not each.test and _may_go_further(each)}
+
+
+def _may_go_further(search: Conclusion) -> bool:
+    """Return whether a larger budget could help, which it cannot where settings or noise are missing."""
+    return search.check.claim.sampling.can_draw and not {IDENTICAL, "search.excluded"} & set(
+        search.result.codes
     )
 
 
-def _lack(hearing: Hearing) -> dict:
-    factor, needs_range = hearing.inquiry.judgement.shortfall
-    measured = hearing.check(hearing.inquiry.look).drawing.measured
-    rows = measured.rows(hearing.data(hearing.inquiry.look).with_gaps())
-    last = float(measured.path.x[0 if measured.path.to_zero else -1])
-    lack: dict = {"beyond": last if needs_range and not hearing.inquiry.end else None}
-    lack["more_trials"] = factor is not None
-    if factor and math.isfinite(factor):
-        lack["trials"] = _rounded_up(min(map(len, rows)) * max(2, factor))
-    return lack
+def _lack(conclusion: Conclusion, test: SequentialTest, samples: Samples, budget: int | None) -> Advice:
+    factor, needs_range = test.result.shortfall
+    design, rows = conclusion.check.design, conclusion.check.measured.rows(samples.with_gaps())
+    return Advice(
+        budget,
+        more_trials=factor is not None,
+        trials=_rounded_up(min(map(len, rows)) * max(2, factor))
+        if factor and math.isfinite(factor)
+        else None,
+        beyond=float(design.x[0 if design.to_zero else -1]) if needs_range and not test.end else None,
+    )
 
 
-def _price_of_settling(hearing: Hearing) -> float:
-    """From the first trial on, and twice over for a confirmation; 0 if no budget would get there."""
-    inquiry = hearing.inquiry
-    factor = inquiry.judgement.shortfall.trials or math.inf
-    for wish in filter(hearing.can_build, inquiry.wishes() if inquiry.can_draw else ()):
+def _price_of_settling(conclusion: Conclusion, test: SequentialTest) -> float:
+    """Forecast it from the first trial on, and twice over for a confirmation; 0 if no budget would get there."""
+    factor = test.result.shortfall.trials or math.inf
+    for wish in test.wishes() if test.sampling.can_draw else ():
         doublings = 0
-        if wish.trials > inquiry.look.trials:
+        if wish.trials > test.size.trials:
             doublings = max(1, math.ceil(math.log2(factor if math.isfinite(factor) else MANY)))
-        if (
-            inquiry.looks + max(1, doublings) <= MAX_LOOKS
-            and inquiry.look.trials * 2**doublings <= MAX_TRIALS
-        ):
-            seconds = price(hearing.needs(wish), Measurements(), wish.extensions) * max(2, 2**doublings)
-            if math.isfinite(seconds):
-                return seconds
+        if test.looks + max(1, doublings) <= MAX_LOOKS and test.size.trials * 2**doublings <= MAX_TRIALS:
+            with suppress(InputError):
+                requests = check_of(conclusion.check.claim, wish).requests
+                if math.isfinite(seconds := price(requests, Samples(), wish.extensions)):
+                    return seconds * max(2, 2**doublings)
     return 0.0
 
 
 def _rounded_up(number: float) -> int:
-    """To a whole number with two digits."""
+    """Round up to a whole number with two digits."""
     unit = 10 ** max(0, math.floor(math.log10(number)) - 1)
     return math.ceil(number / unit) * unit

@@ -1,1 +1,1 @@
-"""The report: figures and HTML, drawn from the stored results alone."""
+"""The report: sentences and figures made from the conclusions, and the files drawn from those stored results."""

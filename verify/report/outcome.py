@@ -19,7 +19,7 @@ from verify.report.panels import Drawn
 from verify.report.plain_text import text_lines
 from verify.report.svg import data_url
 from verify.report.writing import drawn_figure, rendered_figure, write_report
-from verify.results.formats import Trial, to_csv, to_json
+from verify.results.formats import Trials, to_csv, to_json
 from verify.results.ledger import MEASUREMENTS, RESULTS
 from verify.results.records import StudyRecord
 from verify.results.verdict import Verdict
@@ -36,7 +36,7 @@ class Results(Printed):
     """The results of a study. They are true only if there is a check, and every check holds."""
 
     def __init__(
-        self, study: StudyRecord, trials: Callable[[], Iterable[Trial]], inputs: Collection[Path] = ()
+        self, study: StudyRecord, trials: Callable[[], Iterable[Trials]], inputs: Collection[Path] = ()
     ) -> None:
         self._study, self._trials = study, trials
         self._inputs = [path.absolute() for path in inputs]
@@ -127,8 +127,13 @@ class _OfOneClaim(Printed):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RateResult(Rate, _OfOneClaim):
-    """A `Rate` that can be shown, tabulated, drawn and written as a report."""
+    """A `Rate` that can be shown, tabulated, drawn and written as a report.
 
+    reason: the evidence in words. remarks: those of its sentences that matter even where the bound holds.
+    """
+
+    reason: str = field(kw_only=True)
+    remarks: tuple[str, ...] = field(kw_only=True)
     _results: Results = field(kw_only=True)
 
     def to_frame(self) -> "pandas.DataFrame":

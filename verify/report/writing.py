@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 
 from rfbounds.errors import InputError
 from verify.report import findings, phrases
+from verify.report.counterexamples import study_in
 from verify.report.figure_data import figure_csv
 from verify.report.latex import verdict_table
 from verify.report.notation import used_notation
@@ -21,7 +22,6 @@ from verify.report.outline import Outline
 from verify.report.panels import Drawn
 from verify.report.svg import data_url
 from verify.results import folder
-from verify.results.counterexamples import study_in
 from verify.results.folder import Say
 from verify.results.formats import read_results
 from verify.results.ledger import COUNTEREXAMPLES, FIGURES, INDEX, LATEX, RESULTS

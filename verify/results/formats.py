@@ -8,10 +8,11 @@ import zlib
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from itertools import groupby
+from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import ValidationError
 
 from rfbounds.errors import InputError
@@ -20,7 +21,14 @@ from verify.results.records import FORMAT, StudyRecord, plain
 PACKAGES = ("rfbounds", "numpy", "scipy", "sympy", "matplotlib", "mlxtend")
 CSV_START = "experiment,trial,"
 
-Trial = tuple[str, Mapping[str, Any], int, Mapping[str, Any]]  # experiment, setting, trial and values
+
+class Trials(NamedTuple):
+    """The trials at one setting: each quantity's trial numbers and values, and the status of those that lack one."""
+
+    experiment: str
+    setting: Mapping[str, Any]
+    values: Mapping[str, tuple[np.ndarray, np.ndarray]]
+    statuses: Mapping[int, str]
 
 
 def versions() -> dict[str, str]:
@@ -62,27 +70,28 @@ def read_results(path: Path) -> StudyRecord:
         raise InputError(f"{path} is damaged ({place}: {fault['msg']}); run the study again") from None
 
 
-def to_csv(rows: Iterable[Trial]) -> str:
+def to_csv(blocks: Iterable[Trials]) -> str:
     """Return one row a trial: its experiment, its setting, and a column for each quantity."""
-    rows = list(rows)
-    settings = dict.fromkeys(name for _, setting, _, _ in rows for name in setting)
-    quantities = sorted({name for _, _, _, values in rows for name in values})
+    blocks = list(blocks)
+    settings = dict.fromkeys(name for block in blocks for name in block.setting)
+    quantities = sorted({name for block in blocks for name in block.values})
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(as_text, _header(settings, quantities)))
-    for (experiment, setting), trials in groupby(rows, key=lambda row: row[:2]):
-        cells = [as_text(_flat(plain(setting.get(name)))) for name in settings]
-        for _, _, trial, values in trials:
-            numbers = {name: value for name, value in values.items() if isinstance(value, float)}
-            status = next(
-                (type(values[name]).__name__.lower() for name in values if name not in numbers), "ok"
-            )
-            writer.writerow([experiment, trial, *cells, *map(numbers.get, quantities), status])
+    for block in blocks:
+        trials = np.unique(np.concatenate([numbers for numbers, _ in block.values.values()]))
+        table = np.full((len(quantities), len(trials)), None)
+        for name, (numbers, values) in block.values.items():
+            known = ~np.isnan(values)
+            table[quantities.index(name), trials.searchsorted(numbers[known])] = values[known]
+        cells = (repeat(as_text(_flat(plain(block.setting.get(name))))) for name in settings)
+        statuses = map(block.statuses.get, trials.tolist(), repeat("ok"))
+        writer.writerows(zip(repeat(block.experiment), trials.tolist(), *cells, *table, statuses))
     return text.getvalue()
 
 
 def _header(settings: Iterable[str], quantities: Iterable[str]) -> list[str]:
-    """A name that is taken gets its kind in front, as in measured.spectrum."""
+    """Return the columns' names. One that is taken gets its kind in front, as in measured.spectrum."""
     names = CSV_START.split(",")[:2]
     for kind, group in (("setting", settings), ("measured", quantities)):
         for name in group:
@@ -91,7 +100,7 @@ def _header(settings: Iterable[str], quantities: Iterable[str]) -> list[str]:
 
 
 def _flat(value: Any) -> Any:
-    """A vector is named by its length and a checksum; results.json has its values."""
+    """Name a vector by its length and a checksum; results.json has its values."""
     return (
         f"{len(value)} values #{zlib.crc32(repr(value).encode()):08x}" if isinstance(value, list) else value
     )

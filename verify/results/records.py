@@ -170,6 +170,7 @@ class CheckRecord(FigureRecord):
     verdict: Verdict
     expected: Verdict
     reason: str
+    codes: list[str] = []  # of the reason's sentences, for programs
     kind: str
     because: str
     statistic: str

@@ -19,6 +19,9 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
 
 
+STATUS = {Verdict.HOLDS: Status.MET, Verdict.VIOLATED: Status.NOT_MET, Verdict.INCONCLUSIVE: Status.UNKNOWN}
+
+
 def contradicts(verdict: str, expected: str, *, strict: bool = False) -> bool:
     """Say whether a verdict counts as a failure. An undecided one does only under `strict`."""
     if verdict == expected:

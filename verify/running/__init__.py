@@ -1,1 +1,1 @@
-"""Plan the cells that checks ask for, run them, and hold their measurements."""
+"""Plan the cells that are requested, run and store them, and hold their samples."""

@@ -1,13 +1,26 @@
 """The units of work: settings, the experiments that measure them, and cells of trials."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from rfbounds.errors import InputError
+from verify.running.columns import Column, Columns, Failed, Value
+from verify.running.global_state import seed_generators
 
 MAX_SIZE = 10**9  # of a setting that is a whole number
+STREAM = 1_000_000  # trials; each further stream of draws has its numbers from a multiple of this on
+BLOCK_EDGES = (
+    0,
+    4,
+    12,
+    24,
+    48,
+    96,
+    192,
+    384,
+)  # of a batched model's trials; later blocks are as long as all these
 
 
 class Setting(Mapping[str, Any]):
@@ -45,49 +58,20 @@ class Setting(Mapping[str, Any]):
         return Setting({name: value for name, value in self.items() if name in names})
 
     def without(self, *names: str) -> "Setting":
+        if self._values.keys().isdisjoint(names):
+            return self
         return Setting({name: value for name, value in self.items() if name not in names})
 
 
-class Job(NamedTuple):
+class Query(NamedTuple):
     """Some quantities to measure at one setting."""
 
     setting: Setting
     quantities: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Diverged:
-    """Stands in for a measurement that blew up. It may name a setting, and a value of it that is safe."""
-
-    setting: str = ""
-    safe: float = 0.0
-
-
-class Undrawn(float):
-    """A value from a trial that drew nothing from its random stream."""
-
-
-class Fault(Enum):
-    ERROR = auto()
-    MEMORY = auto()  # it ran out, or the system killed the worker as it does then
-    CRASH = auto()  # the worker died otherwise
-
-
-@dataclass(frozen=True)
-class Failed:
-    """Stands in for a measurement whose cell raised an error or killed its worker."""
-
-    message: str
-    traceback: str = ""
-    fault: Fault = Fault.ERROR
-
-
 class ModelError(InputError):
     """A user's model is at fault. Mending it changes every cell's key, so the run stops at once."""
-
-
-Value = float | Diverged | Failed
-Values = dict[str, Value]
 
 
 class Cost(NamedTuple):
@@ -99,35 +83,81 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True)
 class Experiment:
-    """A way to measure. `run(jobs, seed, trial)` gives each job's values, and may give more than were asked.
+    """A way to measure. `sample(queries, seed, trials)` gives each query's columns, and may give further ones.
 
+    sample: None for measurements that were made elsewhere, and cannot be drawn again.
     cost: without it, a pilot trial is timed.
-    free: the jobs of one call differ only in these arguments, so that they can share their costly work.
-    joint: the last bits of a job's values depend on which jobs run with it.
+    free: the queries of one call differ only in these arguments, so that they can share their costly work.
+    joint: the last bits of a query's values depend on which others run with it.
     exact: it draws nothing, so one trial serves for all.
+    is_batched: it samples whole blocks of trials, as `blocks` gives them.
     is_users: it runs a user's model. `code` is that model's digest, if it comes from a file.
     """
 
     name: str
-    run: Callable[[Sequence[Job], int, int], Sequence[Mapping[str, Value]]]
-    cost: Callable[[Sequence[Job]], Cost] | None = field(default=None, compare=False)
+    sample: Callable[[Sequence[Query], int, range], list[Columns]] | None
+    cost: Callable[[Sequence[Query]], Cost] | None = field(default=None, compare=False)
     free: tuple[str, ...] = ()
     joint: bool = False
     exact: bool = False
+    is_batched: bool = False
     is_users: bool = False
     code: str = ""
 
+    def __hash__(self) -> int:
+        return hash(self.name)
 
-Outcome = list[Sequence[Mapping[str, Value]]]  # of a cell, by trial and then by job
+    def rounded(self, trials: range) -> range:
+        """Return the fewest trials that can be sampled and include these."""
+        if not self.is_batched:
+            return trials
+        return range(_block_of(trials.start).start, _block_of(trials.stop - 1).stop)
+
+
+@dataclass(frozen=True)
+class EachTrial:
+    """Makes an experiment's `sample` of `run(queries, seed, trial)`, which gives each query's values in one trial."""
+
+    run: Callable[[Sequence[Query], int, int], Sequence[Mapping[str, Value]]]
+
+    def __call__(self, queries: Sequence[Query], seed: int, trials: range) -> list[Columns]:
+        calls_users_code = any(map(callable, queries[0].setting.values()))
+        rows = []
+        for trial in trials:
+            if calls_users_code:
+                seed_generators(seed, trial)
+            rows.append(self.run(queries, seed, trial))
+        return [
+            {name: Column.of_values(trials, [values[name] for values in each]) for name in each[0]}
+            for each in zip(*rows, strict=True)
+        ]
+
+
+def blocks(trials: range) -> Iterator[range]:
+    """Yield the blocks that hold these trials. Their edges are fixed, so a trial's number fixes its value."""
+    start = trials.start
+    while start < trials.stop:
+        block = _block_of(start)
+        yield block
+        start = block.stop
+
+
+def _block_of(trial: int) -> range:
+    offset, number = trial - trial % STREAM, trial % STREAM
+    if number >= BLOCK_EDGES[-1]:
+        start = number - number % BLOCK_EDGES[-1]
+        return range(offset + start, offset + start + BLOCK_EDGES[-1])
+    after = bisect_right(BLOCK_EDGES, number)
+    return range(offset + BLOCK_EDGES[after - 1], offset + BLOCK_EDGES[after])
 
 
 @dataclass(frozen=True)
 class Cell:
-    """Some trials of jobs that share their work. `cost` is None until a pilot trial has been timed."""
+    """Some trials of queries that share their work. `cost` is None until a pilot trial has been timed."""
 
     experiment: Experiment
-    jobs: tuple[Job, ...]
-    trials: tuple[int, ...]
+    queries: tuple[Query, ...]
+    trials: range
     cost: Cost | None = None
 
     @property
@@ -140,25 +170,26 @@ class Cell:
 
     @property
     def runs_users_code(self) -> bool:
-        """A built-in model does if a setting is a function."""
-        return self.experiment.is_users or any(map(callable, self.jobs[0].setting.values()))
+        """Whether its model is a user's, or has a function as a setting."""
+        return self.experiment.is_users or any(map(callable, self.queries[0].setting.values()))
 
     @property
     def shared(self) -> Setting:
-        return self.jobs[0].setting.without(*self.experiment.free)
+        return self.queries[0].setting.without(*self.experiment.free)
 
-    def failure(self, failed: Failed) -> list[Values]:
-        """The values of one trial that could not be run."""
-        return [dict.fromkeys(job.quantities, failed) for job in self.jobs]
+    def failure(self, failed: Failed) -> list[Columns]:
+        """Return its columns, where it could not be run."""
+        column = Column.of_values(self.trials, [failed] * len(self.trials))
+        return [dict.fromkeys(query.quantities, column) for query in self.queries]
 
     def __str__(self) -> str:
         return f"{self.experiment.name} at {self.shared}"
 
 
-class Need(NamedTuple):
-    """One quantity at one setting, in so many trials."""
+class Request(NamedTuple):
+    """One quantity at one setting, in these trials."""
 
     experiment: Experiment
     setting: Setting
     quantity: str
-    trials: int
+    trials: range

@@ -14,7 +14,8 @@ from typing import Any
 
 from rfbounds.errors import InputError
 from verify.results.formats import package_version
-from verify.running.cells import Cell, Failed, Fault
+from verify.running.cells import Cell
+from verify.running.columns import Failed, Fault
 from verify.running.execute import Done, Finished, run_cell
 from verify.running.fingerprint import LIBRARIES, source_digest
 
@@ -69,8 +70,7 @@ class Cluster:
             with self._connected():
                 answer = future.result()
         except KilledWorker:
-            failure = cell.failure(Failed("it killed every worker that tried it", fault=Fault.CRASH))
-            return Done(cell, [failure] * len(cell.trials), 0.0)
+            return Done(cell, cell.failure(Failed("it killed every worker that tried it", fault=Fault.CRASH)))
         except (ImportError, AttributeError):  # a worker that joined late may lack this release
             self.check_workers()
             raise

@@ -3,7 +3,7 @@
 import errno
 import time
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
 from itertools import islice
@@ -13,61 +13,63 @@ from typing import NamedTuple
 from joblib import delayed
 
 from rfbounds.errors import InputError
-from verify.running.cells import Cell, Failed, Fault, ModelError, Outcome, Value
-from verify.running.global_state import generators_restored, loaded_packages, one_thread, seed_generators
+from verify.running.cells import Cell, ModelError
+from verify.running.columns import Columns, Failed, Fault
+from verify.running.global_state import generators_restored, loaded_packages, one_thread
 from verify.running.opened_files import Stamps, opened, watching
-from verify.running.workers import in_one_worker, pool
+from verify.running.workers import in_one_worker, in_this_process, pool
+
+BUNDLE_SECONDS = (
+    0.02  # shorter cells go to a worker together, since each trip there takes about a millisecond
+)
 
 
 class Done(NamedTuple):
+    """A cell's columns for each of its queries, the time that it took, and the files that its model has read."""
+
     cell: Cell
-    outcome: Outcome
-    seconds: float
+    columns: list[Columns]
+    seconds: float = 0.0
     inputs: Stamps = MappingProxyType({})
 
 
 Finished = Iterator[Done]
+Answer = tuple[list[Columns], float, Stamps]  # the rest of a Done, which is all that a worker sends back
 
 
-def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> tuple[Outcome, float, Stamps]:
-    """Run and time one cell, on one thread. Return the files that its model has read, too.
+def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> Answer:
+    """Run and time one cell, on one thread.
 
-    A trial that runs out of memory gives Failed values, and with `keep_going` so does one that raises.
+    A cell that runs out of memory gives Failed values, and with `keep_going` so does one that raises.
     """
-    outcome: Outcome = []
-    seconds = 0.0
     is_users, is_file = cell.runs_users_code, bool(cell.experiment.code)
-    while len(outcome) < len(cell.trials):
+    while True:
         packages = loaded_packages()
         with (
             one_thread(),
             generators_restored() if is_users else nullcontext(),
             watching() if is_file else nullcontext(),
         ):
-            for trial in cell.trials[len(outcome) :]:
-                started = time.perf_counter()
-                if is_users:
-                    seed_generators(seed, trial)
-                values = _run_trial(cell, seed, trial, keep_going)
-                # A package that the trial imported was not yet seeded or limited, and may have set a seed itself.
-                if is_users and not loaded_packages() <= packages:
-                    break
-                outcome.append(values)
-                seconds += time.perf_counter() - started
-    return outcome, seconds, opened() if is_file else {}
+            started = time.perf_counter()
+            columns = _sampled(cell, seed, keep_going)
+            seconds = time.perf_counter() - started
+        # A package that the cell imported was not yet seeded or limited, and may have set a seed itself.
+        if not is_users or loaded_packages() <= packages:
+            return columns, seconds, opened() if is_file else {}
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """PyTorch and CuPy have errors of their own for it."""
+    """Return whether this is a lack of memory, for which PyTorch and CuPy have errors of their own."""
     if isinstance(error, OSError):
         return error.errno == errno.ENOMEM
     is_torch_on_cpu = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
     return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError" or is_torch_on_cpu
 
 
-def _run_trial(cell: Cell, seed: int, trial: int, keep_going: bool) -> Sequence[Mapping[str, Value]]:
+def _sampled(cell: Cell, seed: int, keep_going: bool) -> list[Columns]:
+    assert cell.experiment.sample
     try:
-        return cell.experiment.run(cell.jobs, seed, trial)
+        return cell.experiment.sample(cell.queries, seed, cell.trials)
     except Exception as error:
         if is_out_of_memory(error):
             advice = "choose smaller sizes, or fewer --jobs"
@@ -81,15 +83,14 @@ def _run_trial(cell: Cell, seed: int, trial: int, keep_going: bool) -> Sequence[
 def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = False) -> Finished:
     """Yield each cell as it finishes. A model from a file always gets a worker, since it may crash."""
     waiting = dict(enumerate(cells))
-    run = in_one_worker if jobs == 1 and any(cell.experiment.code for cell in cells) else pool(jobs)
+    alone = in_one_worker if any(cell.experiment.code for cell in cells) else in_this_process
+    run = pool(jobs) if jobs > 1 else alone
+    bundles = list(_bundles(waiting))
     suspects = 0
     while waiting:
-        # A dead worker takes the whole pool with it. The cells that were under way then run one at a time.
-        batch = list(waiting.items())[: 1 if suspects else None]
-        suspects = max(0, suspects - 1)
         try:
-            for index, answer in run(delayed(_numbered)(*item, seed, keep_going) for item in batch):
-                yield Done(waiting.pop(index), *answer)
+            for answers in run(delayed(_run_bundle)(bundle, seed, keep_going) for bundle in bundles):
+                yield from (Done(waiting.pop(index), *answer) for index, answer in answers.items())
         except KeyboardInterrupt as interrupt:
             running = dict.fromkeys(map(str, islice(waiting.values(), jobs)))
             interrupt.add_note(f"It was running {' and '.join(running)}.")
@@ -97,21 +98,35 @@ def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = Fals
         except BrokenExecutor as error:
             if not keep_going:
                 raise
-            if len(batch) > 1 and jobs > 1:
+            if sum(map(len, bundles)) > 1:
                 suspects = 2 * jobs
             else:
                 cell = waiting.pop(next(iter(waiting)))
-                yield Done(cell, [cell.failure(_death(error))] * len(cell.trials), 0.0)
+                yield Done(cell, cell.failure(_death(error)))
+        # A dead worker takes the whole pool with it. The cells that were under way then run one at a time.
+        bundles = [{index: cell} for index, cell in islice(waiting.items(), 1 if suspects else None)]
+        suspects = max(0, suspects - 1)
+
+
+def _bundles(cells: dict[int, Cell]) -> Iterator[dict[int, Cell]]:
+    bundle: dict[int, Cell] = {}
+    seconds = 0.0
+    for index, cell in cells.items():
+        bundle[index] = cell
+        seconds += cell.seconds if cell.cost else BUNDLE_SECONDS
+        if seconds >= BUNDLE_SECONDS:
+            yield bundle
+            bundle, seconds = {}, 0.0
+    if bundle:
+        yield bundle
+
+
+def _run_bundle(bundle: dict[int, Cell], seed: int, keep_going: bool) -> dict[int, Answer]:
+    return {index: run_cell(cell, seed, keep_going) for index, cell in bundle.items()}
 
 
 def _death(error: BrokenExecutor) -> Failed:
-    """The error lists the workers' exit codes."""
+    """Tell from the workers' exit codes, which the error lists, why one died."""
     if "SIGKILL" in str(error):
         return Failed("its worker was killed, probably for lack of memory", fault=Fault.MEMORY)
     return Failed("its worker died, as after an abort or a segmentation fault", fault=Fault.CRASH)
-
-
-def _numbered(
-    index: int, cell: Cell, seed: int, keep_going: bool
-) -> tuple[int, tuple[Outcome, float, Stamps]]:
-    return index, run_cell(cell, seed, keep_going)

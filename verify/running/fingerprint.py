@@ -1,5 +1,6 @@
 """Digests that change whenever a stored number could."""
 
+import hashlib
 from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -21,9 +22,13 @@ def source_digest() -> str:
 
 @lru_cache(maxsize=4096, typed=True)
 def digest(value: object) -> str:
-    """Of content, never of identity. Parts are digested apart, so that a data set is read only once."""
+    """Return a digest of content, never of identity. Parts are digested apart, so that a data set is read only once."""
     if isinstance(value, Setting):
-        return joblib.hash({name: digest(item) for name, item in value.items()})
+        return checksum(repr([(name, digest(item)) for name, item in sorted(value.items())]).encode())
     if isinstance(value, tuple) and any(isinstance(item, Setting) for item in value):
         return joblib.hash([digest(item) for item in value])
-    return joblib.hash(value)
+    return checksum(repr(value).encode()) if type(value) in (int, float, str) else joblib.hash(value)
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

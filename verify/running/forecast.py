@@ -11,6 +11,7 @@ from verify.running import memory
 from verify.running.cells import Cell
 
 PROCESS_BYTES = 200_000_000  # Python with its libraries loaded
+NOMINAL_SECONDS = 0.02  # for a trial of a model that declares no cost
 
 
 def peak_memory(cells: Sequence[Cell], jobs: int) -> int:
@@ -36,13 +37,13 @@ def room_for_one_worker() -> int:
 
 
 def local_workers(cells: Sequence[Cell], jobs: int) -> int:
-    """As `workers_that_fit`, on this machine."""
+    """Return how many of the workers fit in this machine's memory."""
     workers_that_fit(cells, 1, room_for_one_worker())
     return workers_that_fit(cells, jobs, memory.for_all_processes())
 
 
 def describe(cells: Sequence[Cell], stored: int, jobs: int) -> Iterator[str]:
-    """The lines of a dry run."""
+    """Yield the lines of a dry run."""
     groups = defaultdict(list)
     for cell in cells:
         groups[str(cell)].append(cell)

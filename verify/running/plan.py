@@ -1,35 +1,45 @@
-"""Turn what the checks need into cells, so that nothing is measured twice."""
+"""Turn requests into cells, so that nothing is measured twice."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
-from verify.running.cells import Cell, Experiment, Job, Need, Setting
-from verify.running.measurements import Measurements
+from verify.running.cells import Cell, Experiment, Query, Request, Setting
+from verify.running.samples import Samples
 
 CELL_SECONDS = 1.0  # long enough to hide the cost of dispatch, short enough to keep every core busy
 
+Work = tuple[Experiment, Setting]
 
-def plan(needs: Iterable[Need], have: Measurements) -> list[Cell]:
+
+def work_of(request: Request) -> Work:
+    """Return what requests must have in common to share a cell."""
+    return request.experiment, request.setting.without(*request.experiment.free)
+
+
+def plan(requests: Iterable[Request], have: Samples) -> list[Cell]:
     """Return the cells that supply whatever is missing."""
-    wanted: dict[tuple[Experiment, Setting, int], dict[Setting, set[str]]] = defaultdict(
-        lambda: defaultdict(set)
-    )
-    for need in dict.fromkeys(needs):
-        shared = need.setting.without(*need.experiment.free)
-        for trial in have.missing(need):
-            wanted[need.experiment, shared, trial][need.setting].add(need.quantity)
+    wanted: dict[Work, list[tuple[range, Request]]] = defaultdict(list)
+    for request in dict.fromkeys(requests):
+        for trials in have.missing(request):
+            wanted[work_of(request)].append((request.experiment.rounded(trials), request))
+    return [cell for (experiment, _), stretches in wanted.items() for cell in _cells(experiment, stretches)]
 
-    alike: dict[tuple[Experiment, tuple[Job, ...]], list[int]] = defaultdict(list)
-    for (experiment, _, trial), quantities in wanted.items():
-        jobs = tuple(Job(setting, tuple(sorted(names))) for setting, names in quantities.items())
-        alike[experiment, jobs].append(trial)
 
-    return split(
-        Cell(experiment, jobs, tuple(trials), experiment.cost(jobs) if experiment.cost else None)
-        for (experiment, jobs), trials in alike.items()
-    )
+def _cells(experiment: Experiment, stretches: list[tuple[range, Request]]) -> Iterator[Cell]:
+    """Yield one cell for each stretch of trials in which the same things are missing."""
+    edges = sorted({edge for trials, _ in stretches for edge in (trials.start, trials.stop)})
+    for start, stop in pairwise(edges):
+        quantities = defaultdict(set)
+        for trials, request in stretches:
+            if start in trials:
+                quantities[request.setting].add(request.quantity)
+        if queries := tuple(Query(setting, tuple(sorted(names))) for setting, names in quantities.items()):
+            yield Cell(
+                experiment, queries, range(start, stop), experiment.cost(queries) if experiment.cost else None
+            )
 
 
 def split(cells: Iterable[Cell]) -> list[Cell]:
@@ -37,5 +47,12 @@ def split(cells: Iterable[Cell]) -> list[Cell]:
     pieces = []
     for cell in cells:
         count = min(len(cell.trials), math.ceil(cell.seconds / CELL_SECONDS) or 1)
-        pieces += [replace(cell, trials=cell.trials[start::count]) for start in range(count)]
+        if count == 1:
+            pieces.append(cell)
+            continue
+        starts = (cell.trials[len(cell.trials) * k // count] for k in range(count))
+        edges = {cell.experiment.rounded(range(start, start + 1)).start for start in starts}
+        pieces += [
+            replace(cell, trials=range(*ends)) for ends in pairwise([*sorted(edges), cell.trials.stop])
+        ]
     return sorted(pieces, key=lambda cell: -cell.seconds)

@@ -4,18 +4,19 @@ No key covers all that a model reads, such as installed packages and what compil
 trial at each setting is computed again, and a quantity is kept only if that trial vouches for it.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from verify.running.cells import Cell, Experiment, Job, Setting, Value
-from verify.running.execute import Finished
-from verify.running.measurements import Measurements
-from verify.running.store import Store, Trials
+import numpy as np
 
-ROUND_OFF = 1e-9  # relative
+from verify.running.cells import Cell, Experiment, Query, Setting
+from verify.running.columns import EMPTY, Column
+from verify.running.execute import Finished
+from verify.running.samples import Samples
+from verify.running.store import Store
+from verify.verdicts.intervals import round_off
 
 
 class CheckedStore(Store):
@@ -27,44 +28,50 @@ class CheckedStore(Store):
         self._changed: dict[Experiment, set[str]] = defaultdict(set)
 
     def restore_checked(
-        self, cells: Sequence[Cell], data: Measurements, run: Callable[[list[Cell]], Finished]
+        self, cells: Sequence[Cell], samples: Samples, run: Callable[[list[Cell]], Finished]
     ) -> list[Cell]:
-        """As `restore`, without what is stale. A quantity that has changed at one setting is stale at all."""
+        """Restore what is not stale. A quantity that has changed at one setting is stale at all."""
         repeats = [repeat for cell in cells if cell.experiment.is_users for repeat in self._repeats(cell)]
         for done in run(repeats):
-            (trial,), (row,) = done.cell.trials, done.outcome
-            for job, now in zip(done.cell.jobs, row, strict=True):
-                before = self.trials(done.cell, job)[trial]
-                changed = (name for name in before if not _agree(before[name], now.get(name)))
+            for query, now in zip(done.cell.queries, done.columns, strict=True):
+                before = {
+                    name: each.part(done.cell.trials) for name, each in self.columns(done.cell, query).items()
+                }
+                changed = (name for name in before if not _agree(before[name], now.get(name, EMPTY)))
                 self._changed[done.cell.experiment].update(changed)
+        touched = set()
         for cell in repeats:
-            stale = {job: self._stale(cell, job) for job in cell.jobs}
-            if any(stale.values()):
-                self.discard(cell, stale)
-        return self.restore(cells, data)
+            for query in cell.queries:
+                for name in self._stale(cell, query):
+                    del self.columns(cell, query)[name]
+                    touched.add(cell.experiment)
+        for experiment in touched:
+            self.rewrite(experiment)
+        return self.restore(cells, samples)
 
     def _repeats(self, cell: Cell) -> list[Cell]:
-        """Return one stored trial for each of the cell's settings that has not been seen yet.
+        """Return one stored trial, or its block, for each of the cell's settings that has not been seen yet.
 
         A trial has the same stream at every setting, so the settings take turns through the trials.
         """
-        by_trial = defaultdict(list)
-        for job in cell.jobs:
-            if (cell.experiment, job.setting) not in self._seen:
-                self._seen.add((cell.experiment, job.setting))
-                stored = self.trials(cell, job)
-                if any(stored.values()):
-                    most = max(map(len, stored.values()))
-                    complete = [trial for trial in sorted(stored) if len(stored[trial]) == most]
-                    by_trial[complete[len(self._seen) % len(complete)]].append(job)
-        return [replace(cell, jobs=tuple(jobs), trials=(trial,)) for trial, jobs in by_trial.items()]
+        by_trials = defaultdict(list)
+        for query in cell.queries:
+            if (cell.experiment, query.setting) not in self._seen:
+                self._seen.add((cell.experiment, query.setting))
+                if stored := self.columns(cell, query):
+                    trials, counts = np.unique(
+                        np.hstack([c.trials for c in stored.values()]), return_counts=True
+                    )
+                    complete = trials[counts == counts.max()].tolist()
+                    trial = complete[len(self._seen) % len(complete)]
+                    by_trials[cell.experiment.rounded(range(trial, trial + 1))].append(query)
+        return [replace(cell, queries=tuple(queries), trials=trials) for trials, queries in by_trials.items()]
 
-    def _stale(self, repeat: Cell, job: Job) -> set[str]:
-        stored = self.trials(repeat, job)
-        names = {name for values in stored.values() for name in values}
-        changed = names & self._changed[repeat.experiment] | names - stored[repeat.trials[0]].keys()
-        unsure = {name for name in names - changed if _could_agree_by_chance(stored, name)}
-        for name in job.quantities:
+    def _stale(self, repeat: Cell, query: Query) -> set[str]:
+        stored = self.columns(repeat, query)
+        changed = stored.keys() & self._changed[repeat.experiment]
+        unsure = {name for name in stored.keys() - changed if _could_agree_by_chance(stored[name])}
+        for name in query.quantities:
             what = f"note: the stored trials of {name} from {repeat.experiment.name} are computed again"
             if name in changed:
                 self._say_once(f"{what}, since it now gives other numbers")
@@ -73,15 +80,18 @@ class CheckedStore(Store):
         return changed | unsure
 
 
-def _agree(before: Value, now: Value | None) -> bool:
-    if isinstance(before, float) and isinstance(now, float):
-        return math.isclose(before, now, rel_tol=ROUND_OFF)
-    return before == now
+def _agree(before: Column, now: Column) -> bool:
+    is_alike = len(before.trials) == len(now.trials) and before.failures == now.failures
+    return is_alike and np.allclose(before.values, now.values, round_off(now.precision), 0, equal_nan=True)
 
 
-def _could_agree_by_chance(stored: Trials, name: str) -> bool:
-    """Return whether values recur, as counts do. One fraction in every trial is a result without noise."""
-    values = [row[name] for row in stored.values() if name in row]
-    distinct = set(values)
-    is_noiseless = len(distinct) == 1 and isinstance(values[0], float) and not values[0].is_integer()
-    return len(distinct) < len(values) and not is_noiseless
+def _could_agree_by_chance(column: Column) -> bool:
+    """Return whether values recur, as counts do. One fraction in every trial is a result without noise.
+
+    Among very many trials, a few continuous values recur too, for lack of digits.
+    """
+    distinct = np.unique(column.values)
+    is_noiseless = len(distinct) == 1 and distinct[0] % 1 > 0
+    repeats = len(column.values) - len(distinct)
+    by_rounding = min(10 * len(column.values) ** 2 * column.precision, len(column.values) / 4)
+    return repeats > by_rounding and not is_noiseless

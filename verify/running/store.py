@@ -1,25 +1,31 @@
 """Finished cells on disk, so that a run can be resumed or extended."""
 
+import base64
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from verify.results.folder import write_atomically
-from verify.running.cells import Cell, Diverged, Failed, Job, Outcome, Undrawn, Value, Values
-from verify.running.fingerprint import LIBRARIES, digest, source_digest
-from verify.running.measurements import Measurements
-from verify.running.opened_files import Stamps, have_changed
+import numpy as np
 
-Trials = dict[int, Values]  # at one setting, by their numbers
-Stored = dict[str, Trials]  # by the digest of their setting
+from verify.results.folder import write_atomically
+from verify.running.cells import Cell, Experiment, Query
+from verify.running.columns import EMPTY, Column, Columns, Diverged, Failed
+from verify.running.execute import Done
+from verify.running.fingerprint import LIBRARIES, checksum, digest, source_digest
+from verify.running.opened_files import have_changed
+from verify.running.samples import Samples
+
+UNSAVED_SECONDS = 0.1  # of finished work that a kill may cost; brief cells share a file
+
+Stored = dict[str, Columns]  # by the digest of their setting
 
 
 class Store:
-    """One file a cell, named by what it measured and then by a checksum of its content.
+    """Files of finished cells, named by their experiment and then by a checksum of their content.
 
     Files never change once written, so any number of runs can share the folder.
     """
@@ -30,66 +36,82 @@ class Store:
         self._folder = folder / digest((source_digest(), str(seed), *map(version, LIBRARIES)))
         self._warn, self._read_only = warn, read_only
         self._said: set[str] = set()
-        self._loaded: dict[str, Stored] = {}  # by group; a group's files are read once
-        self._inputs: dict[str, dict[str, str]] = defaultdict(dict)  # the files that each group's model read
+        # These four are by experiment.
+        self._loaded: dict[str, Stored] = {}
+        self._unsaved: dict[str, Stored] = defaultdict(dict)
+        self._inputs: dict[str, dict[str, str]] = defaultdict(dict)  # the files that its model has read
         self._files: dict[str, list[Path]] = defaultdict(list)
+        self._unsaved_seconds = 0.0
         for path in sorted(self._folder.glob("*-*.json")):
             self._files[path.name.split("-")[0]].append(path)
 
-    def trials(self, cell: Cell, job: Job) -> Trials:
-        """Return all that is stored at the setting of one of the cell's jobs."""
-        return self._stored(_group(cell)).get(digest(job.setting), {})
+    def columns(self, cell: Cell, query: Query) -> Columns:
+        """Return all that is stored at the setting of one of the cell's queries."""
+        return self._stored(_name(cell.experiment)).get(_key(cell, query), {})
 
-    def save(self, cell: Cell, outcome: Outcome, inputs: Stamps) -> None:
-        group = _group(cell)
-        self._inputs[group] |= inputs
-        new: Stored = defaultdict(dict)
-        for trial, row in zip(cell.trials, outcome, strict=True):
-            for job, values in zip(cell.jobs, row, strict=True):
-                if not any(isinstance(value, Failed) for value in values.values()):
-                    new[digest(job.setting)][trial] = dict(values)
-        _merge(self._stored(group), new)
-        self._files[group].append(self._write(group, new))
+    def add(self, done: Done) -> None:
+        """Keep a cell's columns, unless it failed. They reach the disk soon, and at the latest with `flush`."""
+        name = _name(done.cell.experiment)
+        new = {
+            _key(done.cell, query): columns
+            for query, columns in zip(done.cell.queries, done.columns, strict=True)
+            if not any(isinstance(each, Failed) for c in columns.values() for each in c.failures.values())
+        }
+        _merge(self._stored(name), new)
+        _merge(self._unsaved[name], new)
+        self._inputs[name] |= done.inputs
+        self._unsaved_seconds += done.seconds
+        if self._unsaved_seconds >= UNSAVED_SECONDS:
+            self.flush()
 
-    def restore(self, cells: Iterable[Cell], data: Measurements) -> list[Cell]:
-        """Put every stored trial into `data`, and return what is left to run."""
-        left = (replace(cell, trials=self._restore(cell, data)) for cell in cells)
-        return [cell for cell in left if cell.trials]
+    def flush(self) -> None:
+        unsaved, self._unsaved = self._unsaved, defaultdict(dict)
+        self._unsaved_seconds = 0.0
+        for name, stored in unsaved.items():
+            if stored:
+                self._files[name].append(self._write(name, stored))
 
-    def discard(self, cell: Cell, quantities: Mapping[Job, Collection[str]]) -> None:
-        """Forget every trial of these quantities, at the settings of the cell's jobs."""
-        for job, names in quantities.items():
-            for values in self.trials(cell, job).values():
-                for name in names:
-                    values.pop(name, None)
+    def restore(self, cells: Iterable[Cell], samples: Samples) -> list[Cell]:
+        """Put every stored trial into `samples`, and return what is left to run."""
+        return [replace(cell, trials=trials) for cell in cells for trials in self._restore(cell, samples)]
+
+    def rewrite(self, experiment: Experiment) -> None:
+        """Replace the experiment's files by one, after some of its `columns` were deleted."""
         if not self._read_only:
-            group = _group(cell)
-            rest = self._write(group, self._stored(group))
-            for path in set(self._files[group]) - {rest}:
+            name = _name(experiment)
+            self._unsaved.pop(name, None)
+            whole = self._write(name, self._stored(name))
+            for path in set(self._files[name]) - {whole}:
                 path.unlink(missing_ok=True)
-            self._files[group] = [rest]
+            self._files[name] = [whole]
 
-    def _restore(self, cell: Cell, data: Measurements) -> tuple[int, ...]:
-        jobs = [(job, self.trials(cell, job)) for job in cell.jobs]
-        missing = []
-        for trial in cell.trials:
-            if any(name not in stored.get(trial, ()) for job, stored in jobs for name in job.quantities):
-                missing.append(trial)
-                continue
-            for job, stored in jobs:
-                values = {name: stored[trial][name] for name in job.quantities}
-                data.put(cell.experiment, job.setting, trial, values)
-        return tuple(missing)
+    def _restore(self, cell: Cell, samples: Samples) -> Iterator[range]:
+        """Yield the trials that lack any of the cell's quantities, and restore the others."""
+        stored = {
+            query: {name: self.columns(cell, query).get(name, EMPTY) for name in query.quantities}
+            for query in cell.queries
+        }
+        gaps = (
+            gap
+            for columns in stored.values()
+            for each in columns.values()
+            for gap in each.missing(cell.trials)
+        )
+        start = cell.trials.start
+        for gap in [*_joined(gaps), range(cell.trials.stop, cell.trials.stop)]:
+            for query, columns in stored.items() if start < gap.start else ():
+                parts = {name: column.part(range(start, gap.start)) for name, column in columns.items()}
+                samples.add(cell.experiment, query.setting, parts)
+            if gap:
+                yield gap
+            start = gap.stop
 
-    def _write(self, group: str, stored: Stored) -> Path:
-        rows = [
-            [setting, trial, {name: _encoded(value) for name, value in values.items()}]
-            for setting, trials in stored.items()
-            for trial, values in trials.items()
-            if values
-        ]
-        content = json.dumps({"rows": rows, "inputs": self._inputs[group]}).encode()
-        path = self._folder / f"{group}-{digest(content)}.json"
+    def _write(self, name: str, stored: Stored) -> Path:
+        entries = {
+            key: {q: _encoded(column) for q, column in columns.items()} for key, columns in stored.items()
+        }
+        content = json.dumps({"columns": entries, "inputs": self._inputs[name]}).encode()
+        path = self._folder / f"{name}-{checksum(content)}.json"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
@@ -100,32 +122,32 @@ class Store:
             ) from None
         return path
 
-    def _stored(self, group: str) -> Stored:
-        if group not in self._loaded:
-            self._loaded[group] = {}
-            for path in self._files[group]:
-                _merge(self._loaded[group], self._read(group, path))
-        return self._loaded[group]
+    def _stored(self, name: str) -> Stored:
+        if name not in self._loaded:
+            self._loaded[name] = {}
+            for path in self._files[name]:
+                _merge(self._loaded[name], self._read(name, path))
+        return self._loaded[name]
 
-    def _read(self, group: str, path: Path) -> Stored:
+    def _read(self, name: str, path: Path) -> Stored:
         try:
             content = path.read_bytes()
         except FileNotFoundError:  # another run has discarded it
             return {}
         except OSError:
             content = b""
-        if not path.stem.endswith(digest(content)):
+        if not path.stem.endswith(checksum(content)):
             return self._drop(path, f"warning: the stored cell {path} is damaged, so it is computed again")
-        cell = json.loads(content)
-        if have_changed(cell["inputs"]):
+        file = json.loads(content)
+        if have_changed(file["inputs"]):
             return self._drop(
                 path, "note: a file that the model reads has changed, so its trials are computed again"
             )
-        self._inputs[group] |= cell["inputs"]
-        stored: Stored = defaultdict(dict)
-        for setting, trial, values in cell["rows"]:
-            stored[setting][trial] = {name: _decoded(value) for name, value in values.items()}
-        return stored
+        self._inputs[name] |= file["inputs"]
+        return {
+            key: {q: _decoded(**each) for q, each in columns.items()}
+            for key, columns in file["columns"].items()
+        }
 
     def _drop(self, path: Path, why: str) -> Stored:
         self._say_once(why)
@@ -139,25 +161,48 @@ class Store:
             self._warn(text)
 
 
+def _joined(stretches: Iterable[range]) -> list[range]:
+    """Return their union, as ascending ranges that do not touch."""
+    union: list[range] = []
+    for each in sorted(stretches, key=lambda each: each.start):
+        if union and each.start <= union[-1].stop:
+            union[-1] = range(union[-1].start, max(union[-1].stop, each.stop))
+        else:
+            union.append(each)
+    return union
+
+
 def _merge(stored: Stored, new: Stored) -> None:
-    for setting, trials in new.items():
-        for trial, values in trials.items():
-            stored.setdefault(setting, {}).setdefault(trial, {}).update(values)
+    for key, columns in new.items():
+        have = stored.setdefault(key, {})
+        for name, column in columns.items():
+            have[name] = have.get(name, EMPTY).merged(column)
 
 
-def _group(cell: Cell) -> str:
-    experiment = cell.experiment
-    company = sorted(map(digest, cell.jobs)) if experiment.joint else []
-    return digest((experiment.name, experiment.code, digest(cell.shared), *company))
+def _name(experiment: Experiment) -> str:
+    return digest((experiment.name, experiment.code))
 
 
-def _encoded(value: Value) -> Any:
-    if isinstance(value, Diverged):
-        return vars(value)
-    return [value] if isinstance(value, Undrawn) else value
+def _key(cell: Cell, query: Query) -> str:
+    if not cell.experiment.joint:
+        return digest(query.setting)
+    return digest((digest(query.setting), *sorted(map(digest, cell.queries))))
 
 
-def _decoded(stored: Any) -> Value:
-    if isinstance(stored, dict):
-        return Diverged(**stored)
-    return Undrawn(*stored) if isinstance(stored, list) else stored
+def _encoded(column: Column) -> dict[str, Any]:
+    return {
+        "trials": base64.b64encode(column.trials.astype("<i8").tobytes()).decode(),
+        "values": base64.b64encode(column.values.astype("<f8").tobytes()).decode(),
+        "diverged": {trial: vars(cause) for trial, cause in column.failures.items()},
+        "precision": column.precision,
+        "uses_rng": column.uses_rng,
+    }
+
+
+def _decoded(trials: str, values: str, diverged: dict[str, Any], **rest: Any) -> Column:
+    return Column(
+        np.frombuffer(base64.b64decode(trials), "<i8"),
+        np.frombuffer(base64.b64decode(values), "<f8"),
+        {int(trial): Diverged(**cause) for trial, cause in diverged.items()},
+        **rest,
+    )

@@ -20,9 +20,11 @@ from joblib.externals.loky import ProcessPoolExecutor
 # Between garbage collections. At Python's 700, they take a fifth of the imports' time.
 YOUNG_OBJECTS = 100_000
 
+Calls = Iterable[tuple[Callable[..., Any], Any, Any]]
+
 
 def pool(jobs: int, return_as: str = "generator_unordered") -> Parallel:
-    """Calls with the same number of jobs reuse the same processes."""
+    """Return a pool of workers. Calls with the same number of jobs reuse the same processes."""
     return Parallel(
         n_jobs=jobs,
         return_as=return_as,
@@ -33,8 +35,13 @@ def pool(jobs: int, return_as: str = "generator_unordered") -> Parallel:
     )
 
 
-def in_one_worker(calls: Iterable[tuple[Callable[..., Any], Any, Any]]) -> Iterator[Any]:
-    """Yield the result of each `delayed` call in turn. A pool of one job would run them in this process."""
+def in_this_process(calls: Calls) -> Iterator[Any]:
+    """Yield the result of each `delayed` call in turn."""
+    return (function(*arguments, **keywords) for function, arguments, keywords in calls)
+
+
+def in_one_worker(calls: Calls) -> Iterator[Any]:
+    """Yield the result of each `delayed` call in turn, from a process that may die of it."""
     for function, arguments, keywords in calls:
         try:
             result = _lone_worker().submit(function, *arguments, **keywords).result()
@@ -69,15 +76,13 @@ def _load(module: str) -> None:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
-    multiprocessing.set_start_method(
-        None, force=True
-    )  # a model's own processes start as they would in a script
+    multiprocessing.set_start_method(None, force=True)  # a model's own processes start as in a script
     gc.set_threshold(YOUNG_OBJECTS)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
 def _end_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers, so each watches for that."""
+    """End this worker when its parent has ended, since a parent that is killed cannot stop it."""
     with contextlib.suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:

@@ -1,1 +1,1 @@
-"""From a description of a study, in any form, to its claims and checks."""
+"""Study files: read, compiled once into claims and a layout, and run."""

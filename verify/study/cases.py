@@ -1,26 +1,27 @@
-"""An item's cases, each resolved into the subject that is measured."""
+"""An item's cases, each resolved into what is measured."""
 
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import one_of
-from verify.checks.path import Path
+from verify.claims.claim import Measurement
+from verify.claims.design import Design, design_of
+from verify.claims.domains import Region
+from verify.claims.places import Place, StudyError
+from verify.claims.settings import Entries, StatedSettings
 from verify.formulas.formula import Formula
-from verify.formulas.names import display_name, symbol_name
-from verify.models.model import Model
+from verify.formulas.names import symbol_name
+from verify.report.statements import described
 from verify.results.paths import without_local_path
-from verify.results.records import plain
 from verify.study.grid import Grid
-from verify.study.items import Item, Layer
-from verify.study.places import Place, StudyError
-from verify.study.points import Entries
+from verify.study.inheritance import Item, Layer
 from verify.study.schema import Scope
-from verify.verdicts.inquiry import Look
 
 
 class Choice(NamedTuple):
@@ -34,34 +35,31 @@ class Choice(NamedTuple):
     is_first: bool
 
 
-Case = tuple[Choice, ...]
+Choices = tuple[Choice, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
-    """A model along a path, and the case that it stands for. `rival` and `variants` are paths with changes."""
+class Case:
+    """What is measured in one case, the `changes` that make it, and its names. `rival` has those of `beats`."""
 
-    model: Model
-    path: Path
-    case: Mapping[str, Any] = field(default_factory=dict)
-    panel: str = ""
-    label: str = ""
-    names: Mapping[str, str] = field(default_factory=dict)
-    rival: Path | None = None
-    variants: tuple[Path, ...] = ()
+    measurement: Measurement
+    choices: Choices
+    changes: Mapping[str, Any]
+    panel: str
+    label: str
+    rival: StatedSettings | None
 
-    def at_look(self, look: Look) -> "Subject":
-        rival = self.rival and self.rival.at_look(look)
-        variants = tuple(path.at_look(look) for path in self.variants)
-        return replace(self, path=self.path.at_look(look), rival=rival, variants=variants)
+    @cached_property
+    def design(self) -> Design:
+        """Its first points; in a region, the start."""
+        domain = self.measurement.domain
+        points = domain.scatter([domain.start]) if isinstance(domain, Region) else domain
+        return design_of(replace(self.measurement, domain=points))
 
-    def extended(self, values: list[float]) -> "Subject":
-        variants = tuple(path.extended(values) for path in self.variants)
-        return replace(self, path=self.path.extended(values), variants=variants)
-
-    def filled(self, template: str) -> str:
-        """Put in the case's name or value for each {key}."""
-        words = {name: _short(value) for name, value in self.path.points[0].values.items()} | dict(self.names)
+    def filled(self, template: str, point: int = 0) -> str:
+        """Put in the case's name, or its value at a point, for each {key}."""
+        words = {name: _short(value) for name, value in self.design.points[point].values.items()}
+        words |= {choice.key: choice.name for choice in self.choices}
         return re.sub(r"\{(\w+)\}", lambda key: words[one_of("name", symbol_name(key[1]), words)], template)
 
 
@@ -69,8 +67,8 @@ def count_cases(layer: Layer) -> int:
     return math.prod(len(_listed(values)) for values in layer.spec.cases.values())
 
 
-def cases_of(layer: Layer) -> Iterator[Case]:
-    """Every combination of the layer's lists."""
+def choices_of(layer: Layer) -> Iterator[Choices]:
+    """Yield every combination of the layer's lists."""
     place = (*layer.place, "cases")
     choices = (
         [_choice(key, value, place, i == 0) for i, value in enumerate(_listed(values))]
@@ -79,52 +77,48 @@ def cases_of(layer: Layer) -> Iterator[Case]:
     return product(*choices)
 
 
-def subject_of(model: Model, grid: Grid, item: Item[Scope], case: Case) -> Subject | None:
-    """Return None for a case that `only` leaves out, or that `set` makes the same as an earlier one."""
-    of_case: Entries = {}
+def case_of(grid: Grid, item: Item[Scope], choices: Choices) -> Case | None:
+    """Return the case; None if `only` leaves it out, or `set` makes it the same as an earlier one."""
+    chosen: Entries = {}
     fixed: Entries = {}
     for spec, place in item.layers:
         fixed |= grid.entries(spec.set, (*place, "set"))
     beats = getattr(item.spec, "beats", None)
     captions = []
-    for choice in case:
+    for choice in choices:
         entries = grid.entries(choice.changes, choice.place)
-        of_case |= entries
+        chosen |= entries
         is_replaced = entries and entries.keys() <= fixed.keys() and not isinstance(beats, dict)
         if not is_replaced:
             captions.append(choice.caption)
         elif not choice.is_first:
             return None
-    changes = of_case | fixed
-    path = grid.path(changes)
-    with item.at("only"):
-        if isinstance(item.spec.only, str) and not _is_kept(Formula(item.spec.only, is_test=True), path):
-            return None
-    rival = grid.path(of_case | grid.entries(beats, item.place("beats"))) if isinstance(beats, dict) else None
+    changes = chosen | fixed
     variants = (
         grid.entries(each, item.place("largest_over")) for each in getattr(item.spec, "largest_over", ())
     )
     *outer, inner = captions or [""]
-    return Subject(
-        model=model,
-        path=path,
-        case={name: entry.value for name, entry in changes.items()},
+    case = Case(
+        measurement=grid.measurement(changes, tuple(grid.settings(changes | each) for each in variants)),
+        choices=choices,
+        changes={name: entry.value for name, entry in changes.items()},
         panel=", ".join(outer),
         label=inner,
-        names={choice.key: choice.name for choice in case},
-        rival=rival,
-        variants=tuple(grid.path(changes | each) for each in variants),
+        rival=grid.settings(chosen | grid.entries(beats, item.place("beats")))
+        if isinstance(beats, dict)
+        else None,
     )
+    with item.at("only"):
+        is_kept = not isinstance(item.spec.only, str) or _is_kept(
+            Formula(item.spec.only, is_test=True), case.design
+        )
+    return case if is_kept else None
 
 
-def described(changes: Mapping[str, Any]) -> str:
-    return ", ".join(f"{display_name(name)} = {plain(value)}" for name, value in changes.items())
-
-
-def _is_kept(test: Formula, path: Path) -> bool:
-    answers = {test.value(point.values) for point in path.points}
+def _is_kept(test: Formula, design: Design) -> bool:
+    answers = {test.value(point.values) for point in design.points}
     if len(answers) > 1:
-        raise InputError(f"picks whole cases, but changes with {path.variable}; shorten the sweep instead")
+        raise InputError(f"picks whole cases, but changes with {design.variable}; shorten the sweep instead")
     return bool(answers.pop())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rfbounds.model.validation import one_of
-from verify.study.places import Place, StudyError, at
+from verify.claims.places import Place, StudyError, at
 from verify.study.schema import StudySpec, lower_keys
 
 DEFAULT = "standard"
@@ -40,7 +40,7 @@ class Deferred(NamedTuple):
 
 
 def deferred(raw: Mapping[str, Any], spec: StudySpec) -> Deferred:
-    """`spec` is the study under the chosen preset."""
+    """Return what the other presets add to `spec`, which is the study under the chosen one."""
     found = Deferred({}, {})
     study = lower_keys(raw)
     for name in study.get("presets", {}):
@@ -57,7 +57,7 @@ def deferred(raw: Mapping[str, Any], spec: StudySpec) -> Deferred:
 
 
 def _filled(value: Any, values: Mapping[str, Any] | None, place: Place) -> Any:
-    """Also turn every kind of sequence from Python into a list, as a file would give."""
+    """Put in the preset's values, and turn every kind of sequence from Python into a list, as a file would give."""
     if isinstance(value, Mapping):
         return {key: _filled(item, values, (*place, str(key))) for key, item in value.items()}
     if isinstance(value, list | tuple | range):

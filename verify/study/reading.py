@@ -2,24 +2,29 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from rfbounds.datasets._files import BACKSLASHES, decode, read_bytes
 from rfbounds.errors import InputError
-from rfbounds.model.validation import suggestion, whole
-from verify.checks.check import Claim, Study
-from verify.study.building import build_claims
-from verify.study.data import UserData
-from verify.study.places import StudyError, at, line_of
+from rfbounds.model.validation import one_of, whole
+from verify.claims.domains import Region
+from verify.claims.places import StudyError, at, line_of
+from verify.profile.data_set import UserData
+from verify.profile.sizes import DISTRIBUTION_ROWS, profile_keys
+from verify.report.layout import ClaimLayout
+from verify.study.compiling import compile_claims
 from verify.study.presets import Deferred, apply_preset, deferred
-from verify.study.profile import DISTRIBUTION_ROWS, profile_keys
-from verify.study.schema import BUDGET, Section, StudySpec, lower_keys, validated
+from verify.study.schema import BUDGET, StudySpec, lower_keys, validated
+from verify.study.study import Study
 
 LIBRARY = Path(str(files("verify"))) / "library"
+THEOREMS = LIBRARY / "theorems"
 MAX_BYTES = 2**18
 ANCHORS = ("findings", "verdicts", "method")  # the report's own sections
 INNER_SECTIONS = {"claims", "checks", "given", "figures", "tables"}
@@ -61,7 +66,7 @@ class Reader:
         return replace(study, inputs=(path, *study.inputs), warnings=(*warnings, *study.warnings))
 
     def build(self, raw: Mapping[str, Any], folder: Path, name: str = "") -> Study:
-        """`folder` anchors relative paths."""
+        """Compile a study from its keys. `folder` anchors relative paths."""
         with at():
             stated = lower_keys(raw) | dict(self.overrides or {})
             filled, preset = apply_preset(stated, self.preset)
@@ -75,11 +80,11 @@ class Reader:
         indices = [index for index, claim in enumerate(spec.claims) if claim.only]
         claims = [
             replace(claim, deferred_to=added.claims.get(index, ""))
-            for index, claim in zip(indices, build_claims(spec, data), strict=True)
+            for index, claim in zip(indices, compile_claims(spec, data), strict=True)
         ]
         if data and spec.data and spec.data.profile:
-            profile = parsed(LIBRARY / "profile.toml")[0] | profile_keys(data, spec)
-            claims += build_claims(
+            profile = _profile(data, spec)
+            claims += compile_claims(
                 validated(self._with_trials(apply_preset(profile, None)[0])), data.sampled(DISTRIBUTION_ROWS)
             )
         warnings = data.warnings if data else ()
@@ -93,7 +98,7 @@ class Reader:
                     topic=claim.topic or included.title,
                     deferred_to=claim.deferred_to or added.files.get(file, ""),
                 )
-                for claim in included.claims
+                for claim in included.layout
             ]
             inputs += included.inputs
             warnings += included.warnings
@@ -105,7 +110,7 @@ class Reader:
         return Study(
             title=spec.title or name or (f"Random features on {data.raw.name}" if data else "A study"),
             note=" ".join(filter(None, (spec.note, data.description if data else ""))),
-            claims=tuple(claims),
+            layout=tuple(claims),
             seed=spec.seed,
             budget=budget,
             for_searches=for_searches,
@@ -123,12 +128,21 @@ class Reader:
         }
 
 
-def _budgets(claims: list[Claim], stated: float | None) -> tuple[float, float]:
-    """The whole budget, and the part of it that searches get."""
-    searches, has_sweeps = sum(len(claim.searches) for claim in claims), any(claim.checks for claim in claims)
+def _budgets(layout: list[ClaimLayout], stated: float | None) -> tuple[float, float]:
+    """Return the whole budget, and the part of it that searches get."""
+    is_search = [isinstance(case.claim.domain, Region) for each in layout for case in each.cases]
+    searches, has_sweeps = sum(is_search), not all(is_search)
     if stated is None:
         return BUDGET * max(1, searches + has_sweeps), BUDGET * searches
     return stated, stated / 3 if has_sweeps else stated
+
+
+def _profile(data: UserData, spec: StudySpec) -> dict[str, Any]:
+    """Return the keys of the study that profiles a data set."""
+    trials = spec.trials if "trials" in spec.model_fields_set else None
+    budget = BUDGET if spec.budget is None and not trials else spec.budget
+    sizes = profile_keys(data, lower_keys(spec.problem), trials, bool(spec.claims))
+    return parsed(LIBRARY / "profile.toml")[0] | sizes | {"budget": budget}
 
 
 def _without_trials(section: Any) -> Any:
@@ -140,17 +154,21 @@ def _without_trials(section: Any) -> Any:
     return kept | {key: _without_trials(kept[key]) for key in kept.keys() & INNER_SECTIONS}
 
 
-def select(study: Study, wanted: Sequence[str]) -> Study:
-    """Keep the claims whose id is, or else begins with, one of the wanted names."""
-    ids = [claim.id for claim in study.claims]
-    chosen: set[str] = set()
-    for name in wanted:
-        matches = [name] if name in ids else [id_ for id_ in ids if id_.startswith(name.removesuffix("*"))]
-        if not matches:
-            hint = suggestion(name, [*ids, *(id_.split(".")[0] for id_ in ids)])
-            raise InputError(f"unknown claim {name!r}{hint}; --list shows the claims")
-        chosen.update(matches)
-    return replace(study, claims=tuple(claim for claim in study.claims if claim.id in chosen))
+def library_entries() -> dict[str, Path]:
+    """Return the study file of each published theorem."""
+    return {path.stem: path for path in sorted(THEOREMS.glob("*.toml"))}
+
+
+def library_entry(name: str) -> Path:
+    return library_entries()[one_of("theorem", name, library_entries())]
+
+
+def library_study(name: str, reader: Reader) -> Study:
+    """Return one theorem, or with the name "all" every one as one study."""
+    if name != "all":
+        return reader.read(library_entry(name))
+    files = [path.name for path in library_entries().values()]
+    return reader.build({"title": "The library of theorems", "include": files}, THEOREMS)
 
 
 def parsed(path: Path) -> tuple[dict[str, Any], list[str]]:
@@ -194,7 +212,7 @@ def _data(spec: StudySpec, folder: Path) -> UserData | None:
         return UserData(spec.data, folder)
 
 
-def _check_ids(claims: list[Claim], stated: int) -> None:
+def _check_ids(claims: list[ClaimLayout], stated: int) -> None:
     if not claims:
         raise StudyError((), "the study has nothing to check; add [[claims]] or [data]")
     taken = set(ANCHORS)
@@ -207,7 +225,7 @@ def _check_ids(claims: list[Claim], stated: int) -> None:
 
 
 def _keys(value: Any) -> Any:
-    """A study's keys, with every default filled in."""
+    """Return a study's keys, with every default filled in."""
     if isinstance(value, list):
         return list(map(_keys, value))
-    return {key: _keys(item) for key, item in value} if isinstance(value, Section) else value
+    return {key: _keys(item) for key, item in value} if isinstance(value, BaseModel) else value

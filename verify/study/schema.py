@@ -8,13 +8,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import brief, suggestion
+from verify.claims.claim import INEQUALITIES, RATES
+from verify.claims.places import StudyError
 from verify.formulas.names import symbol_name
-from verify.study.places import StudyError
-from verify.verdicts.inquiry import MAX_TRIALS
+from verify.profile.data_set import DataSpec
+from verify.verdicts.sequential import MAX_TRIALS
 
 FORMAT = 1
 BUDGET = 30.0  # seconds, unless the study states its own
-RATES, INEQUALITIES = ("rate", "lower_rate", "exact_rate"), ("at_most", "at_least")
 STATEMENTS = (*RATES, *INEQUALITIES, "equals", "shape", "beats", "distinct")
 _ALIASES = {
     "bound": ["rate", "at_most"],
@@ -36,44 +37,28 @@ def _respelled(table: Any, spell: Callable[[str], str] = symbol_name) -> Any:
 
 
 def lower_keys(table: Any) -> Any:
-    """Our own keys ignore case. A user's symbols keep theirs, since R and r may differ."""
+    """Return the table with our own keys, which ignore case, in lower case.
+
+    A user's symbols keep theirs, since R and r may differ.
+    """
     return _respelled(table, lambda key: symbol_name(key).lower())
 
 
 Text = Annotated[str, Field(max_length=2000)]
 Trials = Annotated[int, Field(ge=1, le=MAX_TRIALS)]
 Symbols = Annotated[dict[str, Any], BeforeValidator(_respelled)]
-Side = str | float | None
-Bound = Any  # a formula or a list of values; from Python, also a function
+Expression = str | float | None
+StatedBound = Any  # a formula or a list of values; from Python, also a function
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
 
 
-class Section(BaseModel):
+class Keys(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True, defer_build=True)
 
     _lower_keys = model_validator(mode="before")(lower_keys)
 
 
-class DataSpec(Section):
-    path: Any  # from Python, also a Dataset
-    target: str | int | None = None
-    classes: list[str | int | float] | None = None
-    drop: list[str | int] = []
-    missing: Literal["drop", "mean"] = "drop"
-    delimiter: str | None = None
-    decimal: Literal[".", ","] | None = None
-    header: bool | None = None
-    labels: str | None = None
-    sheet: str | None = None
-    one_hot: bool | list[str | int] = False
-    n_features: Annotated[int, Field(ge=1)] | None = None
-    zero_based: bool | None = None
-    scaling: Literal["global", "columns", "none"] | None = None
-    center_labels: bool = True
-    profile: bool = True
-
-
-class Scope(Section):
+class Scope(Keys):
     """Where something is measured."""
 
     model: Any = "random-features"  # from Python, also a function
@@ -122,18 +107,18 @@ class Judged(Drawn):
 
 
 class CheckSpec(Judged):
-    rate: Bound = None
-    lower_rate: Bound = None
-    exact_rate: Bound = None
-    at_most: Bound = None
-    at_least: Bound = None
-    probability: Side = None
-    equals: Side = None
+    rate: StatedBound = None
+    lower_rate: StatedBound = None
+    exact_rate: StatedBound = None
+    at_most: StatedBound = None
+    at_least: StatedBound = None
+    probability: Expression = None
+    equals: Expression = None
     shape: Literal["increasing", "decreasing", "unimodal", "peak"] | None = None
     beats: Symbols | str | None = None
     distinct: Annotated[int, Field(ge=1)] | None = None
     allowance: Annotated[float, Field(gt=0)] | None = None
-    at: Side = None
+    at: Expression = None
     window: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
     given: "CheckSpec | None" = None
 
@@ -192,13 +177,13 @@ class StudySpec(Judged):
     seed: Annotated[int, Field(ge=0)] = 0
     budget: Annotated[float, Field(ge=0)] | None = None
     include: Annotated[list[str], Field(max_length=100)] = []
-    data: DataSpec | None = None
+    data: Annotated[DataSpec | None, BeforeValidator(lower_keys)] = None
     problem: Symbols = {}
     constants: Symbols = {}
     claims: Annotated[list[ClaimSpec], OneOrMore] = []
 
 
-_SECTIONS: dict[str | int, type[Section]] = {
+_SECTIONS: dict[str | int, type[BaseModel]] = {
     "data": DataSpec,
     "claims": ClaimSpec,
     "checks": CheckSpec,
@@ -222,7 +207,7 @@ def validated(raw: Mapping[str, Any]) -> StudySpec:
     keys = [i for i, part in enumerate(error["loc"]) if isinstance(part, str) and part not in _SECTIONS]
     place = error["loc"][: keys[0] + 1] if keys else error["loc"]
     if error["type"] == "extra_forbidden":
-        sections: list[type[Section]] = [
+        sections: list[type[BaseModel]] = [
             StudySpec,
             *(_SECTIONS[part] for part in place[:-1] if part in _SECTIONS),
         ]

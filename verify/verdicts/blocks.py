@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.verdicts.intervals import Array, Rows, per_row
-from verify.verdicts.judgement import Side
+from verify.verdicts.result import Side
 
 DOUBLING = np.log(2)
 MOST_POINTS, MOST_PER_DOUBLING = 12, 2
@@ -30,7 +30,7 @@ class Ratios(NamedTuple):
 
 
 def thinned(ratios: Ratios, worst: Side | None = None) -> Ratios:
-    """About one block a doubling, over the last ten. Runs that cannot be told apart count as one.
+    """Return about one block mean a doubling, over the last ten. Runs that cannot be told apart count as one.
 
     Exact values have no noise to average out, so a block of them gives its `worst` on that side.
     """

@@ -7,9 +7,8 @@ from verify.verdicts.intervals import Array
 
 # Lengths over which errors may be correlated, as shares of the range. A log of one run is never independent.
 LENGTHS = (1e-6, 0.1, 0.2, 0.4, 0.8, 3.0)
-OWN_SLOPES = (
-    4  # runs whose slopes vary this many times more than their errors explain have slopes of their own
-)
+# Runs whose slopes vary this many times more than their errors explain have slopes of their own.
+OWN_SLOPES = 4
 
 
 def variances(ratios: Ratios, weights: Array) -> tuple[Array, Array]:
@@ -41,12 +40,12 @@ def variances(ratios: Ratios, weights: Array) -> tuple[Array, Array]:
 
 
 def _contrasts(x: Array, terms: int) -> Array:
-    """Orthonormal rows that a polynomial with so many terms does not show in."""
+    """Return orthonormal rows that a polynomial with so many terms does not show in."""
     return np.linalg.qr(np.vander(x - x.mean(), terms), mode="complete")[0][:, terms:].T
 
 
 def _differences(ratios: Ratios) -> Array:
-    """Contrasts between the runs' logs, each as noisy as the log of their mean; shape (points, runs - 1)."""
+    """Return contrasts of the runs' logs, each as noisy as the log of their mean; shape (points, runs - 1)."""
     count = len(ratios.rows[0])
     if any(len(row) != count or row.min() <= 0 for row in ratios.rows):
         return np.empty((len(ratios.x), 0))

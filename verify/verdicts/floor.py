@@ -1,32 +1,24 @@
-"""Where a falling error meets the round-off of double precision, and stops saying anything of the method."""
+"""Where a falling error meets round-off, and stops saying anything of the method."""
 
 import numpy as np
 
-from verify.verdicts.intervals import Array
-from verify.verdicts.scale import MIN_SIZES, listed
+from verify.verdicts.intervals import DOUBLE, Array
+from verify.verdicts.scale import MIN_SIZES
 
-NEAR_ROUND_OFF, OF_LARGEST = (
-    1e-11,
-    1e-14,
-)  # a floor lies under the first, or under the second times the largest value
+NEAR_ROUND_OFF = 1e-11  # a floor in double precision lies under this, or under the next
+OF_LARGEST = 45  # times the precision, times the largest value
 FALL = 1e4  # values that never fell this far may just be in small units
 MARGINS = (1000, 100)  # a value within this factor of the floor is bent by it; the second if sizes are scarce
 REBOUND = 10  # round-off can build up again, but a rise beyond this factor above that level is real
-ONE_ULP = (1e-17, 2e-15)  # values that end here are taken to be at the floor, though no stall shows yet
-ALL_ROUND_OFF, SINGLE_PRECISION = 1e-13, 5e-7
-
-AT_ROUND_OFF, AT_ZERO, UNDERFLOW = "at round-off", "exactly 0", "under a bound too small for floating point"
-
-
-def left_out_words(sizes: Array, cause: str) -> str:
-    values = "the value" if len(sizes) == 1 else f"the {len(sizes):,} values"
-    return f"Left out as {cause}: {values} at {listed(sizes)}."
+ONE_ULP = (0.045, 9)  # times the precision; values that end here are at the floor, though no stall shows yet
+ALL_ROUND_OFF = 450  # times the precision
+SINGLE_PRECISION = 5e-7
 
 
-def rows_above_floor(x: Array, values: Array) -> int:
+def rows_above_floor(x: Array, values: Array, precision: float = DOUBLE) -> int:
     """Return how many of the first values come before any stall near round-off. `x` ascends towards the limit."""
     size = np.abs(values)
-    level = max(NEAR_ROUND_OFF, OF_LARGEST * size.max())
+    level = max(NEAR_ROUND_OFF, OF_LARGEST * precision * max(1.0, size.max()))
     low = np.flatnonzero((size > 0) & (size <= min(level, size.max() / FALL)))
     peak = int(np.argmax(size))
     if not len(low) or low[0] <= peak or size[low[0] :].max() > REBOUND * level:
@@ -34,7 +26,7 @@ def rows_above_floor(x: Array, values: Array) -> int:
     usual = np.log(size[peak] / size[low[0]]) / (x[low[0]] - x[peak])
     later = low[0] + np.flatnonzero(size[low[0] :])
     floor = _floor(x[later], size[later], usual)
-    if floor is None and ONE_ULP[0] <= size[later[-1]] <= ONE_ULP[1] * max(1.0, size.max()):
+    if floor is None and ONE_ULP[0] <= size[later[-1]] / precision <= ONE_ULP[1] * max(1.0, size.max()):
         floor = size[later[-1]]
     if floor is None:
         return int(later[-1]) + 1
@@ -43,27 +35,26 @@ def rows_above_floor(x: Array, values: Array) -> int:
     return max(clear, min(usable, MIN_SIZES))
 
 
-def rows_before_cancellation(h: Array, values: Array) -> int:
-    """The same for a descending step h, where a difference quotient's round-off grows like 1/h or 1/h²."""
+def rows_before_cancellation(h: Array, values: Array, precision: float = DOUBLE) -> int:
+    """Return the same for a descending step h, where a difference quotient's round-off grows like 1/h or 1/h²."""
     size = np.abs(values)
     lowest = int(np.argmin(np.where(size > 0, size, np.inf)))
     least, after = size[lowest], size[lowest:]
     is_v_shaped = least <= size[0] / FALL and after.max() >= REBOUND * least
     if (
         not is_v_shaped
-        or (after * h[lowest:] ** 2).max() > OF_LARGEST * max(1.0, size[0])
-        or least > SINGLE_PRECISION
+        or (after * h[lowest:] ** 2).max() > OF_LARGEST * precision * max(1.0, size[0])
+        or least > max(SINGLE_PRECISION, 30 * precision**0.5)
     ):
         return len(values)
     return int(np.flatnonzero(size[:lowest] > MARGINS[1] / 3 * least).max()) + 1
 
 
 def _floor(x: Array, size: Array, usual: float) -> float | None:
-    """The median of the values from which on they fall at under a quarter of their usual pace, if they do."""
+    """Return the median of the values from which on they fall at under a quarter of their usual pace, if they do."""
     logs = np.log(size)
-    for end in range(
-        len(x) - 1, max(len(x) - 2 - max(2, len(x) // 20), 0), -1
-    ):  # the last may be small by luck
+    ends = range(len(x) - 1, max(len(x) - 2 - max(2, len(x) // 20), 0), -1)  # the last may be small by luck
+    for end in ends:
         stalled = np.flatnonzero(logs[:end] - logs[end] < usual / 4 * (x[end] - x[:end]))
         if len(stalled) and (end == len(x) - 1 or end - stalled[0] >= len(x) - end):
             return float(min(np.median(size[stalled[0] + 1 :]), size[0]))

@@ -1,6 +1,5 @@
 """Whether a noisy ratio grows, from the slopes of its trend."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,43 +7,36 @@ import numpy as np
 from verify.results.verdict import Verdict
 from verify.verdicts.blocks import Ratios
 from verify.verdicts.intervals import Array
-from verify.verdicts.judgement import Judgement, Shortfall, Side
+from verify.verdicts.result import Result, Shortfall, Side, holds, inconclusive, violated
+from verify.verdicts.scale import Scale
 from verify.verdicts.slopes import Slope, Trend, fit_trend, has_modelled_errors, line_weights
 
 TOLERANCE = 0.1  # on the exponent
 RESOLUTION = 0.15  # growth this fast must not pass, however many looks it gets
 
 
-class Words(NamedTuple):
-    """What a reason calls the ratio and the end of the path, and how it gives a slope and its error."""
-
-    ratio: str
-    end: str
-    slope: Callable[[float, float], str]
-
-
 class Growth(NamedTuple):
-    """The judgement of one side, and the verdict that the other side would get.
+    """The result of one side, and the verdict that the other side would get.
 
     `slope` is that of measurement / bound. It is `weights` times the log of that ratio.
     """
 
-    judgement: Judgement
+    result: Result
     other_side: Verdict
     slope: Slope
     weights: Array
     is_drifting: bool
 
 
-def judge_trend(ratios: Ratios, side: Side, words: Words, chance: float | None) -> Growth:
-    """With a `chance` to be wrong, as one look of several has, it must pass a further test either way."""
+def judge_trend(ratios: Ratios, side: Side, scale: Scale, chance: float | None) -> Growth:
+    """Judge whether the ratio grows. With a `chance` to be wrong, it must pass a further test either way."""
     fitted = fit_trend(ratios)
     trend = fitted if side == Side.UPPER else fitted.negated()
     is_drifting = max(trend.drift.low(0.99), -trend.drift.high(0.99)) > TOLERANCE
     has_few_runs = has_modelled_errors(ratios.rows)
-    judgement = _decide(trend, words, chance, has_few_runs)
+    result = _decide(trend, side, scale, chance, has_few_runs)
     return Growth(
-        judgement, _verdict(trend.negated(), has_few_runs), fitted.line, line_weights(ratios.x), is_drifting
+        result, _verdict(trend.negated(), has_few_runs), fitted.line, line_weights(ratios.x), is_drifting
     )
 
 
@@ -53,7 +45,7 @@ def _rising(trend: Trend) -> bool:
 
 
 def _turns_upward(trend: Trend, has_few_runs: bool) -> bool:
-    """A long transient can hide a plateau at the end from both the line and the quadratic.
+    """Return whether the last sizes rise, which a long transient can hide from the line and the quadratic.
 
     The errors of a few runs come from the quadratic's misfit, which such a turn inflates, so they cannot excuse it.
     """
@@ -73,28 +65,23 @@ def _verdict(trend: Trend, has_few_runs: bool) -> Verdict:
     return Verdict.INCONCLUSIVE
 
 
-def _decide(trend: Trend, words: Words, chance: float | None, has_few_runs: bool) -> Judgement:
+def _decide(trend: Trend, side: Side, scale: Scale, chance: float | None, has_few_runs: bool) -> Result:
     verdict, line = _verdict(trend, has_few_runs), trend.line
-    slope = words.slope(line.value, line.half)
+    slope = scale.shown(side, line.value, line.half)
     if verdict == Verdict.HOLDS and not (chance and line.high(1 - chance) > RESOLUTION):
-        return Judgement(verdict, f"{words.ratio} does not grow ({slope}).")
+        return holds("rate.flat", slope=slope)
     may_level_off = max(trend.ahead.low(0.8), trend.late_ahead.low(0.99)) <= TOLERANCE
     if verdict == Verdict.VIOLATED and not (chance and may_level_off):
-        reason = f"{words.ratio} is still rising at the {words.end} ({slope})."
-        return Judgement(verdict, reason, Shortfall(range=trend.drift.value < -TOLERANCE))
+        return violated("rate.rising", Shortfall(range=trend.drift.value < -TOLERANCE), slope=slope)
     if line.low(0.99) > TOLERANCE:
-        does = f"rises ({slope}) but may level off"
         factor = None if trend.ahead.high(0.95) <= TOLERANCE else _factor(trend.ahead)
-    elif _rising(trend) or (line.high(0.95) <= TOLERANCE and verdict != Verdict.HOLDS):
-        does = f"turns upward at the end ({slope})"
-        factor = np.inf
-    else:
-        does = f"may or may not grow ({slope})"
-        factor = _factor(line)
-    return Judgement(Verdict.INCONCLUSIVE, f"{words.ratio} {does}.", Shortfall(factor, range=True))
+        return inconclusive("rate.may_level_off", Shortfall(factor, range=True), slope=slope)
+    if _rising(trend) or (line.high(0.95) <= TOLERANCE and verdict != Verdict.HOLDS):
+        return inconclusive("rate.turns_upward", Shortfall(np.inf, range=True), slope=slope)
+    return inconclusive("rate.noisy", Shortfall(_factor(line), range=True), slope=slope)
 
 
 def _factor(slope: Slope) -> float:
-    """How many times the trials would put this slope clear of the tolerance, if it stayed where it is."""
+    """Return how many times the trials would put this slope clear of the tolerance, if it stayed where it is."""
     reach = slope.high(0.99) - slope.value
     return max(2.0, (reach / max(abs(slope.value - TOLERANCE), 1e-6)) ** 2)

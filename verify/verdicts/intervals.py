@@ -18,6 +18,7 @@ MIN_TRIALS = 4
 # One look of several gets less. With few trials it gets less still, since skew then fools an interval most.
 LOOK_CHANCE, AMPLE_TRIALS = 0.001, 64
 AGREEMENT = 1e-12  # relative; trials that differ by less are the same value, summed in another order
+DOUBLE = float(np.finfo(float).eps)  # the precision of values, unless they come in a coarser one
 QUANTILE_METHOD: Final = "median_unbiased"
 
 
@@ -30,7 +31,7 @@ class Limits(NamedTuple):
 
 
 def miss_chance(trials: int, sequential: bool, statistic: str = "mean") -> float:
-    """A `sequential` look may be followed by others. A median's limits are exact, whatever the skew."""
+    """Return the chance with which a limit may miss. It is less for a `sequential` look, which others may follow."""
     if not sequential:
         return MISS_CHANCE
     return LOOK_CHANCE * (1 if statistic == "median" else min(1, trials / AMPLE_TRIALS) ** 2)
@@ -84,7 +85,7 @@ def binomial_limits(hits: Array, trials: Array, risk: float) -> Limits:
 
 
 def stacked(rows: Rows) -> Rows:
-    """One array if the rows are equally long, since a log may have thousands of them."""
+    """Return the rows as one array, if they are equally long."""
     return rows if isinstance(rows, np.ndarray) or len(set(map(len, rows))) > 1 else np.array(rows)
 
 
@@ -94,12 +95,29 @@ def per_row(statistic: Callable[..., Any], rows: Rows) -> Array:
     return statistic(rows, axis=1) if isinstance(rows, np.ndarray) else np.array(list(map(statistic, rows)))
 
 
+def tables_of(rows: Rows) -> list[Array]:
+    """Return the rows as arrays of shape (points, trials): one in all, or one a row if their lengths differ."""
+    rows = stacked(rows)
+    return [rows] if isinstance(rows, np.ndarray) else [row[None] for row in rows]
+
+
+def round_off(precision: float) -> float:
+    """Return the relative difference that a computation in this precision may owe to round-off."""
+    return max(1e-9, 100 * precision)
+
+
 def standard_errors(rows: Rows) -> Array:
     """Return the standard error of each row's mean; infinite for a single trial."""
-    others = np.array(list(map(len, rows))) - 1
+    others = np.array([len(row) for row in rows]) - 1
     return np.where(others, per_row(np.std, rows) / np.sqrt(np.maximum(others, 1)), np.inf)
 
 
 def leave_one_out(row: Array) -> Array:
     """Return the mean without each trial in turn, along the last axis."""
     return (row.sum(axis=-1, keepdims=True) - row) / (row.shape[-1] - 1)
+
+
+def largest(*candidates: Array, rank: int = 0) -> Array:
+    """Return, at each point, the trials of the candidate with the largest mean (or the next, by `rank`)."""
+    stack = np.array(candidates)
+    return stack[np.argsort(-stack.mean(axis=2), axis=0)[rank], np.arange(stack.shape[1])]

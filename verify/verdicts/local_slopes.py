@@ -10,19 +10,18 @@ from scipy.special import exprel
 
 from verify.results.verdict import Verdict
 from verify.verdicts.blocks import DOUBLING, Ratios
-from verify.verdicts.growth import RESOLUTION, TOLERANCE, Growth, Words
+from verify.verdicts.growth import RESOLUTION, TOLERANCE, Growth
 from verify.verdicts.intervals import Array
-from verify.verdicts.judgement import Judgement, Shortfall, Side
+from verify.verdicts.result import Result, Shortfall, Side, because
+from verify.verdicts.scale import Scale
 from verify.verdicts.slopes import Slope
 
 SHORTEST_STEP = 0.3  # in x; closer points show too little of the curve
 READ = 6  # slopes, whose regularity says that there is no noise
 NEAR, FAR = 3 * DOUBLING, 6 * DOUBLING  # how far ahead the slopes must stay low to hold, and high to violate
 FAR_SHORT, STEEP = 0.5, 3
-NOISE, DENSE_NOISE = (
-    0.15,
-    0.02,
-)  # in the slopes, as uneven meshes give it; the blocks of a dense log have no such excuse
+NOISE = 0.15  # in the slopes, as uneven meshes give it
+DENSE_NOISE = 0.02  # the blocks of a dense log have no such excuse
 
 
 class LocalSlopes(NamedTuple):
@@ -37,7 +36,7 @@ class LocalSlopes(NamedTuple):
         return self._replace(values=-self.values)
 
     def heading(self, distance: float) -> float:
-        """The slope so much further on, if its change keeps dying away or building up as it does."""
+        """Return the slope so much further on, if its change keeps dying away or building up as it does."""
         changes = np.diff(self.values) / np.diff(self.places)
         before, last = changes[-2:]
         if before * last <= 0:
@@ -50,7 +49,7 @@ class LocalSlopes(NamedTuple):
 
 
 def local_slopes(ratios: Ratios, is_exact: bool) -> LocalSlopes | None:
-    """None if the points are too bunched to give three."""
+    """Return the last slopes; None if the points are too bunched to give three."""
     x = ratios.x
     step, kept = min(SHORTEST_STEP, np.ptp(x) / 9), [len(x) - 1]
     for i in range(len(x) - 2, -1, -1):
@@ -67,7 +66,7 @@ def local_slopes(ratios: Ratios, is_exact: bool) -> LocalSlopes | None:
 
 
 def _noise(slopes: Array) -> float:
-    """A change of slope is no noise if it goes the same way as the one before, and no further.
+    """Estimate the slopes' noise. A change is none if it goes the same way as the one before, and no further.
 
     Few changes can do so by luck. Of three, the last must also continue a geometric series. Of two, it counts whole.
     """
@@ -96,24 +95,18 @@ def are_regular(slopes: LocalSlopes, is_exact: bool, is_dense: bool) -> bool:
     return bool(are_smooth or (is_quiet and (are_settled or converge)))
 
 
-def judge_local_slopes(slopes: LocalSlopes, side: Side, words: Words) -> Growth:
+def judge_local_slopes(slopes: LocalSlopes, side: Side, scale: Scale) -> Growth:
     rising = slopes if side == Side.UPPER else slopes.negated()
     last = float(slopes.values[-1])
     half = max(abs(last - slopes.values[-2]), abs(slopes.heading(NEAR) - last), 3 * slopes.noise)
     verdict = _verdict(rising)
-    shown = f"in the last step, {words.slope(side * last, half)}"
-    if verdict == Verdict.HOLDS:
-        reason = f"{words.ratio} does not grow ({shown})."
-    elif verdict == Verdict.VIOLATED:
-        reason = f"{words.ratio} is still rising at the {words.end} ({shown})."
-    elif side * last > TOLERANCE:
-        reason = f"{words.ratio} rises ({shown}) but may level off."
-    else:
-        reason = f"{words.ratio} has local slopes that have not settled ({shown})."
-    judgement = Judgement(verdict, reason, Shortfall(range=verdict == Verdict.INCONCLUSIVE))
+    undecided = "rate.may_level_off" if side * last > TOLERANCE else "rate.unsettled"
+    code = {Verdict.HOLDS: "rate.flat", Verdict.VIOLATED: "rate.rising"}.get(verdict, undecided)
+    reason = because(code, slope=scale.shown(side, side * last, half), is_local=True)
+    result = Result(verdict, (reason,), Shortfall(range=verdict == Verdict.INCONCLUSIVE))
     is_drifting = abs(last - slopes.values[-2]) > TOLERANCE
     slope = Slope(last, half / 1.96, np.inf)
-    return Growth(judgement, _verdict(rising.negated()), slope, slopes.weights, is_drifting)
+    return Growth(result, _verdict(rising.negated()), slope, slopes.weights, is_drifting)
 
 
 def _verdict(slopes: LocalSlopes) -> Verdict:

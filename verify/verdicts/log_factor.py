@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.verdicts.blocks import Ratios
+from verify.verdicts.result import Reason, because
 from verify.verdicts.slopes import Slope, fit_trend
 
 STEEPEST = 0.4  # a ratio with a larger exponent is no log factor
@@ -13,9 +14,9 @@ HALF = 0.5  # √log n is the weakest factor that bounds commonly have
 
 
 class LogFactor(NamedTuple):
-    """A sentence, the power of the log with its error, and whether a factor was shown."""
+    """What the fit says, the power of the log with its error, and whether a factor was shown."""
 
-    words: str = ""
+    reasons: tuple[Reason, ...] = ()
     power: Slope | None = None
     is_found: bool = False
 
@@ -35,17 +36,10 @@ def log_factor(ratios: Ratios, exponent: Slope, is_exact: bool) -> LogFactor:
         power = trend.line
         is_steady = abs(trend.end.value - power.value) <= 0.1 * abs(power.value) + trend.end.half
     low, high = sorted(np.sign(power.value) * np.array([power.low(0.995), power.high(0.995)]))
-    fitted = f"the log to the power {round(power.value, 2) + 0.0:.2f} ± {power.half:.2f}"
     if high < HALF:
-        return LogFactor(f"No log factor shows: the measurements over the bound go like {fitted}.", power)
-    if low <= HALF / 2:
-        if high < 1:
-            return LogFactor(
-                f"No whole log factor shows: the measurements over the bound go like {fitted}.", power
-            )
-        cause = "The last local slopes differ" if is_exact else "The noise is"
-        return LogFactor(f"{cause} too {'much' if is_exact else 'large'} to tell a log factor.", power)
-    if not is_steady:
-        return LogFactor("The ratio changes, but not as a log factor would.", power)
-    words = f"A log factor shows, or a small power: the measurements over the bound go like {fitted}."
-    return LogFactor(words, power, is_found=True)
+        code = "log.none"
+    elif low <= HALF / 2:
+        code = "log.no_whole" if high < 1 else "log.unsettled" if is_exact else "log.noisy"
+    else:
+        code = "log.found" if is_steady else "log.unlike"
+    return LogFactor((because(code, power=power.value, half=power.half),), power, code == "log.found")

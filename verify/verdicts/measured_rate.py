@@ -1,6 +1,7 @@
 """What was measured of a rate, and the verdict on it."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from verify.verdicts.intervals import (
     per_row,
     standard_errors,
 )
-from verify.verdicts.judgement import Judgement, Shortfall, Side
+from verify.verdicts.result import Result, Side
 from verify.verdicts.slopes import line_weights
 
 
-@dataclass(frozen=True, eq=False)
-class Rate:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rate(Result):
     """The verdict on a rate, with what was measured. Arrays follow `sizes`, which run towards the limit.
 
     mean: or the quantile, for a claim about single runs.
@@ -31,11 +32,8 @@ class Rate:
     log_power: of the logarithm that the mean has beyond the bound, with `log_power_stderr`.
     predicted_exponent: the power in the limit, of a reference curve that agrees with the measurements.
     left_out: the sizes at round-off or at 0.
-    remarks: the sentences of the reason that matter even where the bound holds.
     """
 
-    verdict: Verdict
-    reason: str
     sizes: Array
     mean: Array
     stderr: Array
@@ -49,7 +47,6 @@ class Rate:
     local_slopes: tuple[float, ...] = ()
     tightness_in_range: str | None = None
     predicted_exponent: float | None = None
-    shortfall: Shortfall = Shortfall()  # noqa: RUF009  (a tuple cannot change)
     contraction: float | None = None
     contraction_interval: tuple[float, float] | None = None
     bound_contraction: float | None = None
@@ -58,32 +55,35 @@ class Rate:
     read_slopes: tuple[float, ...] = ()
     is_drifting: bool = False
     left_out: tuple[float, ...] = ()
-    remarks: tuple[str, ...] = ()
 
-    def judged(self, judgement: Judgement) -> "Rate":
-        """With another verdict, which has no tightness unless it holds."""
-        result = replace(
-            self, verdict=judgement.verdict, reason=judgement.reason, shortfall=judgement.shortfall
+    def judged(self, other: Result) -> Self:
+        """Return the same numbers with another verdict, which has no tightness unless it holds."""
+        rate = super().judged(other)
+        return (
+            rate if other.verdict == Verdict.HOLDS else replace(rate, tightness=None, tightness_in_range=None)
         )
-        if judgement.verdict == Verdict.HOLDS:
-            return result
-        return replace(result, tightness=None, tightness_in_range=None)
-
-    def remarking(self, remark: str) -> "Rate":
-        return replace(self, reason=f"{self.reason} {remark}", remarks=(*self.remarks, remark))
 
 
 def unjudged(sizes: Array, rows: Rows, bound: Array, side: Side = Side.UPPER) -> Rate:
-    """What was measured, with no verdict yet. The sizes run towards the limit."""
+    """Return what was measured, with no verdict yet. The sizes run towards the limit."""
     mean, stderr = per_row(np.mean, rows), standard_errors(rows)
     known = (bound > 0) & (sizes > 0)
     power = line_weights(np.log(sizes[known])) @ np.log(bound[known]) if known.sum() > 2 else np.nan
     constant, error = extreme_ratio(mean, stderr, bound, side)
-    return Rate(Verdict.INCONCLUSIVE, "", sizes, mean, stderr, bound, rounded(float(power)), constant, error)
+    return Rate(
+        Verdict.INCONCLUSIVE,
+        sizes=sizes,
+        mean=mean,
+        stderr=stderr,
+        bound=bound,
+        bound_exponent=rounded(float(power)),
+        constant=constant,
+        constant_stderr=error,
+    )
 
 
 def extreme_ratio(mean: Array, stderr: Array, bound: Array, side: Side) -> tuple[float, float]:
-    """The largest ratio to the bound where that is above 0, or the smallest for a lower one; and its error."""
+    """Return the largest ratio to a bound above 0, or the smallest for a lower bound, and its error."""
     if not len(known := np.flatnonzero(bound > 0)):
         return np.nan, np.nan
     worst = known[np.argmax(side * mean[known] / bound[known])]

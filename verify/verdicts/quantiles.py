@@ -4,14 +4,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from verify.verdicts.intervals import QUANTILE_METHOD, Array
-from verify.verdicts.judgement import Side
+from verify.verdicts.result import Side
 
 BEYOND = 4  # trials on each side of a quantile, without which it has no error
 MEDIAN = 0.5
 
 
 def share_below(probability: Array, side: Side) -> Array:
-    """The quantile that must meet a bound if single runs are to meet it with this probability."""
+    """Return the quantile that must meet a bound if single runs are to meet it with this probability."""
     return probability if side == Side.UPPER else 1 - probability
 
 

@@ -7,20 +7,20 @@ import numpy as np
 
 from verify.results.verdict import Verdict
 from verify.verdicts.blocks import Ratios, thinned
-from verify.verdicts.floor import AT_ROUND_OFF
-from verify.verdicts.growth import Growth, Words, judge_trend
+from verify.verdicts.growth import Growth, judge_trend
 from verify.verdicts.intervals import (
+    DOUBLE,
     MIN_TRIALS,
     Array,
     Rows,
     miss_chance,
     stacked,
 )
-from verify.verdicts.judgement import SOME_TRIALS, Judgement, Shortfall, Side
 from verify.verdicts.local_slopes import are_regular, judge_local_slopes, local_slopes
 from verify.verdicts.log_factor import LogFactor, log_factor
 from verify.verdicts.measured_rate import Rate, rounded, unjudged
-from verify.verdicts.obstacles import (
+from verify.verdicts.preprocessing import (
+    AT_ROUND_OFF,
     leaving_out,
     not_positive,
     outruns_bound,
@@ -29,11 +29,11 @@ from verify.verdicts.obstacles import (
     without_a_sign,
 )
 from verify.verdicts.quantiles import pseudo_values, share_below
+from verify.verdicts.result import NOTHING, SOME_TRIALS, Result, Shortfall, Side, because, holds, inconclusive
 from verify.verdicts.scale import MIN_SPAN, Scale, check_span, scale_of, spans_enough
 from verify.verdicts.slopes import HEAVY_TAIL, is_noiseless, tail_index
 
 FEW_RUNS_CHANCE = 0.005  # their errors rest on a model, so they must pass the further test too
-RATIOS = {Side.UPPER: "The ratio to the bound", Side.LOWER: "The bound's ratio to the measurements"}
 
 
 def judge_rate(
@@ -47,6 +47,7 @@ def judge_rate(
     side: Side = Side.UPPER,
     probability: Array | None = None,
     exact: bool = False,
+    precision: float = DOUBLE,
 ) -> Rate:
     """Judge `mean(rows[i]) = O(bound[i])`, or Ω for the lower side, as the size grows or tends to zero.
 
@@ -64,23 +65,23 @@ def judge_rate(
     whole = unjudged(sizes, rows, bound, side)
     if refusal := lack or without_a_sign(trials, side, exact):
         return replace(whole, tightness="loose").judged(refusal)
-    count, cause = usable(whole, rows, to_zero, side)
-    scale = scale_of(sizes[:count], bound[:count], to_zero)
-    rate = unjudged(sizes[:count], rows[:count], bound[:count], side)
+    scale = scale_of(sizes, bound, to_zero)
+    count, cause = usable(whole, rows, scale, side, precision)
+    rate = whole
+    if count < len(sizes):
+        scale = scale_of(sizes[:count], bound[:count], to_zero)
+        rate = unjudged(sizes[:count], rows[:count], bound[:count], side)
     if spans_enough(sizes[:count], scale.is_exponential):
-        each = [row / value for row, value in zip(rows[:count], bound, strict=False)]
+        each = stacked([row / value for row, value in zip(rows[:count], bound, strict=False)])
         ratios = Ratios(scale.x, each, np.log(bound[:count]), np.log(sizes[:count]), paired)
         ratios = thinned(ratios, side if is_noiseless(each) else None)
         rate = _judged(rate, ratios, scale, side, sequential, has_tail=probability is None)
         if len(ratios.rows[0]) == 1 < len(rows[0]):
-            rate = rate.remarking(
-                "The sizes do not all have the same named runs, so the log counts as one run."
-            )
+            rate = rate.adding(because("rate.one_run"))
     elif side == Side.UPPER and (cause == AT_ROUND_OFF or exact) and outruns_bound(trials, bound, count):
-        reason = "The values fall faster than the bound, and reach round-off before they show a rate."
-        rate = replace(rate, tightness="loose").judged(Judgement(Verdict.HOLDS, reason))
+        rate = replace(rate, tightness="loose").judged(holds("rate.outruns"))
     else:
-        rate = rate.judged(Judgement(Verdict.INCONCLUSIVE, "Too few sizes are left to show a rate."))
+        rate = rate.judged(inconclusive("rate.few_sizes"))
     with np.errstate(all="ignore"):
         slopes = np.diff(np.log(whole.mean)) / np.diff(np.log(sizes)) if rate.interval else np.empty(0)
     rate = replace(
@@ -91,18 +92,20 @@ def judge_rate(
         stderr=whole.stderr,
         bound=bound,
     )
-    return leaving_out(rate, count, cause, side)
+    return leaving_out(rate, count, cause, side, precision)
 
 
 def both_sides(upper: Rate, lower: Rate) -> Rate:
-    """The verdict on Θ: that of its worse side, with the numbers of its upper one."""
+    """Return the verdict on Θ: that of its worse side, with the numbers of its upper one."""
     if {upper.verdict, lower.verdict} == {Verdict.HOLDS}:
-        reason = upper.reason.replace("does not grow", "neither grows nor falls", 1)
-        return replace(upper, reason=reason, shortfall=Shortfall())
+        reasons = (
+            each._replace(code="rate.level") if each.code == "rate.flat" else each for each in upper.reasons
+        )
+        return replace(upper, reasons=tuple(reasons), shortfall=NOTHING)
     ranks = [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
-    name, worse = min(("upper", upper), ("lower", lower), key=lambda each: ranks.index(each[1].verdict))
+    side, worse = min((Side.UPPER, upper), (Side.LOWER, lower), key=lambda each: ranks.index(each[1].verdict))
     return upper.judged(
-        Judgement(worse.verdict, f"As a bound on the {name} side: {worse.reason}", worse.shortfall)
+        Result(worse.verdict, (because("rate.side", side=side), *worse.reasons), worse.shortfall)
     )
 
 
@@ -112,16 +115,15 @@ def _judged(
     rows = ratios.rows
     if refusal := not_positive(rows):
         return rate.judged(refusal)
-    words = Words(RATIOS[side], "smallest value" if scale.unit < 0 else "largest size", scale.words)
     is_exact, runs = is_noiseless(rows), min(map(len, rows))
     slopes = local_slopes(ratios, is_exact) if is_exact or max(map(len, rows)) == 1 else None
     is_regular = slopes is not None and are_regular(slopes, is_exact, ratios.is_thinned)
     if slopes and is_regular:
-        growth = judge_local_slopes(slopes, side, words)
+        growth = judge_local_slopes(slopes, side, scale)
     elif is_exact or runs < MIN_TRIALS:
-        growth = judge_trend(ratios, side, words, FEW_RUNS_CHANCE)
+        growth = judge_trend(ratios, side, scale, FEW_RUNS_CHANCE)
     else:
-        growth = judge_trend(ratios, side, words, miss_chance(runs, sequential) if sequential else None)
+        growth = judge_trend(ratios, side, scale, miss_chance(runs, sequential) if sequential else None)
     factor = LogFactor() if scale.is_exponential else log_factor(ratios, growth.slope, is_regular)
     rate = _with_tightness(replace(rate, **_numbers(ratios, growth, scale, factor)), growth, factor)
     if is_exact or is_regular:
@@ -132,17 +134,14 @@ def _judged(
         and rate.verdict == Verdict.HOLDS
         and np.ptp(ratios.log_bound) < np.log(MIN_SPAN)
     ):
-        reason = "The bound has hardly fallen yet, and the measured contraction still changes."
-        rate = rate.judged(Judgement(Verdict.INCONCLUSIVE, reason, Shortfall(range=True)))
+        rate = rate.judged(inconclusive("rate.hardly_fallen", Shortfall(range=True)))
     if has_tail and (tail := tail_index(rows)) > HEAVY_TAIL:
-        reason = f"The trials are heavy-tailed (Hill estimate {tail:.2f}), so their mean is unreliable."
-        return rate.judged(Judgement(Verdict.INCONCLUSIVE, reason, SOME_TRIALS))
-    assumed = (
-        "These single values are regular, so they are read as exact." if is_regular and not is_exact else ""
-    )
-    plain = (rate.reason, assumed, _contraction(rate), "" if factor.is_found else factor.words)
-    rate = replace(rate, reason=" ".join(filter(None, plain)))
-    return rate.remarking(factor.words) if factor.is_found else rate
+        return rate.judged(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))
+    notes = [because("rate.read_as_exact")] if is_regular and not is_exact else []
+    if rate.contraction_interval:
+        factors = {"measured": rate.contraction, "bound": rate.bound_contraction}
+        notes.append(because("rate.contraction", interval=rate.contraction_interval, **factors))
+    return rate.adding(*notes, *factor.reasons)
 
 
 def _numbers(ratios: Ratios, growth: Growth, scale: Scale, factor: LogFactor) -> dict[str, Any]:
@@ -175,17 +174,6 @@ def _with_tightness(rate: Rate, growth: Growth, factor: LogFactor) -> Rate:
         tightness="unknown" if is_unsure else in_range,
         tightness_in_range=in_range,
     )
-    rate = rate.judged(growth.judgement)
+    rate = rate.judged(growth.result)
     could_tell = rate.verdict == Verdict.HOLDS and in_range == "unknown" and not growth.is_drifting
     return replace(rate, shortfall=SOME_TRIALS) if could_tell else rate
-
-
-def _contraction(rate: Rate) -> str:
-    if not rate.contraction_interval:
-        return ""
-    low, high = (f"{end:.6g}" for end in rate.contraction_interval)
-    within = "" if low == high else f" ({low} to {high})"
-    return (
-        f"The measured contraction factor is {rate.contraction:.6g} a step{within}; "
-        f"the bound's is {rate.bound_contraction:.6g}."
-    )

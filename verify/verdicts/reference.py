@@ -7,8 +7,8 @@ import numpy as np
 from verify.results.verdict import Verdict
 from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array
-from verify.verdicts.judgement import Shortfall, Side
 from verify.verdicts.measured_rate import Rate
+from verify.verdicts.result import Shortfall, Side, because
 from verify.verdicts.scale import MIN_SPAN
 
 AGREEMENT = 0.1  # how far the curve may be from the measurements, beyond their noise
@@ -35,13 +35,8 @@ def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array, side: 
     keeps_rising = min(excess, 2 * excess - before) > TOLERANCE  # even if its slope falls as much again
     if rate.verdict == Verdict.INCONCLUSIVE or (rate.verdict == Verdict.VIOLATED and keeps_rising):
         return rate
-    does = f"grows with slope {excess:+.2f} at" if rate.verdict == Verdict.HOLDS else "levels off by"
-    reason = (
-        f"{rate.reason} But by the prediction, which agrees with the measurements, it {does} {sizes[-1]:g}."
-    )
-    return replace(
-        rate, verdict=Verdict.INCONCLUSIVE, reason=reason, tightness=None, shortfall=Shortfall(range=True)
-    )
+    code = "reference.grows" if rate.verdict == Verdict.HOLDS else "reference.levels_off"
+    return rate.in_doubt(because(code, slope=excess, size=sizes[-1]), Shortfall(range=True))
 
 
 def _tightness(excess: float) -> str:

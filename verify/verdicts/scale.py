@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rfbounds.errors import InputError
-from rfbounds.model.estimate import plus_minus
 from verify.verdicts.intervals import Array
+from verify.verdicts.result import Side
 
 MIN_SIZES, MIN_SPAN = 4, 8
 # An exponential's axis is stretched so that the tolerance on slopes is 2% of the bound's own rate, or less if
@@ -21,14 +21,23 @@ class Scale(NamedTuple):
     unit: float
     is_exponential: bool = False
 
-    def words(self, slope: float, half: float) -> str:
-        if self.is_exponential:
-            return f"its log changes by {plus_minus(slope * self.unit, half * self.unit)} a step"
-        return f"log-log slope {round(slope, 2) + 0.0:+.2f} ± {half:.2f}"
+    def shown(self, side: Side, slope: float, half: float) -> "RatioSlope":
+        unit = self.unit if self.is_exponential else 1
+        return RatioSlope(slope * unit, half * unit, side, self.is_exponential, self.unit < 0)
+
+
+class RatioSlope(NamedTuple):
+    """A ratio's slope with half its 95% interval, as a reason gives it: in logs, or else for one step."""
+
+    value: float
+    half: float
+    side: Side
+    is_per_step: bool
+    to_zero: bool
 
 
 def scale_of(sizes: Array, bound: Array, to_zero: bool) -> Scale:
-    """The sizes run towards the limit."""
+    """Return the axis for these sizes, which run towards the limit."""
     if to_zero:
         return Scale(-np.log(sizes), -1)
     if not (rate := exponential_rate(sizes, bound)):
@@ -51,7 +60,7 @@ def exponential_rate(sizes: Array, bound: Array) -> float:
 
 
 def _straight_line(x: Array, y: Array) -> tuple[float, float]:
-    """The least-squares slope, and the largest residual."""
+    """Return the least-squares slope, and the largest residual."""
     x, y = x - x.mean(), y - y.mean()
     slope = float(x @ y / (x @ x))
     return slope, float(np.abs(y - slope * x).max())
@@ -73,6 +82,8 @@ def check_span(sizes: Array, bound: Array | None = None) -> None:
     if len(sizes) and sizes.min() <= 0:
         raise InputError(f"sizes must be above 0, got {listed(sizes)}")
     check_distinct(sizes)
+    if spans_enough(sizes):
+        return
     order = np.argsort(sizes)
     if not spans_enough(sizes, bound is not None and bool(exponential_rate(sizes[order], bound[order]))):
         raise InputError(
@@ -82,7 +93,7 @@ def check_span(sizes: Array, bound: Array | None = None) -> None:
 
 
 def tends_to_zero(sizes: Array, stated: bool | None) -> bool:
-    """Unless it is stated, sizes up to 1 shrink and sizes from 1 on grow."""
+    """Return whether the sizes shrink. Unless it is stated, those up to 1 shrink and sizes from 1 on grow."""
     if stated is None and 0 < sizes.min() < 1 < sizes.max():
         raise InputError(
             f"the sizes run from {sizes.min():g} to {sizes.max():g}, so they could grow or tend to 0; "

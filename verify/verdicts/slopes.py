@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from verify.verdicts import few_runs
 from verify.verdicts.blocks import Ratios
-from verify.verdicts.intervals import AGREEMENT, MIN_TRIALS, Array, Rows, leave_one_out
+from verify.verdicts.intervals import AGREEMENT, MIN_TRIALS, Array, Rows, leave_one_out, tables_of
 
 HEAVY_TAIL = 0.7  # of the tail index
 
@@ -57,7 +57,7 @@ class Trend(NamedTuple):
 
 
 def fit_trend(ratios: Ratios) -> Trend:
-    """Errors leave out one whole trial at a time, if there are enough."""
+    """Fit the slopes. Their errors leave out one whole trial at a time, if there are enough."""
     weights, rows, y = _trend_weights(tuple(ratios.x.tolist())), ratios.rows, ratios.log_mean
     counts = np.array([len(row) for row in rows])
     if has_modelled_errors(rows):
@@ -89,7 +89,11 @@ def has_modelled_errors(rows: Rows) -> bool:
 
 
 def is_noiseless(rows: Rows) -> bool:
-    return all(len(row) > 1 and np.ptp(row) <= AGREEMENT * abs(np.mean(row)) for row in rows)
+    """Return whether the trials at each point agree. One trial cannot show that."""
+    return all(
+        table.shape[1] > 1 and (np.ptp(table, axis=1) <= AGREEMENT * np.abs(table[:, 0])).all()
+        for table in tables_of(rows)
+    )
 
 
 def line_weights(x: Array, start: int | None = None) -> Array:
@@ -107,9 +111,10 @@ def _curve_weights(x: Array, start: int) -> tuple[Array, Array]:
 def tail_index(rows: Rows) -> float:
     """Return Hill's estimate from the top sqrt(T)/2 of each size's T trials, pooled. Above 1, no mean exists."""
     excesses: list[float] = []
-    for row in rows:
-        top = round(np.sqrt(len(row)) / 2)
-        ordered = np.sort(row)[::-1]
-        if len(row) >= MIN_TRIALS and ordered[top] > 0:
-            excesses.extend(np.log(ordered[:top] / ordered[top]))
+    for table in tables_of(rows):
+        if table.shape[1] >= MIN_TRIALS:
+            top = round(np.sqrt(table.shape[1]) / 2)
+            largest = np.partition(table, -top - 1, axis=1)[:, -top - 1 :]
+            largest = largest[largest[:, 0] > 0]
+            excesses.extend(np.log(largest[:, 1:] / largest[:, :1]).ravel())
     return float(np.mean(excesses)) if excesses else 0.0

@@ -10,8 +10,8 @@ from verify.results.glossaries import glossary_of
 
 
 def built_in(name: str) -> Model:
-    """`random-features` is the model in random_features.py."""
+    """Return the model of this name: `random-features` is that in random_features.py."""
     names = [module.name.replace("_", "-") for module in iter_modules(__path__) if module.name[0] != "_"]
     one_of("model", name, names, "name your own on the command line: --model sim.py:simulate")
     model = import_module(f"{__name__}.{name.replace('-', '_')}").MODEL
-    return replace(model, notation=glossary_of(name) or model.notation)
+    return replace(model, name=name, notation=glossary_of(name) or model.notation)

@@ -9,8 +9,6 @@ from rfbounds.empirics.holdout import Split, Width, split_rows
 from rfbounds.empirics.sgd import DivergenceError
 from rfbounds.errors import InputError
 from rfbounds.theory.fixed_data import FixedData
-from verify.checks.path import Path
-from verify.checks.series import Series, measure
 from verify.models.builtin._costs import dense, forecast, held_out_rows
 from verify.models.builtin._problems import (
     PREPROCESSING,
@@ -20,31 +18,32 @@ from verify.models.builtin._problems import (
     problem_of,
     table_shape,
 )
-from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Value, Values
+from verify.models.model import Output, Points
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Diverged, Value, Values
 
 
-def held_out_error(experiment: Experiment, name: str, path: Path, **more: Any) -> Series:
-    """With `split=0`, every trial takes the first one's rows, so that only W is drawn anew."""
-    for setting in path.settings:
+def held_out_error(experiment: Experiment, name: str, points: Points, **more: Any) -> Output:
+    """Return a test error. With `split=0`, every trial takes the first one's rows, so that only W is drawn anew."""
+    for _, setting, _ in points:
         if not (table := table_shape(setting)) or setting["target"] != "labels":
             raise InputError("a held-out error needs a data set with labels; add a [data] section")
         if setting["n"] >= table[0]:
             raise InputError(f"n = {setting['n']} leaves no test rows out of {table[0]}; choose a smaller n")
-    settings = (Setting(held_out(point.setting, point.values), **more) for point in path.points)
-    return measure(path, experiment, name, settings)
+    return Output(experiment, name, [Setting(held_out(each.setting, each.values), **more) for each in points])
 
 
-def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    widest = max(jobs, key=lambda job: job.setting["m"]).setting
+def _run(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    widest = max(queries, key=lambda query: query.setting["m"]).setting
     split = Split([problem_of(widest)], seed, trial, rows=widest.get("split"), **widest.only(*PREPROCESSING))
     by_width = defaultdict(list)
-    for job in jobs:
-        by_width[job.setting["m"]].append(job)
+    for query in queries:
+        by_width[query.setting["m"]].append(query)
     results = {}
     for width in split.widths(by_width):
-        for job in by_width[width.m]:
-            results[job] = {name: _measure(name, split, width, job.setting) for name in job.quantities}
-    return [results[job] for job in jobs]
+        for query in by_width[width.m]:
+            results[query] = {name: _measure(name, split, width, query.setting) for name in query.quantities}
+    return [results[query] for query in queries]
 
 
 def _measure(name: str, split: Split, width: Width, setting: Setting) -> Value:
@@ -61,14 +60,14 @@ def _measure(name: str, split: Split, width: Width, setting: Setting) -> Value:
         return Diverged("gamma0", float(error.safe_gamma0))
 
 
-def _cost(jobs: Sequence[Job]) -> Cost:
-    widest = max((job.setting for job in jobs), key=lambda setting: setting["m"])
-    return dense(widest, held_out_rows(widest), products=3, calls=len(jobs) * widest["n"])
+def _cost(queries: Sequence[Query]) -> Cost:
+    widest = max((query.setting for query in queries), key=lambda setting: setting["m"])
+    return dense(widest, held_out_rows(widest), products=3, calls=len(queries) * widest["n"])
 
 
-def _fixed_data(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    """The mean over W of the min-norm fit's error, on the first trial's split."""
-    setting = jobs[0].setting
+def _fixed_data(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    """Predict the mean over W of the min-norm fit's error, on the first trial's split."""
+    setting = queries[0].setting
     problem, n = problem_of(setting), setting["n"]
     X, y = split_rows(problem, seed, 0, **setting.only(*PREPROCESSING))
     kernels = FixedData(X[:n], y[:n], X[n:], y[n:], setting["activation"])
@@ -79,14 +78,18 @@ def _fixed_data(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
         except ArithmeticError:  # the formula does not reach this width, so the curve has a gap
             return math.inf
 
-    return [{"min_norm_mse": error(job.setting["m"])} for job in jobs]
+    return [{"min_norm_mse": error(query.setting["m"])} for query in queries]
 
 
-def _fixed_data_cost(jobs: Sequence[Job]) -> Cost:
-    n, m, _, p = dimensions(jobs[0].setting)
-    entries = n * held_out_rows(jobs[0].setting)
-    return forecast(flops=len(jobs) * (p // m) * 24 * n * entries, elements=20 * entries, floats=50 * entries)
+def _fixed_data_cost(queries: Sequence[Query]) -> Cost:
+    n, m, _, p = dimensions(queries[0].setting)
+    entries = n * held_out_rows(queries[0].setting)
+    return forecast(
+        flops=len(queries) * (p // m) * 24 * n * entries, elements=20 * entries, floats=50 * entries
+    )
 
 
-HOLDOUT = Experiment("holdout", _run, _cost, ("m", *sorted(TRAINING_SETTINGS.keys() - {"tau"})), joint=True)
-FIXED_DATA = Experiment("fixed-data prediction", _fixed_data, _fixed_data_cost, ("m",), exact=True)
+HOLDOUT = Experiment(
+    "holdout", EachTrial(_run), _cost, ("m", *sorted(TRAINING_SETTINGS.keys() - {"tau"})), joint=True
+)
+FIXED_DATA = Experiment("fixed-data prediction", EachTrial(_fixed_data), _fixed_data_cost, ("m",), exact=True)

@@ -1,4 +1,4 @@
-"""SGD's excess risk and its parts. Jobs that differ only in how they train share one draw."""
+"""SGD's excess risk and its parts. Queries that differ only in how they train share one draw."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
@@ -9,8 +9,6 @@ from rfbounds.empirics.noise import NOISE_DRAWS, is_worth_integrating
 from rfbounds.empirics.sgd import DivergenceError
 from rfbounds.errors import InputError
 from rfbounds.model.covariance import CHUNK, MeanCovariance, mean_covariance
-from verify.checks.path import Path
-from verify.checks.series import Series, measure
 from verify.models.builtin._costs import eigh_flops, forecast, population_rows
 from verify.models.builtin._problems import (
     FEATURE_SETTINGS,
@@ -18,18 +16,20 @@ from verify.models.builtin._problems import (
     dimensions,
     problem_of,
 )
-from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Value, Values
+from verify.models.model import Output, Points, output
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Diverged, Value, Values
 
 PARTS = ("B1", "B2", "B3", "V1", "V2", "V3")
 _NOISE_SETTINGS = ("noise_draws", "single_run")
 _NEED_EIGENVECTORS = {"B1", "B2", "V1", "V2", "V3"}
 
 
-def risk(name: str, path: Path) -> Series:
-    for setting in path.settings if name in PARTS else ():
+def risk(name: str, points: Points) -> Output:
+    for _, setting, _ in points if name in PARTS else ():
         if reason := unavailable(problem_of(setting), name):
             raise InputError(reason)
-    return measure(path, RISK, name)
+    return output(RISK, name, points)
 
 
 @lru_cache(maxsize=64)
@@ -37,12 +37,12 @@ def _mean_covariance(features: Setting) -> MeanCovariance:
     return mean_covariance(problem_of(features))
 
 
-def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    shared = jobs[0].setting
+def _run(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    shared = queries[0].setting
     draw = Draw(problem_of(shared), seed, trial, shared.get("covariance_samples"))
     drawn = Trial(draw, partial(_mean_covariance, shared.only(*FEATURE_SETTINGS)))
     results = []
-    for setting, quantities in jobs:
+    for setting, quantities in queries:
         problem = problem_of(setting)
         measurer = (
             drawn.one_run(problem)
@@ -60,22 +60,26 @@ def _measure(name: str, measurer: Callable[[str], float]) -> Value:
         return Diverged("gamma0", float(error.safe_gamma0))
 
 
-def _cost(jobs: Sequence[Job]) -> Cost:
-    n, m, d, p = dimensions(jobs[0].setting)
-    rows, values = population_rows(jobs[0].setting), sum(len(job.quantities) for job in jobs)
+def _cost(queries: Sequence[Query]) -> Cost:
+    n, m, d, p = dimensions(queries[0].setting)
+    rows, values = population_rows(queries[0].setting), sum(len(query.quantities) for query in queries)
     decomposed = any(
-        _NEED_EIGENVECTORS & set(job.quantities) or job.setting.get("target") not in ("mean", "random")
-        for job in jobs
+        _NEED_EIGENVECTORS & set(query.quantities) or query.setting.get("target") not in ("mean", "random")
+        for query in queries
     )
-    fitted = any("min_norm" in job.quantities or job.setting.get("init") == "min-norm" for job in jobs)
-    whole = fitted or any(job.setting.only("batch", "epochs", "momentum", "learner") for job in jobs)
-    epochs = max(job.setting.get("epochs", 1) for job in jobs)
-    columns = [job.setting.get("noise_draws", NOISE_DRAWS) for job in jobs for _ in job.quantities]
+    fitted = any(
+        "min_norm" in query.quantities or query.setting.get("init") == "min-norm" for query in queries
+    )
+    whole = fitted or any(query.setting.only("batch", "epochs", "momentum", "learner") for query in queries)
+    epochs = max(query.setting.get("epochs", 1) for query in queries)
+    columns = [query.setting.get("noise_draws", NOISE_DRAWS) for query in queries for _ in query.quantities]
     noisy = {*FROM_RESIDUALS, "excess", "min_norm"}
     exact = [
-        job for job in jobs if not job.setting.only(*_NOISE_SETTINGS) and is_worth_integrating(n, m, d, p)
+        query
+        for query in queries
+        if not query.setting.only(*_NOISE_SETTINGS) and is_worth_integrating(n, m, d, p)
     ]
-    integrated = sum(len(noisy.intersection(job.quantities)) for job in exact)
+    integrated = sum(len(noisy.intersection(query.quantities)) for query in exact)
     passes = 1 if n * p <= KEPT_ENTRIES else values
     return forecast(
         flops=2 * (n * passes + rows + m) * m * d
@@ -97,4 +101,4 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     )
 
 
-RISK = Experiment("risk", _run, _cost, (*TRAINING_SETTINGS, *_NOISE_SETTINGS))
+RISK = Experiment("risk", EachTrial(_run), _cost, (*TRAINING_SETTINGS, *_NOISE_SETTINGS))

@@ -7,7 +7,8 @@ from rfbounds.model.streams import stream
 from verify.models.builtin._costs import forecast
 from verify.models.builtin.kernel import relative_error
 from verify.models.model import Kind, Model, measured_by
-from verify.running.cells import Cost, Experiment, Job, Values
+from verify.running.cells import Cost, EachTrial, Experiment, Query
+from verify.running.columns import Values
 
 SETTINGS = dict.fromkeys(("tokens", "d", "features"), Kind.SIZE) | {
     "scale": Kind.NUMBER,
@@ -15,22 +16,26 @@ SETTINGS = dict.fromkeys(("tokens", "d", "features"), Kind.SIZE) | {
 }
 
 
-def _attention(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+def _attention(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
     """`baseline` is the error of plainly averaging V."""
-    setting, rng = jobs[0].setting, stream(seed, "X", trial)
+    setting, rng = queries[0].setting, stream(seed, "X", trial)
     Q, K, V = rng.standard_normal((3, setting["tokens"], setting["d"]))
     Q, K, causal = setting["scale"] * Q, setting["scale"] * K, setting["causal"]
     exact, draw = attention(Q, K, V, causal=causal), int(rng.integers(2**31))
     baseline = relative_error(attention(0 * Q, K, V, causal=causal), exact)
-    estimates = (linear_attention(Q, K, V, job.setting["features"], causal=causal, seed=draw) for job in jobs)
+    estimates = (
+        linear_attention(Q, K, V, query.setting["features"], causal=causal, seed=draw) for query in queries
+    )
     return [{"error": relative_error(estimate, exact), "baseline": baseline} for estimate in estimates]
 
 
-def _cost(jobs: Sequence[Job]) -> Cost:
-    return forecast(elements=sum(6 * job.setting["tokens"] * job.setting["features"] for job in jobs))
+def _cost(queries: Sequence[Query]) -> Cost:
+    return forecast(
+        elements=sum(6 * query.setting["tokens"] * query.setting["features"] for query in queries)
+    )
 
 
-ATTENTION = Experiment("attention", _attention, _cost, ("features",))
+ATTENTION = Experiment("attention", EachTrial(_attention), _cost, ("features",))
 
 MODEL = Model(
     settings=SETTINGS,

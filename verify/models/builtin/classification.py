@@ -13,7 +13,8 @@ from rfbounds.theory.isotropic import powers
 from rfbounds.theory.logistic import logistic_error
 from verify.models.builtin._costs import forecast
 from verify.models.model import Kind, Model, Resolved, measured_by, require
-from verify.running.cells import Cost, Experiment, Job, Setting, Values
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Values
 
 SETTINGS = {**dict.fromkeys(("n", "m", "d"), Kind.SIZE), "lam": Kind.NUMBER, "activation": Kind.CHOICE}
 TEST_ROWS = 2048
@@ -28,9 +29,9 @@ def _resolve(values: Mapping[str, Any]) -> Resolved:
     return Setting(values), {}
 
 
-def _errors(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+def _errors(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
     """The equivalent features keep the activation's linear part, and put noise of the same power for the rest."""
-    ((setting, names),) = jobs
+    ((setting, names),) = queries
     n, m, d = setting["n"], setting["m"], setting["d"]
     X = stream(seed, "X", trial).standard_normal((n + TEST_ROWS, d))
     Z, y = X @ stream(seed, "W", trial).standard_normal((m, d)).T / np.sqrt(d), np.sign(X[:, 0])
@@ -48,17 +49,17 @@ def _errors(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     return [{name: error(name) for name in names}]
 
 
-def _prediction(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+def _prediction(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
     """It takes the spectrum of one W, which differs from the next by an error of order 1/m."""
-    setting = jobs[0].setting
+    setting = queries[0].setting
     W = stream(seed, "W", trial).standard_normal((setting["m"], setting["d"]))
     ((_, linear, rest),) = powers(setting["activation"])
     x = np.maximum(np.linalg.eigvalsh(W @ W.T / setting["d"]), 0)
     return [{"error": logistic_error(x, linear=linear, rest=rest, **setting.only("n", "d", "lam"))}]
 
 
-def _cost(jobs: Sequence[Job]) -> Cost:
-    n, m, d = (jobs[0].setting[name] for name in ("n", "m", "d"))
+def _cost(queries: Sequence[Query]) -> Cost:
+    n, m, d = (queries[0].setting[name] for name in ("n", "m", "d"))
     rows = n + TEST_ROWS
     return forecast(
         flops=2 * rows * m * d + 100 * n * m * min(n, m),
@@ -72,7 +73,9 @@ MODEL = Model(
     resolve=_resolve,
     defaults={"activation": "tanh"},
     quantities={
-        **measured_by(Experiment("classification", _errors, _cost), "error", "equivalent_error"),
-        **measured_by(Experiment("logistic prediction", _prediction, _cost), "error", family="predicted"),
+        **measured_by(Experiment("classification", EachTrial(_errors), _cost), "error", "equivalent_error"),
+        **measured_by(
+            Experiment("logistic prediction", EachTrial(_prediction), _cost), "error", family="predicted"
+        ),
     },
 )

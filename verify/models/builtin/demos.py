@@ -14,7 +14,8 @@ from rfbounds.model import validation as check
 from rfbounds.model.streams import stream
 from verify.models.builtin._costs import forecast
 from verify.models.model import Kind, Model, Resolved, measured_by, require
-from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Value, Values
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Diverged, Value, Values
 
 SHAPES = {"mnist": (600, 784), "synthetic": (200, 50)}
 TRAINING = {"start": Kind.CHOICE, "gamma0": Kind.NUMBER, "zeta": Kind.NUMBER, "epochs": Kind.SIZE}
@@ -39,8 +40,8 @@ def _task(name: str, seed: int) -> Task:
     return digits_task(mnist()) if name == "mnist" else synthetic_task(stream(seed, "X", 0))
 
 
-def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    shared = jobs[0].setting
+def _run(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    shared = queries[0].setting
     demo = Demo(_task(shared["demo"], seed), shared["m"], stream(seed, "W", trial))
     if shared["demo"] == "mnist":
         theirs = demo.min_norm + stream(seed, "init", trial).standard_normal(demo.min_norm.shape)
@@ -56,12 +57,12 @@ def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
         except DivergenceError as blown:
             return Diverged("gamma0", float(blown.safe_gamma0))
 
-    return [{name: error(name, setting) for name in names} for setting, names in jobs]
+    return [{name: error(name, setting) for name in names} for setting, names in queries]
 
 
-def _cost(jobs: Sequence[Job]) -> Cost:
-    (n, d), p = SHAPES[jobs[0].setting["demo"]], 2 * jobs[0].setting["m"]
-    steps = sum(n * job.setting["epochs"] for job in jobs if "test_mse" in job.quantities)
+def _cost(queries: Sequence[Query]) -> Cost:
+    (n, d), p = SHAPES[queries[0].setting["demo"]], 2 * queries[0].setting["m"]
+    steps = sum(n * query.setting["epochs"] for query in queries if "test_mse" in query.quantities)
     return forecast(
         flops=2 * n * p * (d + n),
         elements=p * (d + 4 * n + steps / 8),
@@ -70,7 +71,7 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     )
 
 
-DEMOS = Experiment("demos", _run, _cost, tuple(TRAINING))
+DEMOS = Experiment("demos", EachTrial(_run), _cost, tuple(TRAINING))
 
 MODEL = Model(
     settings=SETTINGS,

@@ -12,15 +12,25 @@ from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.monte_carlo import levels_of
 from rfbounds.errors import InputError
 from rfbounds.model.streams import stream
-from verify.checks.path import Path
-from verify.checks.series import Derived, Series, largest, measure
 from verify.models.builtin import _assumptions
 from verify.models.builtin._costs import dense, forecast, population_rows
 from verify.models.builtin._moments import MOMENTS
 from verify.models.builtin._problems import FEATURE_SETTINGS, dimensions, problem_of, resolved
-from verify.models.model import Kind, Model, measured_by, only, require
-from verify.running.cells import Cost, Experiment, Job, Setting, Values
-from verify.verdicts.intervals import Array
+from verify.models.model import (
+    Combined,
+    Kind,
+    Model,
+    Output,
+    Points,
+    Quantity,
+    measured_by,
+    only,
+    output,
+    require,
+)
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Values
+from verify.verdicts.intervals import Array, largest
 
 LEVEL_DRAWS = 32
 OWN_SETTINGS = {"draws": Kind.SIZE, "eigenspace": Kind.SIZE, "rank": Kind.SIZE, "fixed_W": Kind.CHOICE}
@@ -45,13 +55,13 @@ def _eigenspaces(setting: Setting) -> int:
     return 2 * p // m
 
 
-def _ranked_level(rank: int, path: Path) -> Series:
-    levels = (measure(path, SPECTRUM, f"level{i + 1}") for i in range(_eigenspaces(path.settings[0])))
-    return Derived(path, partial(largest, rank=rank), tuple(levels))
+def _ranked_level(rank: int, points: Points) -> Combined:
+    levels = [output(SPECTRUM, f"level{i + 1}", points) for i in range(_eigenspaces(points[0].setting))]
+    return Combined(partial(largest, rank=rank), levels)
 
 
-def _psi1(name: str, path: Path) -> Series:
-    return Derived(path, _psi1_samples, (measure(path, COVARIANCE, name),))
+def _psi1(name: str, points: Points) -> Combined:
+    return Combined(_psi1_samples, [output(COVARIANCE, name, points)])
 
 
 def _psi1_samples(samples: Array) -> Array:
@@ -64,74 +74,76 @@ def _psi1_samples(samples: Array) -> Array:
     return count * whole - (count - 1) * without
 
 
-def _reference(name: str, path: Path) -> Series | None:
-    is_known = name in ("lambda1", "lambda2") and not any("sampler" in setting for setting in path.settings)
-    return measure(path, CLOSED_FORM, name) if is_known else None
+def _reference(name: str, points: Points) -> Output | None:
+    return None if any("sampler" in point.setting for point in points) else output(CLOSED_FORM, name, points)
 
 
-def _spectrum(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+def _spectrum(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
     """`level1` and `level2` lie along and across the ones vector of the first block, and so on."""
-    problem = problem_of(jobs[0].setting)
-    draws = jobs[0].setting.get("draws", LEVEL_DRAWS)
+    problem = problem_of(queries[0].setting)
+    draws = queries[0].setting.get("draws", LEVEL_DRAWS)
     features = concentration.pooled_features(problem, stream(seed, "levels", trial), draws)
     levels = levels_of(features, problem.m).ravel().tolist()
     off_diagonal = (levels[0] - levels[1]) / problem.m
     values = {f"level{i}": level for i, level in enumerate(levels, start=1)}
     values |= {"diagonal": levels[1] + off_diagonal, "off_diagonal": off_diagonal}
-    return [values | {"level": levels[job.setting.get("eigenspace", 1) - 1]} for job in jobs]
+    return [values | {"level": levels[query.setting.get("eigenspace", 1) - 1]} for query in queries]
 
 
-def _closed_form(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    spectrum = theory.expected_spectrum(problem_of(jobs[0].setting))
+def _closed_form(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    spectrum = theory.expected_spectrum(problem_of(queries[0].setting))
     eigenvalues = [value for value, count in spectrum for _ in range(min(count, 2))]
     return [{"lambda1": eigenvalues[0], "lambda2": eigenvalues[1]}]
 
 
-def _structure(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    gap, block_gap = concentration.structure_gaps(problem_of(jobs[0].setting), seed, trial)
+def _structure(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    gap, block_gap = concentration.structure_gaps(problem_of(queries[0].setting), seed, trial)
     return [{"gap": gap, "block_gap": block_gap}]
 
 
-def _covariance(jobs: Sequence[Job], seed: int, trial: int) -> list[dict[str, float]]:
-    return [concentration.covariance_norms(problem_of(jobs[0].setting), seed, trial)]
+def _covariance(queries: Sequence[Query], seed: int, trial: int) -> list[dict[str, float]]:
+    return [concentration.covariance_norms(problem_of(queries[0].setting), seed, trial)]
 
 
-def _eigenvalues(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    values = np.linalg.eigvalsh(Draw(problem_of(jobs[0].setting), seed, trial).Sigma)[::-1]
+def _eigenvalues(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    values = np.linalg.eigvalsh(Draw(problem_of(queries[0].setting), seed, trial).Sigma)[::-1]
     values = np.maximum(values, np.finfo(float).eps * values[0])
-    return [{"eigenvalue": float(values[job.setting["rank"] - 1])} for job in jobs]
+    return [{"eigenvalue": float(values[query.setting["rank"] - 1])} for query in queries]
 
 
-def _pooled_cost(jobs: Sequence[Job], draws: int) -> Cost:
-    draws = jobs[0].setting.get("draws", draws)
-    return dense(jobs[0].setting, draws * concentration.INPUTS_PER_DRAW, calls=15 * draws)
+def _pooled_cost(queries: Sequence[Query], draws: int) -> Cost:
+    draws = queries[0].setting.get("draws", draws)
+    return dense(queries[0].setting, draws * concentration.INPUTS_PER_DRAW, calls=15 * draws)
 
 
-def _sampled_cost(jobs: Sequence[Job]) -> Cost:
-    rows = 4096 + concentration.SAMPLES_PER_COLUMN * dimensions(jobs[0].setting)[3]
-    return dense(jobs[0].setting, max(rows, population_rows(jobs[0].setting)), eighs=1)
+def _sampled_cost(queries: Sequence[Query]) -> Cost:
+    rows = 4096 + concentration.SAMPLES_PER_COLUMN * dimensions(queries[0].setting)[3]
+    return dense(queries[0].setting, max(rows, population_rows(queries[0].setting)), eighs=1)
 
 
-SPECTRUM = Experiment("spectrum", _spectrum, partial(_pooled_cost, draws=LEVEL_DRAWS), free=("eigenspace",))
-STRUCTURE = Experiment("structure", _structure, partial(_pooled_cost, draws=256))
-COVARIANCE = Experiment("covariance", _covariance, _sampled_cost)
-EIGENVALUES = Experiment("eigenvalues", _eigenvalues, _sampled_cost, free=("rank",))
-CLOSED_FORM = Experiment("closed-form spectrum", _closed_form, lambda jobs: forecast(calls=1000), exact=True)
+SPECTRUM = Experiment(
+    "spectrum", EachTrial(_spectrum), partial(_pooled_cost, draws=LEVEL_DRAWS), free=("eigenspace",)
+)
+STRUCTURE = Experiment("structure", EachTrial(_structure), partial(_pooled_cost, draws=256))
+COVARIANCE = Experiment("covariance", EachTrial(_covariance), _sampled_cost)
+EIGENVALUES = Experiment("eigenvalues", EachTrial(_eigenvalues), _sampled_cost, free=("rank",))
+CLOSED_FORM = Experiment(
+    "closed-form spectrum", EachTrial(_closed_form), lambda queries: forecast(calls=1000), exact=True
+)
 
 MODEL = Model(
     settings=FEATURE_SETTINGS | OWN_SETTINGS,
     resolve=_resolve,
     quantities={
         **measured_by(COVARIANCE, *NORMS, "second_moment"),
-        **{f"psi1.{name}": partial(_psi1, name) for name in NORMS},
+        **{f"psi1.{name}": Quantity(partial(_psi1, name)) for name in NORMS},
         **measured_by(SPECTRUM, "level", "diagonal", "off_diagonal"),
-        "lambda1": partial(_ranked_level, 0),
-        "lambda2": partial(_ranked_level, 1),
+        "lambda1": Quantity(partial(_ranked_level, 0), partial(_reference, "lambda1")),
+        "lambda2": Quantity(partial(_ranked_level, 1), partial(_reference, "lambda2")),
         **measured_by(STRUCTURE, "gap", "block_gap"),
         **measured_by(EIGENVALUES, "eigenvalue", needs=["rank"]),
         **measured_by(MOMENTS, *CONSTANTS, *AS_PRINTED),
     },
     assumptions=_assumptions.ON_FEATURES,
-    reference=_reference,
     is_continuous=True,
 )

@@ -19,7 +19,8 @@ from verify.models.builtin._costs import dense, forecast
 from verify.models.builtin._predictions import PREDICTION
 from verify.models.builtin._problems import PROBLEM_SETTINGS, problem_of, resolved
 from verify.models.model import Kind, Model, measured_by, only, require
-from verify.running.cells import Cost, Experiment, Job, Setting, Values
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Values
 
 FIT_SETTINGS = {"lam": Kind.NUMBER, "step": Kind.NUMBER, "steps": Kind.SIZE}
 TERM_NAMES = {symbol_name(term): term for term in TERMS}  # W+X is W_X in a formula
@@ -70,9 +71,9 @@ def _resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
     return Setting(setting, **fit), derived
 
 
-def _errors(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+def _errors(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
     """Each quantity is E (fit - f)^2 on fresh inputs, for one way to fit the same samples."""
-    problem = problem_of(jobs[0].setting)
+    problem = problem_of(queries[0].setting)
     draw = Draw(problem, seed, trial)
     (Phi, truth), (Phi_test, truth_test) = (
         [
@@ -86,7 +87,7 @@ def _errors(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     def error(name: str, setting: Setting) -> float:
         return float(np.mean((Phi_test @ _FITS[name](Phi, Y, setting) - truth_test[:, None]) ** 2))
 
-    return [{name: error(name, setting) for name in quantities} for setting, quantities in jobs]
+    return [{name: error(name, setting) for name in quantities} for setting, quantities in queries]
 
 
 def _descend(Phi: Array, Y: Array, setting: Setting) -> Array:
@@ -104,26 +105,28 @@ _FITS = {
 }
 
 
-def _errors_cost(jobs: Sequence[Job]) -> Cost:
-    steps = sum(job.setting["steps"] for job in jobs if "descent" in job.quantities)
-    return dense(jobs[0].setting, jobs[0].setting["n"] + TEST_SAMPLES, calls=300 * len(jobs) + 40 * steps)
-
-
-def _sources(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    problem = problem_of(jobs[0].setting)
-    found = source_terms(
-        problem, {job: fit_for(problem, job.setting.get("lam")) for job in jobs}, seed, trial
+def _errors_cost(queries: Sequence[Query]) -> Cost:
+    steps = sum(query.setting["steps"] for query in queries if "descent" in query.quantities)
+    return dense(
+        queries[0].setting, queries[0].setting["n"] + TEST_SAMPLES, calls=300 * len(queries) + 40 * steps
     )
-    terms = ({name: found[job][term] for name, term in TERM_NAMES.items()} for job in jobs)
+
+
+def _sources(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    problem = problem_of(queries[0].setting)
+    found = source_terms(
+        problem, {query: fit_for(problem, query.setting.get("lam")) for query in queries}, seed, trial
+    )
+    terms = ({name: found[query][term] for name, term in TERM_NAMES.items()} for query in queries)
     return [{**values, "total": sum(values.values())} for values in terms]
 
 
-def _sources_cost(jobs: Sequence[Job]) -> Cost:
-    return dense(jobs[0].setting, 4 * jobs[0].setting["n"] + 2 * TEST_POINTS, calls=1000 * len(jobs))
+def _sources_cost(queries: Sequence[Query]) -> Cost:
+    return dense(queries[0].setting, 4 * queries[0].setting["n"] + 2 * TEST_POINTS, calls=1000 * len(queries))
 
 
-def _formulas(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    return [{name: _formula(name, setting) for name in quantities} for setting, quantities in jobs]
+def _formulas(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    return [{name: _formula(name, setting) for name in quantities} for setting, quantities in queries]
 
 
 def _formula(name: str, setting: Setting) -> float:
@@ -139,9 +142,9 @@ def _formula(name: str, setting: Setting) -> float:
     return risk.total if name == "total" else risk.sources[TERM_NAMES[name]]
 
 
-FITS = Experiment("fit", _errors, _errors_cost, tuple(FIT_SETTINGS))
-SOURCES = Experiment("sources", _sources, _sources_cost, ("lam",))
-FORMULA = Experiment("closed form", _formulas, lambda jobs: forecast(calls=1000), exact=True)
+FITS = Experiment("fit", EachTrial(_errors), _errors_cost, tuple(FIT_SETTINGS))
+SOURCES = Experiment("sources", EachTrial(_sources), _sources_cost, ("lam",))
+FORMULA = Experiment("closed form", EachTrial(_formulas), lambda queries: forecast(calls=1000), exact=True)
 
 MODEL = Model(
     settings=PROBLEM_SETTINGS | FIT_SETTINGS | {"weights": Kind.VECTOR},

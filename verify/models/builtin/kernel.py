@@ -12,11 +12,10 @@ from rfbounds.kernels.sampling import UNBIASED
 from rfbounds.model.samplers import orthogonal
 from rfbounds.model.streams import stream
 from rfbounds.model.validation import Array, one_of, whole
-from verify.checks.assumption import Assumption, given
-from verify.checks.path import Path
 from verify.models.builtin._costs import forecast
-from verify.models.model import Kind, Model, measured_by, only, require
-from verify.running.cells import Cost, Experiment, Job, Setting, Values
+from verify.models.model import Assumption, Kind, Model, Points, given, measured_by, only, require
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Values
 
 SETTINGS = {
     **dict.fromkeys(("kernel", "sampler"), Kind.CHOICE),
@@ -36,14 +35,14 @@ def _resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
     return only(values, SETTINGS), {}
 
 
-def _unbiased(path: Path) -> list[Assumption]:
-    sampler = path.settings[0]["sampler"]
+def _unbiased(points: Points) -> list[Assumption]:
+    sampler = points[0].setting["sampler"]
     return [given("each frequency follows the kernel's law", sampler in UNBIASED, f"sampler {sampler}")]
 
 
-def _pair(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+def _pair(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
     """One feature map, on pairs of points of one length at several angles."""
-    setting, angles = jobs[0].setting, np.array([job.setting["angle"] for job in jobs])
+    setting, angles = queries[0].setting, np.array([query.setting["angle"] for query in queries])
     kernel, columns = Kernel(setting["kernel"]), setting["columns"]
     length = SHORT if kernel.name in NOISY else LONG
     X = np.pad(
@@ -52,7 +51,7 @@ def _pair(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     )
     seen = length * stream(seed, "X", trial).standard_normal((8, setting["d"]))
     Z = feature_map(kernel, seen, columns, setting["sampler"], stream(seed, "W", trial))(X)
-    terms = (Z[0] * Z[1:]).reshape(len(jobs), FAMILIES[kernel.name].blocks, -1).sum(axis=1)
+    terms = (Z[0] * Z[1:]).reshape(len(queries), FAMILIES[kernel.name].blocks, -1).sum(axis=1)
     found = {
         "mean_gap": terms.sum(axis=1) / kernel.exact(X[:1], X[1:])[0] - 1,
         "variance_gap": terms.shape[1]
@@ -60,20 +59,20 @@ def _pair(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
         / kernel.variance(X[:1], X[1:], columns=columns)[0]
         - 1,
     }
-    return [{name: float(found[name][i]) for name in job.quantities} for i, job in enumerate(jobs)]
+    return [{name: float(found[name][i]) for name in query.quantities} for i, query in enumerate(queries)]
 
 
-def _matrix(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    setting, d = jobs[0].setting, jobs[0].setting["d"]
+def _matrix(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    setting, d = queries[0].setting, queries[0].setting["d"]
     kernel = Kernel(setting["kernel"], bandwidth=setting["bandwidth"])
     X = stream(seed, "X", trial).standard_normal((POINTS, d))
     Z = feature_map(kernel, X, setting["columns"], setting["sampler"], stream(seed, "W", trial))(X)
     return [{"error": relative_error(Z @ Z.T, kernel.exact(X))}]
 
 
-def _orthogonal(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+def _orthogonal(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
     """The squared error of many independent blocks of d rows, with each axis as an offset."""
-    d, kernel = jobs[0].setting["d"], Kernel()
+    d, kernel = queries[0].setting["d"], Kernel()
     W = orthogonal(stream(seed, "W", trial), BLOCKS * d, d).reshape(BLOCKS, d, d)
 
     def values(distance: float) -> Values:
@@ -84,24 +83,26 @@ def _orthogonal(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
         measured = np.mean((np.cos(distance * W).mean(axis=1) - kernel.exact(*pair).item()) ** 2)
         return {"variance_ratio": float(measured / plain), "variance_formula": ours / plain}
 
-    return [values(job.setting["distance"]) for job in jobs]
+    return [values(query.setting["distance"]) for query in queries]
 
 
 def relative_error(estimate: Array, exact: Array) -> float:
     return float(np.linalg.norm(estimate - exact) / np.linalg.norm(exact))
 
 
-def _cost_of_columns(jobs: Sequence[Job], rows: int) -> Cost:
-    elements = jobs[0].setting["columns"] * (rows + jobs[0].setting["d"])
+def _cost_of_columns(queries: Sequence[Query], rows: int) -> Cost:
+    elements = queries[0].setting["columns"] * (rows + queries[0].setting["d"])
     return forecast(elements=elements, calls=300, floats=20 * elements)
 
 
-PAIR = Experiment("kernel pair", _pair, lambda jobs: _cost_of_columns(jobs, 8), ("angle",), joint=True)
-MATRIX = Experiment("kernel matrix", _matrix, lambda jobs: _cost_of_columns(jobs, POINTS))
+PAIR = Experiment(
+    "kernel pair", EachTrial(_pair), lambda queries: _cost_of_columns(queries, 8), ("angle",), joint=True
+)
+MATRIX = Experiment("kernel matrix", EachTrial(_matrix), lambda queries: _cost_of_columns(queries, POINTS))
 ORTHOGONAL = Experiment(
     "orthogonal variance",
-    _orthogonal,
-    lambda jobs: forecast(elements=8 * BLOCKS * jobs[0].setting["d"] ** 2),
+    EachTrial(_orthogonal),
+    lambda queries: forecast(elements=8 * BLOCKS * queries[0].setting["d"] ** 2),
     ("distance",),
 )
 

@@ -1,6 +1,7 @@
 """Linear regression or classification with a given spectrum, by SGD, gradient descent, ridge or the min-norm fit."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -14,12 +15,11 @@ from rfbounds.empirics.sgd import SGD, DivergenceError
 from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from rfbounds.model.validation import Array
-from verify.checks.path import Path
-from verify.checks.series import Series, measure
 from verify.formulas.formula import Formula
 from verify.models.builtin._costs import forecast
-from verify.models.model import Kind, Model, Quantity, Resolved, require
-from verify.running.cells import Cost, Diverged, Experiment, Job, Setting, Values
+from verify.models.model import Kind, Model, Output, Points, Quantity, Resolved, output, require
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Diverged, Values
 
 SETTINGS = {
     **dict.fromkeys(("n", "d", "m", "steps", "batch", "skip"), Kind.SIZE),
@@ -144,8 +144,8 @@ def _batches(chunks: Iterator[tuple[Array, Array]], size: int) -> Iterator[tuple
     return ((Phi[i : i + size], Y[i : i + size]) for Phi, Y in chunks for i in range(0, len(Phi), size))
 
 
-def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
-    ((setting, names),) = jobs
+def _run(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    ((setting, names),) = queries
     vectors: dict[str, Any] = {name: np.array(setting[name], float) for name in ("spectrum", "target")}
     model = LinearModel(
         **vectors, **setting.only("tau", "data", "features", "m"), is_logistic=setting["loss"] == "logistic"
@@ -167,8 +167,8 @@ def _run(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
     return [{**beyond, "risk": risk, "approximation": approximation, "variance": variance}]
 
 
-def _cost(jobs: Sequence[Job]) -> Cost:
-    setting = jobs[0].setting
+def _cost(queries: Sequence[Query]) -> Cost:
+    setting = queries[0].setting
     n, d, learner = setting["n"], setting["d"], setting["learner"]
     p, is_logistic = setting.get("m", d), setting["loss"] == "logistic"
     drawn = (
@@ -186,20 +186,22 @@ def _cost(jobs: Sequence[Job]) -> Cost:
     )
 
 
-LINEAR = Experiment("linear", _run, _cost)
+LINEAR = Experiment("linear", EachTrial(_run), _cost)
+
+
+def _source(name: str, points: Points) -> Output:
+    setting = points[0].setting
+    known = ("risk", "excess", "untrained") if setting["features"] == "all" else ("risk", "untrained")
+    if setting["loss"] == "logistic" and name not in known:
+        raise InputError(
+            f"{name} is not defined here; on these features the logistic loss has {', '.join(known)}"
+        )
+    return output(LINEAR, name, points)
 
 
 def _quantity(name: str) -> Quantity:
-    def series(path: Path) -> Series:
-        setting = path.settings[0]
-        known = ("risk", "excess", "untrained") if setting["features"] == "all" else ("risk", "untrained")
-        if setting["loss"] == "logistic" and name not in known:
-            raise InputError(
-                f"{name} is not defined here; on these features the logistic loss has {', '.join(known)}"
-            )
-        return measure(path, LINEAR, name)
-
-    return series
+    untrained = "untrained" if name in ("excess", "bias") else ""
+    return Quantity(partial(_source, name), untrained=untrained, starts_at_zero=name == "variance")
 
 
 MODEL = Model(
@@ -207,8 +209,6 @@ MODEL = Model(
     resolve=_resolve,
     defaults=DEFAULTS,
     quantities={name: _quantity(name) for name in QUANTITIES},
-    untrained=dict.fromkeys(("excess", "bias"), "untrained"),
-    start_at_zero=("variance",),
     single_run={"single_run": True},
     is_continuous=True,
 )

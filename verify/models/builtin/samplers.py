@@ -23,7 +23,8 @@ from verify.models.builtin._problems import (
 )
 from verify.models.builtin.kernel import relative_error
 from verify.models.model import Kind, Model, measured_by, only, require
-from verify.running.cells import Cost, Experiment, Job, Setting, Values
+from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Values
 
 SETTINGS = {"n": Kind.SIZE, "data": Kind.CHOICE, "sampler": Kind.CHOICE, "columns": Kind.SIZE}
 RIDGE, COMPARED_ROWS = 1e-4, 400
@@ -37,9 +38,9 @@ def _resolve(values: Mapping[str, Any]) -> tuple[Setting, dict[str, Any]]:
     return Setting(held_out(data, values), **only(values, ["sampler", "columns"])), {}
 
 
-def _samplers(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
+def _samplers(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
     """The Gaussian kernel with bandwidth sqrt(d), on one split of a data set."""
-    shared, n = jobs[0].setting, jobs[0].setting["n"]
+    shared, n = queries[0].setting, queries[0].setting["n"]
     X, y = split_rows(
         problem_of({"m": 1, **shared.only("n", "data")}), seed, trial, **shared.only(*PREPROCESSING)
     )
@@ -53,27 +54,27 @@ def _samplers(jobs: Sequence[Job], seed: int, trial: int) -> list[Values]:
         Z = feature_map(kernel, X[:n], setting["columns"], setting["sampler"], stream(seed, "W", trial))(X)
         return Z, time.perf_counter() - started
 
-    def values(job: Job) -> Values:
-        Z, seconds = measure(job.setting)
-        if "seconds" in job.quantities:  # the first call may have paid for an import
-            seconds = min(seconds, measure(job.setting)[1])
+    def values(query: Query) -> Values:
+        Z, seconds = measure(query.setting)
+        if "seconds" in query.quantities:  # the first call may have paid for an import
+            seconds = min(seconds, measure(query.setting)[1])
         found = {
             "kernel_error": relative_error(Z[compared] @ Z[compared].T, truth),
             "ridge_mse": float(np.mean((Z[n:] @ ridge_theta(Z[:n], y[:n, None], RIDGE) - y[n:, None]) ** 2)),
             "exact_mse": float(exact_mse),
             "seconds": seconds,
         }
-        return {name: found[name] for name in job.quantities}
+        return {name: found[name] for name in query.quantities}
 
-    return list(map(values, jobs))
-
-
-def _samplers_cost(jobs: Sequence[Job]) -> Cost:
-    columns = sum(job.setting["columns"] for job in jobs)
-    return dense(Setting(jobs[0].setting, m=columns), held_out_rows(jobs[0].setting))
+    return list(map(values, queries))
 
 
-SAMPLERS = Experiment("samplers", _samplers, _samplers_cost, ("sampler", "columns"))
+def _samplers_cost(queries: Sequence[Query]) -> Cost:
+    columns = sum(query.setting["columns"] for query in queries)
+    return dense(Setting(queries[0].setting, m=columns), held_out_rows(queries[0].setting))
+
+
+SAMPLERS = Experiment("samplers", EachTrial(_samplers), _samplers_cost, ("sampler", "columns"))
 
 MODEL = Model(
     settings=SETTINGS,

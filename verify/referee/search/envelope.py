@@ -1,4 +1,4 @@
-"""The envelope: in each of a few nested boxes, the spot where the bound is weakest."""
+"""The envelope: in each of a few nested boxes, the point where the bound is weakest."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,42 +8,45 @@ from typing import NamedTuple
 import numpy as np
 
 from rfbounds.model.streams import stream
-from verify.checks.search import Axis, Spot
-from verify.referee.search.terrain import Terrain
-from verify.running.measurements import Measurements
+from verify.claims.domains import Axis, Index
+from verify.referee.loop import Strategy
+from verify.referee.search.objective import Objective
+from verify.running.samples import Samples
 
 BOXES = 5
 LEAST_REACH, MOST_REACH, FURTHEST = 5, 12, 24  # in doublings; the last for a region that begins far out
-CORNER_SPOTS = 120  # a whole round is taken to cost as much as so many spots at the far corner
-RANDOM_SPOTS, TRIES, MOST_CORNERS = 6, 200, 16
+CORNER_POINTS = 120  # a whole round is taken to cost as much as so many points at the far corner
+RANDOM_POINTS, TRIES, MOST_CORNERS = 6, 200, 16
 BLOCKED_RISE = 0.3  # in the log of the ratio, over the last three steps
 GAIN = 0.03  # in the log of the ratio; a climb takes no step for less
 
 
 class Envelope(NamedTuple):
-    """The worst spot of each box from the innermost on, and by what factor each box reaches further than that."""
+    """The worst point of each box from the innermost on, and by what factor each box reaches further than that."""
 
-    worst: list[Spot]
+    worst: list[Index]
     scales: list[float]
-    reach: Spot
+    reach: Index
 
 
-def first_reach(terrain: Terrain) -> Spot:
+def first_reach(objective: Objective) -> Index:
     """Let each open variable go one doubling further in turn, for as long as the budget pays for it."""
-    axes = terrain.search.axes
+    axes = objective.region.axes
     reach = tuple(len(axis.levels) - 1 if axis.levels else LEAST_REACH for axis in axes)
     growing = [i for i, axis in enumerate(axes) if not axis.levels]
     while growing:
         for i in list(growing):
             further = moved(reach, {i: 1})
-            before, after = (terrain.price(corner, Measurements()) for corner in (reach, further))
-            is_paid = after <= before < math.inf or CORNER_SPOTS * after <= terrain.purse.left
+            before, after = (objective.price(corner, Samples()) for corner in (reach, further))
+            is_paid = after <= before < math.inf or CORNER_POINTS * after <= objective.budget.left
             if is_paid and further[i] <= MOST_REACH:
                 reach = further
             else:
                 growing.remove(i)
     while (
-        terrain.can_draw and max(reach) < FURTHEST and not _inside(terrain, find_boxes(axes, reach)[0][0], 1)
+        objective.can_draw
+        and max(reach) < FURTHEST
+        and not _inside(objective, find_boxes(axes, reach)[0][0], 1)
     ):
         if widened(axes, reach) == reach:
             break
@@ -51,58 +54,59 @@ def first_reach(terrain: Terrain) -> Spot:
     return reach
 
 
-def widened(axes: Sequence[Axis], reach: Spot) -> Spot:
+def widened(axes: Sequence[Axis], reach: Index) -> Index:
     return moved(reach, {i: 1 for i, axis in enumerate(axes) if not axis.levels})
 
 
-def moved(spot: Spot, steps: dict[int, int]) -> Spot:
-    return tuple(position + steps.get(i, 0) for i, position in enumerate(spot))
+def moved(point: Index, steps: dict[int, int]) -> Index:
+    return tuple(position + steps.get(i, 0) for i, position in enumerate(point))
 
 
-def find_envelope(terrain: Terrain, reach: Spot) -> Envelope:
-    """Boxes with no spot that can be measured are left out."""
-    boxes, scales = find_boxes(terrain.search.axes, reach)
-    terrain.scores(terrain.search.spots)
-    for box in boxes if terrain.can_draw else ():
-        terrain.scores(_inside(terrain, box, RANDOM_SPOTS))
-        known = ranked(terrain, box)
-        # The worst of the last box may sit on a hill of its own, so the best new spot is climbed too.
-        at_edge = [spot for spot in known if any(spot[i] == box[i] for i in terrain.search.open)]
+def find_envelope(objective: Objective, reach: Index) -> Strategy[Envelope]:
+    """Climb to the worst point of each box. One with no point that can be measured is left out."""
+    boxes, scales = find_boxes(objective.region.axes, reach)
+    yield from objective.scores(objective.region.rows)
+    for box in boxes if objective.can_draw else ():
+        yield from objective.scores(_inside(objective, box, RANDOM_POINTS))
+        known = ranked(objective, box)
+        # The worst of the last box may sit on a hill of its own, so the best new point is climbed too.
+        at_edge = [point for point in known if any(point[i] == box[i] for i in objective.region.open)]
         for start in dict.fromkeys([*known[:1], *at_edge[:2]]):
-            _climb(terrain, start, box)
+            yield from _climb(objective, start, box)
     found = [
-        (known[0], scale) for box, scale in zip(boxes, scales, strict=True) if (known := ranked(terrain, box))
+        (known[0], scale)
+        for box, scale in zip(boxes, scales, strict=True)
+        if (known := ranked(objective, box))
     ]
-    return Envelope([spot for spot, _ in found], [scale for _, scale in found], reach)
+    return Envelope([point for point, _ in found], [scale for _, scale in found], reach)
 
 
-def blocked_axes(terrain: Terrain, envelope: Envelope) -> list[int]:
-    """Those along which the ratio rises until it can no longer be measured. The envelope is then flat for no reason."""
-    worst, axes = envelope.worst[-1], terrain.search.open
-
-    def is_blocked(i: int) -> bool:
-        if worst[i] == envelope.reach[i] or not terrain.is_missing(moved(worst, {i: 1})):
-            return False
+def blocked_axes(objective: Objective, envelope: Envelope) -> Strategy[list[int]]:
+    """Return the axes along which the ratio rises until it can no longer be measured."""
+    worst, axes, blocked = envelope.worst[-1], objective.region.open, []
+    for i in axes:
+        if worst[i] == envelope.reach[i] or not (yield from objective.is_missing(moved(worst, {i: 1}))):
+            continue
         ways_on = [moved(worst, {i: 1, j: size}) for j in axes if j != i for size in (1, 2)]
-        if max(terrain.scores([*ways_on, moved(worst, dict.fromkeys(axes, 1))])) > -math.inf:
-            return False
-        before = terrain.score(moved(worst, {i: -min(3, worst[i])}))
-        return worst[i] < 2 or terrain.score(worst) - before > BLOCKED_RISE
-
-    return list(filter(is_blocked, axes))
-
-
-def ranked(terrain: Terrain, box: Spot) -> list[Spot]:
-    """The measured spots in a box, the worst first."""
-    within = (spot for spot in terrain.readings if is_within(spot, box))
-    return sorted(within, key=lambda spot: (-round(terrain.readings[spot].score, 9), sum(spot), spot))
+        if max((yield from objective.scores([*ways_on, moved(worst, dict.fromkeys(axes, 1))]))) > -math.inf:
+            continue
+        (before,) = yield from objective.scores([moved(worst, {i: -min(3, worst[i])})])
+        if worst[i] < 2 or objective.score(worst) - before > BLOCKED_RISE:
+            blocked.append(i)
+    return blocked
 
 
-def is_within(spot: Spot, box: Spot) -> bool:
-    return all(0 <= position <= end for position, end in zip(spot, box, strict=True))
+def ranked(objective: Objective, box: Index) -> list[Index]:
+    """The measured points in a box, the worst first."""
+    within = (point for point in objective.known if is_within(point, box))
+    return sorted(within, key=lambda point: (-round(objective.score(point), 9), sum(point), point))
 
 
-def find_boxes(axes: Sequence[Axis], reach: Spot) -> tuple[list[Spot], list[float]]:
+def is_within(point: Index, box: Index) -> bool:
+    return all(0 <= position <= end for position, end in zip(point, box, strict=True))
+
+
+def find_boxes(axes: Sequence[Axis], reach: Index) -> tuple[list[Index], list[float]]:
     """Each is one doubling shorter than the next, or in a table as near to that as its values allow."""
     distances = {
         i: [axis.distance(k) for k in range(reach[i] + 1)] for i, axis in enumerate(axes) if axis.sign
@@ -124,10 +128,10 @@ def find_boxes(axes: Sequence[Axis], reach: Spot) -> tuple[list[Spot], list[floa
     return boxes, [round(math.exp(k * step), 9) for k in range(count)]
 
 
-def _inside(terrain: Terrain, box: Spot, count: int) -> list[Spot]:
-    """The corners and the diagonal's end, and so many random spots, as far as they lie in the region."""
+def _inside(objective: Objective, box: Index, count: int) -> list[Index]:
+    """The corners and the diagonal's end, and so many random points, as far as they lie in the region."""
     rng = np.random.default_rng(
-        [*stream(terrain.runner.seed, "search", terrain.stream).integers(2**32, size=2), *box]
+        [*stream(objective.seed, "search", objective.stream).integers(2**32, size=2), *box]
     )
     corners = list(product(*((0, end) for end in box)))
     if len(corners) > MOST_CORNERS:
@@ -137,19 +141,19 @@ def _inside(terrain: Terrain, box: Spot, count: int) -> list[Spot]:
             *(corners[i] for i in rng.choice(len(corners), MOST_CORNERS, False)),
         ]
     diagonal = tuple(min(min(box), end) for end in box)
-    found = list(filter(terrain.is_inside, [*corners, diagonal]))
+    found = list(filter(objective.is_inside, [*corners, diagonal]))
     tried = map(tuple, rng.integers(np.add(box, 1), size=(TRIES, len(box))).tolist())
-    return found + [spot for _, spot in zip(range(count), filter(terrain.is_inside, tried), strict=False)]
+    return found + [point for _, point in zip(range(count), filter(objective.is_inside, tried), strict=False)]
 
 
-def _climb(terrain: Terrain, spot: Spot, box: Spot) -> None:
+def _climb(objective: Objective, point: Index, box: Index) -> Strategy[None]:
     """Take the best step of the simplest kind that gains anything, until none does."""
     while True:
-        for steps in _kinds_of_step(len(spot), terrain.search.open):
-            near = [each for step in steps if is_within(each := moved(spot, step), box)]
-            scores = terrain.scores(near)
-            if near and max(scores) > terrain.score(spot) + GAIN:
-                spot = near[int(np.argmax(scores))]
+        for steps in _kinds_of_step(len(point), objective.region.open):
+            near = [each for step in steps if is_within(each := moved(point, step), box)]
+            scores = yield from objective.scores(near)
+            if near and max(scores) > objective.score(point) + GAIN:
+                point = near[int(np.argmax(scores))]
                 break
         else:
             return

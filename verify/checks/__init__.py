@@ -1,1 +1,0 @@
-"""Checks: what to measure, which rule judges it, and how it is drawn."""

@@ -1,0 +1,145 @@
+"""A claim: frozen data that says what is measured, where, and what is stated of it."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from verify.claims.domains import Domain, Scatter
+from verify.claims.places import Place, at
+from verify.claims.settings import Settings
+from verify.formulas.formula import Formula
+from verify.models.model import Model
+from verify.verdicts.result import Reason, Side
+from verify.verdicts.sequential import Sampling
+
+RATES = ("rate", "lower_rate", "exact_rate")
+INEQUALITIES = ("at_most", "at_least")
+SIDES = {
+    "rate": (Side.UPPER,),
+    "lower_rate": (Side.LOWER,),
+    "exact_rate": (Side.UPPER, Side.LOWER),
+    "at_most": (Side.UPPER,),
+    "at_least": (Side.LOWER,),
+}
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A rate or an inequality, by its `key` in a study file.
+
+    function: from Python, gives the bound in place of the formula, which then only names it.
+    probability: how often a single run must meet it; None for a bound on the mean. It is 1/2 `of_median`.
+    predict_to: how far in n the reference curve goes, if not as far as the model's.
+    """
+
+    key: str
+    formula: Formula
+    function: Callable[..., float] | None = None
+    probability: Formula | None = None
+    of_median: bool = False
+    predict_to: int | None = None
+
+    @property
+    def is_rate(self) -> bool:
+        return self.key in RATES
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return SIDES[self.key]
+
+
+@dataclass(frozen=True)
+class Equality:
+    """The quantity equals the `other` within a relative allowance; an absolute one if the other is 0 throughout."""
+
+    other: Formula
+    allowance: float
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`name` is increasing, decreasing, unimodal, or peak: highest `at` one x. It is judged within a `window`.
+
+    A departure from it by no more than the share `allowance` does not count.
+    """
+
+    name: str
+    statistic: str = "mean"
+    at: Formula | None = None
+    window: tuple[float, float] = (-np.inf, np.inf)
+    allowance: float = 0.0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The quantity is under its `rival` on the same draws: another formula, or itself under other settings."""
+
+    rival: Formula | Settings
+    statistic: str = "mean"
+
+
+@dataclass(frozen=True)
+class Count:
+    """The points have exactly so many `distinct` means."""
+
+    distinct: int
+    allowance: float
+
+
+Statement = Bound | Equality | Shape | Comparison | Count
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Measurement:
+    """A model's quantity over a domain.
+
+    variants: other settings, among which it is the largest at each point.
+    known: numbers that stand for some of the model's quantities, as its pooled constants do in a search.
+    places: where a study file gave each key, for messages.
+    """
+
+    settings: Settings
+    quantity: Formula
+    domain: Domain
+    sampling: Sampling
+    variants: tuple[Settings, ...] = ()
+    known: Mapping[str, float] = field(default_factory=dict)
+    places: Mapping[str, Place] = field(default_factory=dict)
+
+    @property
+    def model(self) -> Model:
+        return self.settings.model
+
+    def at(self, key: str) -> AbstractContextManager[None]:
+        """Blame this key for any bad input."""
+        return at(*self.places.get(key, ()))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Claim(Measurement):
+    """A statement about a measurement, on one case.
+
+    when: its own condition. assumptions: the names of the model's, assessed on its domain unless `assumed_on` another.
+    exact: the values carry no noise.
+    premise: must hold before it can be decided.
+    doubt: why it cannot hold, however its measurements look. remarks: what a reader must be told in any case.
+    of_ratio: what is judged is that the ratio to the bound does not grow, as a search asks of its worst points.
+    """
+
+    statement: Statement
+    when: Formula | None = None
+    assumptions: tuple[str, ...] = ()
+    assumed_on: Scatter | None = None
+    exact: bool = False
+    premise: "Claim | None" = None
+    doubt: Reason | None = None
+    remarks: tuple[Reason, ...] = ()
+    of_ratio: bool = False
+
+    @property
+    def bound(self) -> Bound:
+        """The statement, where it is known to be a bound."""
+        assert isinstance(self.statement, Bound)
+        return self.statement

@@ -1,0 +1,105 @@
+"""The strategy for a claim at fixed points: judge it, look again while that may help, and confirm a violation."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
+
+from rfbounds.errors import InputError
+from verify.claims.check import Check, check_of
+from verify.claims.claim import Claim
+from verify.claims.domains import Scatter, Sweep
+from verify.referee.budget import Proposal, Terms
+from verify.referee.judge import examine, judge, remarks_on
+from verify.referee.loop import Strategy
+from verify.results.verdict import Verdict
+from verify.running.samples import Samples
+from verify.verdicts.intervals import Array
+from verify.verdicts.result import Result, because
+from verify.verdicts.sequential import MANY, SampleSize, SequentialTest
+
+LUCK = 0.25  # of an interval's reach, which is about one standard error
+UNJUDGED = (Verdict.OUT_OF_SCOPE, Verdict.DIVERGED)
+
+
+class RatioGrid(NamedTuple):
+    """A search's worst ratio at each pair of values of two variables: `ratios[j, i]` at `x[i]` and `y[j]`."""
+
+    names: tuple[str, str]
+    x: list[float]
+    y: list[float]
+    ratios: Array
+    marked: list[tuple[int, int]]
+
+
+@dataclass(frozen=True, eq=False)
+class Conclusion:
+    """What any strategy ends with: the result, and the check that shows it.
+
+    confirmed: whether a violation showed again on fresh draws.
+    test: for a claim at fixed points, its looks. The last two are a search's.
+    """
+
+    check: Check
+    result: Result
+    confirmed: bool | None = None
+    test: SequentialTest | None = None
+    grid: RatioGrid | None = None
+    counterexample: Sweep | None = None
+
+
+class Charge(NamedTuple):
+    """How a search pays for a test, all of which is charged. See `Proposal`."""
+
+    doublings: float
+    cap: float
+
+
+def sequential_test(
+    claim: Claim, samples: Samples, first: SampleSize | None = None, charge: Charge | None = None
+) -> Strategy[Conclusion]:
+    assert isinstance(claim.domain, Sweep | Scatter)
+    is_open = isinstance(claim.domain, Sweep) and claim.domain.is_open
+    test = SequentialTest(claim.sampling, first or SampleSize(claim.sampling.trials), is_open)
+    check_at = cache(partial(check_of, claim))
+    options = [test.size]
+    while options:
+        proposals = [_proposal(check_at(size), test, charge) for size in options]
+        if not (granted := (yield proposals)):
+            break
+        size = next(size for size, each in zip(options, proposals, strict=True) if each is granted)
+        result = (examine if test.is_confirmation(size) else judge)(check_at(size), samples)
+        has_failed = "error" in result.details or result.verdict in UNJUDGED
+        if has_failed and size.extensions > test.size.extensions:
+            test.end = result  # the newest point could not be judged, so the sweep ends before it
+        else:
+            test.record(size, result)
+        options = []
+        for size in test.options():
+            with suppress(InputError):  # a study's ties and bounds need not make sense beyond its sweep
+                check_at(size)
+                options.append(size)
+    check, result = check_at(test.size), test.result
+    if test.end:
+        result = result.adding(because("longer_sweep", reasons=test.end.reasons))
+    return Conclusion(check, result.adding(*remarks_on(check, samples)), test.confirmed, test)
+
+
+def _proposal(check: Check, test: SequentialTest, charge: Charge | None) -> Proposal:
+    """Say what a look is worth. The first belongs to the study, and so does the confirmation of its violation."""
+    size = check.design.size
+    doublings, cap = charge or (size.extensions, math.inf)
+    if test.is_confirmation(size):
+        return Proposal(
+            check.rule_requests, Terms.REQUIRED if charge or test.looks > 1 else Terms.FREE, doublings
+        )
+    if not test.looks:
+        return Proposal(check.requests, Terms.REQUIRED if charge else Terms.FREE, doublings)
+    if size.trials == test.size.trials:
+        return Proposal(check.requests, Terms.OPTIONAL, doublings, cap=cap)
+    factor = test.result.shortfall.trials or math.inf
+    with_luck = 1 / (factor**-0.5 + LUCK) ** 2 if math.isfinite(factor) else 1
+    return Proposal(
+        check.requests, Terms.OPTIONAL, doublings, max(1, min(factor, MANY) - 1), with_luck - 1, cap
+    )

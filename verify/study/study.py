@@ -1,0 +1,119 @@
+"""A compiled study, and its run: from claims to conclusions, and from those and the layout to stored results."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rfbounds.errors import InputError
+from rfbounds.model.validation import suggestion
+from verify.claims.check import check_of
+from verify.claims.claim import Claim
+from verify.claims.domains import Region
+from verify.claims.series import requests_of
+from verify.referee.advice import advice_on
+from verify.referee.budget import Budget
+from verify.referee.sequential import Conclusion
+from verify.referee.strategies import decide
+from verify.report.layout import ClaimLayout
+from verify.report.plots import figure_of
+from verify.report.recording import Command, check_record, claim_record
+from verify.results.formats import versions
+from verify.results.records import FORMAT, GENERATOR, Description, StudyRecord
+from verify.running.cells import Request
+from verify.running.sampler import Sampler
+from verify.running.samples import Samples
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """Claims that are run and reported together, each under its place in the `layout`.
+
+    budget: the seconds of forecast work that further looks may take, of which searches get `for_searches`.
+    warnings: printed before the run.
+    description: what the results record of how the study was defined.
+    recorded: the samples of a model that cannot draw. Such a study has no seed.
+    inputs: the files that it was read from, which no output may replace.
+    """
+
+    title: str
+    layout: tuple[ClaimLayout, ...]
+    note: str = ""
+    seed: int = 0
+    budget: float = 0.0
+    for_searches: float = 0.0
+    warnings: tuple[str, ...] = ()
+    description: Mapping[str, Any] = field(default_factory=dict)
+    recorded: Samples | None = None
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [case.claim for each in self.layout for case in each.cases]
+
+    @property
+    def searches(self) -> list[Claim]:
+        return [claim for claim in self.claims if isinstance(claim.domain, Region)]
+
+    def first_requests(self) -> list[Request]:
+        """Return what is sampled in any case. A search chooses its own points."""
+        checks = (check_of(claim) for claim in self.claims if not isinstance(claim.domain, Region))
+        return [*(request for check in checks for request in check.requests), *self.shown_requests()]
+
+    def shown_requests(self) -> list[Request]:
+        return requests_of(series for each in self.layout for series in each.series())
+
+    def selected(self, wanted: Sequence[str]) -> "Study":
+        """Keep the claims whose id is, or else begins with, one of the wanted names."""
+        ids = [each.id for each in self.layout]
+        chosen: set[str] = set()
+        for name in wanted:
+            matches = (
+                [name] if name in ids else [id_ for id_ in ids if id_.startswith(name.removesuffix("*"))]
+            )
+            if not matches:
+                hint = suggestion(name, [*ids, *(id_.split(".")[0] for id_ in ids)])
+                raise InputError(f"unknown claim {name!r}{hint}; --list shows the claims")
+            chosen.update(matches)
+        return replace(self, layout=tuple(each for each in self.layout if each.id in chosen))
+
+
+class Run(NamedTuple):
+    record: StudyRecord
+    samples: Samples
+    conclusions: list[Conclusion]
+
+
+def run_study(study: Study, sampler: Sampler, command: Command = lambda claim, budget: "") -> Run:
+    if study.recorded:
+        sampler = replace(sampler, samples=study.recorded)
+    samples, budget = sampler.samples, Budget(study.budget)
+    conclusions = decide(study.claims, sampler, budget, study.for_searches, study.shown_requests())
+    cases = [(each.id, case) for each in study.layout for case in each.cases]
+    judged = list(zip(cases, conclusions, strict=True))
+    sampler.fetch(
+        requests_of(each for (_, case), end in judged for each in figure_of(end.check, case.style).series)
+    )
+    advice = advice_on(conclusions, samples, budget)
+    checks = [check_record(id_, case, end, samples, advice.get(end), command) for (id_, case), end in judged]
+    glossaries = {repr(glossary): glossary for each in study.layout for glossary in each.notation}
+    description = Description(
+        title=study.title,
+        note=study.note,
+        command=command(None, None),
+        notation=list(glossaries.values()),
+        **study.description,
+    )
+    record = StudyRecord(
+        format=FORMAT,
+        generator=GENERATOR,
+        study=description,
+        seed=None if study.recorded else sampler.seed,
+        versions=versions(),
+        claims=[
+            claim_record(each, [check for check in checks if check.claim == each.id], samples, command)
+            for each in study.layout
+        ],
+        checks=checks,
+    )
+    return Run(record, samples, conclusions)

@@ -284,14 +284,15 @@ def _symbols(along: str, size: float, constants: Mapping[str, Any]) -> dict[str,
 def _as_model(function: Function) -> Function:
     """Return a model for a function of the size and the random stream, in that order unless it names `rng`."""
     try:
-        names = list(inspect.signature(function).parameters)
+        parameters = dict(inspect.signature(function).parameters)
     except ValueError:  # some built-in functions do not say
-        names = []
+        parameters = {}
+    by_name = "rng" in parameters and parameters["rng"].kind != inspect.Parameter.POSITIONAL_ONLY
 
     def call(rng: np.random.Generator, n: float, **batch: int) -> Any:
-        if names[:1] == ["rng"]:
+        if list(parameters)[:1] == ["rng"]:
             return function(rng, n, **batch)
-        return function(n, rng=rng, **batch) if "rng" in names[2:] else function(n, rng, **batch)
+        return function(n, rng=rng, **batch) if by_name else function(n, rng, **batch)
 
     def measurement(rng: np.random.Generator, size: float) -> Any:
         value = call(rng, size)

@@ -8,6 +8,7 @@ A score on the sample that was searched would be far too high.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from scipy.linalg import eigh
@@ -115,7 +116,7 @@ def _pair_sampler(problem: Problem, rng: np.random.Generator, W: Array | None) -
         Z[1] *= across
         Z[1] += along * Z[0]
         Z[0] *= length
-        return activation_of(problem).features(Z.reshape(-1, m)).reshape(2, count, -1)
+        return activation_of(problem).features(cast(Array, Z.reshape(-1, m))).reshape(2, count, -1)
 
     return pairs
 

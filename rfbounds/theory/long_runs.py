@@ -41,9 +41,12 @@ def long_response(spectrum: Spectrum, problem: Problem, *, coupled: bool = True)
     later, carried, noise = np.zeros((3, len(s)))
     for block in blocks:
         matrix = advance[block]
-        inputs = {LATER: later, CARRIED: carried, ONE: 1}
+        inputs = {LATER: later, CARRIED: carried, ONE: np.ones(1)}
         later, carried, summed = (
-            sum(matrix[row, column] * inputs[column] for column in inputs if (row, column) in matrix)
+            sum(
+                (matrix[row, column] * inputs[column] for column in inputs if (row, column) in matrix),
+                np.zeros(1),
+            )
             for row in (LATER, CARRIED, SUMMED)
         )
         coupling = spread @ summed / (block.length - spread @ matrix[SUMMED, COUPLING])

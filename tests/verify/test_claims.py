@@ -111,7 +111,11 @@ def test_a_claim_that_the_default_leaves_out_is_listed_and_can_be_run(cli, talk)
     assert {id_ for id_, line in listed.items() if "--preset full" not in line} == {
         claim["id"] for claim in talk.results["claims"]
     }
-    assert {check["verdict"] for check in cli("--claims", "attention.baseline").checks} == {"holds"}
+    assert [check["verdict"] for check in cli("--claims", "attention.baseline").checks] == [
+        "holds",
+        "holds",
+        "violated",
+    ]
     assert "add <code>--claims prediction.comparison,prediction." in (talk.out / "index.html").read_text(
         "utf-8"
     )

@@ -152,7 +152,7 @@ def test_an_error_gets_its_setting_and_its_own_traceback(cli, own, jobs):
         (('"error": error', '"error": np.nan'), "inf for a run that blew up"),
         (('"error": error', '"errors": error'), "needs 'error' (did you mean 'errors'?)"),
         (("def simulate", "def simulation"), "no function 'simulate' (did you mean 'simulation'?)"),
-        (("rng, n", "n, rng"), "must take the random stream first"),
+        (("rng, n", "*, n"), "must take the random stream"),
         (("d, method", "d, k, method"), "k is not set"),
         (("n, d,", "n, dim,"), "cases d: unknown key"),
         (("import numpy", "import numpi"), "No module named 'numpi'"),

@@ -155,12 +155,12 @@ def test_the_notation_has_the_symbols_that_are_used_and_no_others(talk):
     assert own.terms == {"c": "= 2 * n", "δ (delta)": "the chance of failure"}
 
 
-def test_print_shows_the_tightness_the_constant_and_the_repair():
+def test_print_shows_the_tightness_the_constant_and_the_exponent():
     true, slack, false = re.split("\n(?=slack|false)", repr(planted_study()))
     assert "Tight" in true
     assert "constant 3." in true
     assert "Loose" in slack
-    assert "Repair: 1/n" in false
+    assert "Exponent in n −1.00" in false
 
 
 def test_the_terminal_shows_them_too(talk):

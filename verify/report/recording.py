@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import sympy
 
 from verify.claims.check import Check
 from verify.claims.claim import Bound, Comparison, Count, Equality, Shape
 from verify.claims.domains import Region
+from verify.formulas.formula import Formula
 from verify.formulas.names import display_name
 from verify.referee.advice import Advice
 from verify.referee.sequential import Conclusion
@@ -162,9 +164,22 @@ def _drifts(cases: Sequence[CaseLayout], checks: Sequence[CheckRecord]) -> Itera
         if (drift := drift_of(*np.array(sorted(rows)).T))
     ]
     for name, drift in dict(sorted(found, key=lambda each: abs(each[1].exponent))).items():
-        yield DriftRecord(
-            variable=name, exponent=drift.exponent, stderr=drift.stderr, text=_drift_words(name, drift)
-        )
+        text = _drift_words(name, drift)
+        if all(
+            _has_power(case.claim.bound.formula, name)
+            for case in cases
+            if isinstance(case.claim.statement, Bound)
+        ):
+            text += f" Check the bound's power of {display_name(name)}."
+        yield DriftRecord(variable=name, exponent=drift.exponent, stderr=drift.stderr, text=text)
+
+
+def _has_power(bound: Formula, name: str) -> bool:
+    """Return whether the variable stands in the bound other than in an exponent."""
+    in_exponents = {
+        each.name for power in bound.expression.atoms(sympy.Pow) for each in power.exp.free_symbols
+    }
+    return name in set(bound.names) - in_exponents
 
 
 def _drift_words(name: str, drift: Drift) -> str:

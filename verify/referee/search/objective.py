@@ -146,7 +146,7 @@ class Objective:
     def _doublings(self, indices: Iterable[Index]) -> float:
         doublings = np.array([[index[i] for i in self.region.open] or [0] for index in indices])
         each = np.maximum(doublings.mean(axis=1) - NOMINAL_MEAN, doublings.max(axis=1) - NOMINAL_MOST)
-        return float(np.log(np.mean(4.0**each)) / np.log(4))
+        return max(-3, float(np.log(np.mean(4.0**each)) / np.log(4)))
 
     def _exclusion(self, index: Index) -> Exclusion | None:
         if index not in self._outside:

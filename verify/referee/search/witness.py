@@ -216,11 +216,13 @@ def _follow(
 def sharpened(objective: Objective, witness: Witness) -> Strategy[Witness]:
     """Return it with many more trials on the end of its ray, if they are cheap. A repair rests on that slope."""
     ray = Ray(objective.region, witness.ray.points[-TAIL:])
+    if not objective.claim.sampling.may_add_trials:
+        return witness
     seconds = sum(
         2 * SHARP_TRIALS / objective.first_trials(each) * objective.price(each, Samples())
         for each in ray.points
     )
-    if not objective.claim.sampling.may_add_trials or seconds > objective.budget.left / 2:
+    if seconds > objective.budget.left / 2:
         return witness
     tested = yield from objective.test(replace(objective.claim, domain=ray.sweep), ray.points, SHARP_TRIALS)
     if tested.result.verdict == Verdict.DIVERGED:

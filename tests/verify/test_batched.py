@@ -1,0 +1,174 @@
+"""Models that return many trials in one call, in arrays of any library."""
+
+import csv
+import io
+import os
+import runpy
+from importlib.util import find_spec
+from math import inf
+from pathlib import Path
+
+import array_api_strict as strict
+import numpy as np
+import pytest
+
+from rfbounds import InputError, Problem, empirics
+from verify import check_bound, check_rate, check_study
+
+SIZES = [16, 32, 64, 128, 256]
+PYTORCH = Path(__file__).parents[2] / "examples" / "pytorch"
+MODEL = """
+def simulate(rng, n, size):
+    return {"error": rng.chisquare(4, size) / n}
+simulate.batched = True
+"""
+STUDY = f"[sweep]\nn = {SIZES}\n[[claims]]\nquantity = 'error'\nrate = '1/n'\n"
+
+
+def batched(function):
+    function.batched = True
+    return function
+
+
+@batched
+def chi_squared(rng, n, size):
+    return rng.chisquare(4, size) / n
+
+
+def check(model, claim=None, **options):
+    study = {"model": model, "sweep": {"n": SIZES}, "claims": [claim or {"rate": "1/n"}]}
+    return check_study(study, **options).checks[0]
+
+
+def trials_in(out):
+    rows = csv.DictReader(io.StringIO((out / "measurements.csv").read_text("utf-8")))
+    return {(row["n"], row["trial"]): row["error"] for row in rows}
+
+
+def test_every_way_in_takes_a_batched_model():
+    found = check(chi_squared, trials=2000)
+    assert (found["verdict"], found["trials"]) == ("holds", 2000)
+    assert abs(found["details"]["constant"] - 4) <= 4 * found["details"]["constant_stderr"]
+    assert check_rate(SIZES, chi_squared, "n^-2").verdict == "violated"
+    assert check_bound(chi_squared, "1/n", for_all={"n": (16, inf)})
+
+
+def test_jobs_resuming_and_added_trials_change_no_number(cli, tmp_path):
+    (tmp_path / "sim.py").write_text(MODEL)
+    (tmp_path / "study.toml").write_text(STUDY)
+    files = (tmp_path / "study.toml", "--model", f"{tmp_path / 'sim.py'}:simulate")
+    few = trials_in(cli(*files, "--trials", 30).out)
+    resumed = cli(*files, "--trials", 1000)
+    unbroken = cli(*files, "--trials", 1000, "--jobs", 2, out=tmp_path / "unbroken")
+    assert few.items() < trials_in(resumed.out).items()
+    assert (trials_in(resumed.out), resumed.checks) == (trials_in(unbroken.out), unbroken.checks)
+    assert len(set(few.values())) == len(few)
+    assert "reusing" in cli(*files, "--trials", 1000).stderr
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda n, rng: rng.random() / n,
+        lambda rng, n: rng.random() / n,
+        lambda n, *, rng: rng.random() / n,
+        lambda size, generator: generator.random() / size,
+    ],
+)
+def test_a_parameter_named_rng_may_stand_anywhere(function):
+    assert check_rate(SIZES, function, "1/n").mean == pytest.approx(
+        check_rate(SIZES, lambda n, g: g.random() / n).mean
+    )
+
+
+def test_a_model_may_take_rng_last():
+    assert check(lambda n, rng: rng.random() / n)["plot"] == check(lambda rng, n: rng.random() / n)["plot"]
+
+
+def test_a_batch_of_whole_runs_is_swept_along_its_steps():
+    @batched
+    def running_mean(rng, size):
+        return (np.cumsum(rng.standard_normal((size, 256)), axis=1) / np.arange(1, 257)) ** 2
+
+    study = {"model": running_mean, "sweep": {"t": SIZES}, "claims": [{"exact_rate": "1/t"}]}
+    assert check_study(study, trials=2000)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (lambda rng, n: 1, "must take the number of trials"),
+        (lambda rng, n, size: 1.0, "first axis must have size = 4"),
+        (lambda rng, n, size: np.ones((3, size)), "first axis must have size = 4"),
+        (lambda rng, n, size: np.full(size, np.nan), "nan"),
+    ],
+)
+def test_a_bad_batch_is_refused(model, message):
+    with pytest.raises(InputError, match=message):
+        check(batched(model))
+
+
+def test_one_infinite_trial_of_a_batch_is_a_run_that_blew_up():
+    assert check(batched(lambda rng, n, size: np.append(rng.random(size - 1), inf)))["verdict"] == "diverged"
+
+
+def test_a_batched_model_with_a_seed_of_its_own_does_not_repeat_its_way_to_a_verdict():
+    model = batched(lambda rng, n, size: np.random.default_rng(0).random(size))
+    with pytest.raises(InputError, match="same trials in every call"):
+        check(model, {"at_most": 1}, trials=1000)
+
+
+def test_arrays_of_another_library_on_another_device():
+    @batched
+    def elsewhere(rng, n, size):
+        return strict.asarray(chi_squared(rng, n, size), device=strict.Device("device1"))
+
+    assert check(elsewhere)["plot"] == check(chi_squared)["plot"]
+
+
+@pytest.mark.parametrize(("dtype", "verdict"), [(np.float32, "holds"), (np.float64, "violated")])
+def test_round_off_goes_by_the_values_own_precision(dtype, verdict):
+    t = np.arange(1, 400)
+    errors = (0.9**t + 1e-7).astype(dtype)
+    assert check_rate(t, errors, "0.9^t", along="t", exact=True).verdict == verdict
+    on_the_bound = batched(lambda rng, n, size: np.full(size, 1 + 2e-7, dtype))
+    assert check(on_the_bound, {"at_most": 1, "exact": True})["verdict"] == verdict
+
+
+@pytest.fixture
+def torch():
+    if not find_spec("torch"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs PyTorch")
+    return pytest.importorskip("torch")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("dtype", ["float64", "float32", "bfloat16"])
+def test_a_tensor_with_a_gradient(torch, dtype):
+    @batched
+    def model(rng, n, size):
+        return torch.randn(size, requires_grad=True).to(getattr(torch, dtype)) ** 2 / n
+
+    assert check(model, trials=500)["verdict"] == "holds"
+    assert check_rate(SIZES, torch.stack([model(None, n, 5000) for n in SIZES]), "1/n")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("zeta", [0, 0.5])
+def test_the_pytorch_example_agrees_with_decompose(torch, zeta):
+    setting = {"n": 100, "m": 24, "d": 16, "gamma0": 0.2, "zeta": zeta}
+    ours = empirics.decompose(Problem(**setting), trials=1000, parts=["bias", "variance"])
+    theirs = runpy.run_path(str(PYTORCH / "bias_variance.py"))["simulate"](
+        np.random.default_rng(0), size=8000, **setting
+    )
+    for name, trials in theirs.items():
+        expected = getattr(ours, name)
+        error = np.hypot(expected.stderr, trials.std().item() / len(trials) ** 0.5)
+        assert error < 0.02 * expected.mean
+        assert abs(trials.mean().item() - expected.mean) <= 4 * error
+
+
+@pytest.mark.long
+def test_the_pytorch_example_runs_as_a_study(torch, cli):
+    run = cli(PYTORCH / "bias_variance.toml", "--model", f"{PYTORCH / 'bias_variance.py'}:simulate")
+    assert [each["verdict"] for each in run.checks] == ["holds", "holds"]

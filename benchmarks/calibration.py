@@ -21,8 +21,8 @@ from verify.models.model import Model, measured_by
 from verify.referee.budget import Budget
 from verify.referee.strategies import decide
 from verify.results.verdict import Verdict
-from verify.running.cells import Cost, Experiment, Query, Setting, blocks
-from verify.running.columns import Column, Columns
+from verify.running.cells import Experiment, Query, Setting, blocks
+from verify.running.columns import Column, Columns, Cost
 from verify.running.sampler import Sampler
 from verify.verdicts.intervals import Array
 from verify.verdicts.sequential import FIRST_TRIALS, Sampling

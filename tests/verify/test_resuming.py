@@ -18,8 +18,8 @@ from rfbounds import Problem, empirics
 from rfbounds.empirics import decomposition, draw
 from verify.models.builtin import _risk as risk
 from verify.running import execute, store
-from verify.running.cells import Cell, Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Failed
+from verify.running.cells import Cell, EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Failed
 
 STUDY = """\
 trials = {trials}

@@ -104,4 +104,6 @@ def _is_constant(table: Array) -> bool:
 
 
 def _growth(design: Design, table: Array) -> Rate:
-    return judge_rate(design.x, table, np.ones(len(table)), to_zero=bool(design.to_zero), exact=True)
+    return judge_rate(
+        design.x, table, np.ones(len(table)), to_zero=bool(design.to_zero), exact=True, logs=False
+    )

@@ -1,15 +1,13 @@
 """Where a claim is made: along a sweep, throughout a region, or on the rows of a table."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from verify.formulas.formula import Formula
-from verify.running.cells import MAX_SIZE
 from verify.verdicts.result import Position
 
-Index = tuple[int, ...]  # a step on each axis of a region
+Coordinates = tuple[float, ...]  # a value on each axis of a region
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,33 +65,26 @@ class Scatter:
 
 @dataclass(frozen=True)
 class Axis:
-    """An open axis doubles from its start, or with `sign` -1 halves. A closed one, with sign 0, lists its `levels`.
+    """An open axis grows from its start, or with `sign` -1 shrinks. A closed one, with sign 0, lists its `levels`.
 
-    So does an open one of a table. With a `second` value, the doublings start from there.
+    So does an open one of a table.
     """
 
     name: str
     sign: int
     start: float
     levels: tuple[float, ...] = ()
-    second: float | None = None
 
-    def has(self, step: int) -> bool:
-        return step >= 0 and (not self.levels or step < len(self.levels))
-
-    def value(self, step: int) -> float:
+    def moved(self, value: float, doublings: float) -> float:
+        """Return the value so many doublings nearer the limit. A size stays whole, and a table's snaps to a level."""
+        exact = value * 2.0 ** (self.sign * doublings)
         if self.levels:
-            return self.levels[step]
-        if self.second and step:
-            value = self.second * 2.0 ** (self.sign * (step - 1))
-        else:
-            value = self.start * 2.0 ** (self.sign * step)
-        is_size = isinstance(self.start, int) or value <= MAX_SIZE
-        return int(value) if value % 1 == 0 and is_size else value
+            return min(self.levels, key=lambda level: abs(math.log(level / exact)))
+        return round(exact) if isinstance(self.start, int) and self.sign > 0 else float(f"{exact:.12g}")
 
-    def distance(self, step: int) -> float:
-        """Return how far the step is from the start towards the limit, in logs."""
-        return float(self.sign * np.log(self.value(step) / self.start)) if self.sign else 0.0
+    def depth(self, value: float) -> float:
+        """Return how many doublings the value is from the start towards the limit."""
+        return self.sign * math.log2(value / self.start) if self.sign else 0.0
 
 
 @dataclass(frozen=True)
@@ -101,7 +92,7 @@ class Region:
     """All combinations of some variables' values. That of a table has only its `rows`."""
 
     axes: tuple[Axis, ...]
-    rows: tuple[Index, ...] = ()
+    rows: tuple[Coordinates, ...] = ()
 
     @property
     def open(self) -> list[int]:
@@ -109,19 +100,28 @@ class Region:
         return [i for i, axis in enumerate(self.axes) if axis.sign]
 
     @property
-    def start(self) -> Index:
-        return self.rows[0] if self.rows else (0,) * len(self.axes)
+    def start(self) -> Coordinates:
+        return self.rows[0] if self.rows else tuple(axis.start for axis in self.axes)
 
-    def position(self, index: Index) -> dict[str, float]:
-        return {axis.name: axis.value(step) for axis, step in zip(self.axes, index, strict=True)}
+    def position(self, point: Coordinates) -> dict[str, float]:
+        return {axis.name: value for axis, value in zip(self.axes, point, strict=True)}
 
-    def scatter(self, indices: Sequence[Index], x: Sequence[float] = (1,), along: str = "setting") -> Scatter:
-        return Scatter(list(map(self.position, indices)), x, along)
+    def moved(self, point: Coordinates, doublings: Iterable[float]) -> Coordinates:
+        steps = zip(self.axes, point, doublings, strict=True)
+        return tuple(axis.moved(value, step) if axis.sign and step else value for axis, value, step in steps)
+
+    def depths(self, point: Coordinates) -> list[float]:
+        return [axis.depth(value) for axis, value in zip(self.axes, point, strict=True)]
+
+    def scatter(
+        self, points: Sequence[Coordinates], x: Sequence[float] = (1,), along: str = "setting"
+    ) -> Scatter:
+        return Scatter(list(map(self.position, points)), x, along)
 
     def diagonal(self) -> Scatter:
         """Return the first doublings of the variables that grow, where the model's own constants are measured."""
-        indices = [tuple(k * (axis.sign > 0) for axis in self.axes) for k in range(4)]
-        return self.scatter(indices, [1, 2, 4, 8], "scale")
+        points = [self.moved(self.start, (k * (axis.sign > 0) for axis in self.axes)) for k in range(4)]
+        return self.scatter(points, [1, 2, 4, 8], "scale")
 
 
 Domain = Sweep | Scatter | Region

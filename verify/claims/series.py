@@ -126,6 +126,14 @@ class Evaluated(Series):
         values = self.formula.at_means(self._numbers(self.design) | self._measured(samples))
         return np.broadcast_to(values, self.design.x.shape)
 
+    def symbols_at_means(self, samples: Samples) -> dict[str, Array]:
+        """Return the value of each symbol, with every input at its mean."""
+        means = {
+            name: np.mean(np.atleast_2d(each), axis=1, keepdims=True)
+            for name, each in self._measured(samples).items()
+        }
+        return self._numbers(self.design) | means
+
     def as_rate(self, samples: Samples, design: Design) -> Array:
         """Return the value on a design with each input held fixed, so that no estimate can tilt its slope."""
         values = self._numbers(design) | {name: rows.mean() for name, rows in self._measured(samples).items()}

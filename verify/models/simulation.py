@@ -3,9 +3,11 @@
 import inspect
 import math
 import os
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +19,10 @@ from verify.formulas.formula import CONSTANTS
 from verify.formulas.names import symbol_name
 from verify.models.arrays import with_precision
 from verify.models.user_code import FileFunction, noting
-from verify.running.cells import Cost, ModelError, Query, Setting, blocks
-from verify.running.columns import Column, Columns
+from verify.running import memory
+from verify.running.cells import ModelError, Query, Setting, blocks
+from verify.running.columns import Column, Columns, Cost
+from verify.running.costs import rounded_cost
 from verify.running.global_state import seed_generators
 from verify.verdicts.intervals import DOUBLE
 
@@ -74,7 +78,7 @@ class Simulation:
         function, arguments = self.function, self._arguments(queries[0].setting)
         calls = blocks(trials) if self.is_batched else (range(trial, trial + 1) for trial in trials)
         found: list[dict[str, list[Returned]]] = [defaultdict(list) for _ in queries]
-        uses_rng = False
+        uses_rng, peak, timings = False, memory.peak_so_far(), []
         for block in calls:
             if self._is_users:
                 seed_generators(seed, block.start)
@@ -82,15 +86,19 @@ class Simulation:
             unused = None if uses_rng else _position(rng)
             size = {SIZE: len(block)} if self.is_batched else {}
             with self._at(queries[0].setting):
+                started = time.perf_counter()
                 if self._rng_by_name:
                     returned = function(rng=rng, **arguments, **size)
                 else:
                     returned = function(rng, **arguments, **size)
+                timings.append((time.perf_counter() - started, len(block)))
             uses_rng = uses_rng or _position(rng) != unused
             for query, by_name in zip(queries, found, strict=True):
                 for name, each in self._quantities(returned, query, size.get(SIZE)).items():
                     by_name[name].append(each)
-        return [_columns(by_name, trials, uses_rng) for by_name in found]
+        seconds, count = sorted(timings, key=lambda each: each[0] / each[1])[(len(timings) - 1) // 2]
+        cost = rounded_cost(seconds, memory.taken_since(peak), count, self.is_batched)
+        return [_columns(by_name, trials, uses_rng, cost) for by_name in found]
 
     def reference(self, queries: Sequence[Query], seed: int, trials: range) -> list[Columns]:
         """Call its attribute `reference`. A quantity that it leaves out has no curve."""
@@ -179,13 +187,16 @@ def _at_step(runs: np.ndarray, step: int | None, n: Any) -> np.ndarray:
     return runs[:, step - 1]
 
 
-def _columns(by_name: Mapping[str, list[Returned]], trials: range, uses_rng: bool) -> Columns:
+def _columns(
+    by_name: Mapping[str, list[Returned]], trials: range, uses_rng: bool, cost: Cost | None = None
+) -> Columns:
     """Join the calls' numbers. A quantity that only some calls returned is dropped."""
     columns = {}
     for name, parts in by_name.items():
         values = np.hstack([part.values for part in parts])
         if len(values) == len(trials):
-            columns[name] = Column.of_array(trials, values, max(part.precision for part in parts), uses_rng)
+            column = Column.of_array(trials, values, max(part.precision for part in parts), uses_rng)
+            columns[name] = replace(column, cost=cost)
     return columns
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rfbounds.errors import InputError
 from verify.claims.check import check_of
-from verify.referee.budget import Budget, price
+from verify.referee.budget import Budget, cost_of_a_trial
 from verify.referee.judge import IDENTICAL
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
@@ -32,7 +32,7 @@ def advice_on(
     """Return one larger budget for all the sweeps, since the same run then reuses its cells and its report."""
     undecided = [each for each in conclusions if each.result.verdict == Verdict.INCONCLUSIVE]
     sweeps = {each: each.test for each in undecided if each.test and each.test.wishes()}
-    prices = {each: _price_of_settling(each, test) for each, test in sweeps.items()}
+    prices = {each: _price_of_settling(each, test, samples) for each, test in sweeps.items()}
     needed = _rounded_up(max(budget.spent + sum(prices.values()), SMALLEST_BUDGET))
     advice = {
         each: _lack(each, test, samples, needed if prices[each] else None) for each, test in sweeps.items()
@@ -61,7 +61,7 @@ def _lack(conclusion: Conclusion, test: SequentialTest, samples: Samples, budget
     )
 
 
-def _price_of_settling(conclusion: Conclusion, test: SequentialTest) -> float:
+def _price_of_settling(conclusion: Conclusion, test: SequentialTest, samples: Samples) -> float:
     """Forecast it from the first trial on, and twice over for a confirmation; 0 if no budget would get there."""
     factor = test.result.shortfall.trials or math.inf
     for wish in test.wishes() if test.sampling.can_draw else ():
@@ -71,7 +71,7 @@ def _price_of_settling(conclusion: Conclusion, test: SequentialTest) -> float:
         if test.looks + max(1, doublings) <= MAX_LOOKS and test.size.trials * 2**doublings <= MAX_TRIALS:
             with suppress(InputError):
                 requests = check_of(conclusion.check.claim, wish).requests
-                if math.isfinite(seconds := price(requests, Samples(), wish.extensions)):
+                if math.isfinite(seconds := cost_of_a_trial(requests, samples).seconds * wish.trials):
                     return seconds * max(2, 2**doublings)
     return 0.0
 

@@ -1,5 +1,5 @@
-"""The budget. It is charged in forecast cost and never by the clock, so that a seed gives the same numbers on
-any machine, and a resumed run those of an unbroken one."""
+"""The budget. It is charged in the cost of trials and never by the clock, so that a resumed run makes the choices
+of an unbroken one, and a model that declares its cost those of any other machine."""
 
 import math
 from collections import Counter, defaultdict
@@ -8,11 +8,11 @@ from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
 from verify.running.cells import Cell, Request
-from verify.running.forecast import NOMINAL_SECONDS, peak_memory, room_for_one_worker
+from verify.running.columns import Cost
+from verify.running.forecast import PROCESS_BYTES, room_for_one_worker
 from verify.running.plan import Work, plan, work_of
 from verify.running.samples import Samples
 
-NOMINAL_GROWTH = 4  # of the cost that a model does not declare, with each doubling
 ALIKE = 3  # proposals whose efforts are within this factor go together, which keeps the workers busy
 
 Asker = TypeVar("Asker", bound=Hashable)
@@ -27,29 +27,33 @@ class Terms(Enum):
 class Proposal(NamedTuple):
     """Samples that a strategy would like next.
 
-    doublings: how far beyond the stated sizes they lie, which sets the cost of a model that declares none.
     effort: a guess at how many times their price it will take to settle the claim; with luck, `least_effort`.
     cap: the most seconds that they are worth.
     """
 
     requests: Sequence[Request]
     terms: Terms = Terms.OPTIONAL
-    doublings: float = 0
     effort: float = 1
     least_effort: float = 0
     cap: float = math.inf
 
 
-def price(requests: Iterable[Request], have: Samples, doublings: float) -> float:
+def price(requests: Iterable[Request], have: Samples) -> float:
     """Forecast the seconds of one core for what is missing; infinite if it cannot fit in memory."""
-    cells = plan(requests, have)
-    if peak_memory(cells, 1) > room_for_one_worker():
+    return _seconds(plan(requests, have), have)
+
+
+def cost_of_a_trial(requests: Iterable[Request], have: Samples) -> Cost:
+    """Forecast one trial of all that is requested, whether or not it has been sampled."""
+    costs = [have.timings.cost(cell) for cell in plan(requests, Samples())]
+    return Cost(sum(each.seconds for each in costs), max((each.memory for each in costs), default=0))
+
+
+def _seconds(cells: list[Cell], have: Samples) -> float:
+    costs = list(map(have.timings.cost, cells))
+    if any(cost.memory + PROCESS_BYTES > room_for_one_worker() for cost in costs):
         return math.inf
-    return sum(_seconds(cell, doublings) for cell in cells)
-
-
-def _seconds(cell: Cell, doublings: float) -> float:
-    return cell.seconds if cell.cost else len(cell.trials) * NOMINAL_SECONDS * NOMINAL_GROWTH**doublings
+    return sum(cost.seconds * len(cell.trials) for cost, cell in zip(costs, cells, strict=True))
 
 
 class Budget:
@@ -59,6 +63,7 @@ class Budget:
         self.seconds, self.spent = seconds, 0.0
         self._lender, self._loans = lender, 0
         self._is_exhausted = False
+        self._bill: _Bill | None = None
 
     @property
     def left(self) -> float:
@@ -74,6 +79,12 @@ class Budget:
             self._lender.spent -= self.left
             self._lender._loans -= 1
 
+    def settle(self) -> None:
+        """Charge what the last round's trials really cost, in place of their forecast."""
+        if self._bill:
+            self.spent += self._bill.correction()
+            self._bill = None
+
     def grant(self, asked: Mapping[Asker, Sequence[Proposal]], have: Samples) -> dict[Asker, Proposal | None]:
         """Give one of its proposals to each asker that is cheapest to settle, or None to all if nothing is left.
 
@@ -82,6 +93,7 @@ class Budget:
         if self._is_exhausted and self._loans:
             return {}
         efforts, bill = _efforts(asked, have), _Bill(have)
+        self._bill = bill
         granted: dict[Asker, Proposal | None] = {}
         for asker in sorted(asked, key=efforts.__getitem__):
             if granted and efforts[asker] > max(self.left / len(asked), ALIKE * efforts[next(iter(granted))]):
@@ -98,9 +110,15 @@ class Budget:
         is_affordable = alone <= proposal.cap and max(added, alone * proposal.least_effort) <= self.left
         if proposal.terms == Terms.OPTIONAL and not is_affordable:
             return False
-        self.spent += added
+        self.spent += added if math.isfinite(added) else 0  # the sampler refuses what cannot fit
         bill.accept()
         return True
+
+
+class _Item(NamedTuple):
+    requests: list[Request]
+    cells: list[Cell]
+    seconds: float
 
 
 class _Bill:
@@ -108,8 +126,8 @@ class _Bill:
 
     def __init__(self, have: Samples) -> None:
         self._have = have
-        self._accepted: dict[Work, tuple[list[Request], float]] = {}
-        self._quoted: dict[Work, tuple[list[Request], float]] = {}
+        self._accepted: dict[Work, _Item] = {}
+        self._quoted: dict[Work, _Item] = {}
 
     def quote(self, proposal: Proposal) -> tuple[float, float]:
         """Return its price alone, and what it adds to the bill."""
@@ -119,17 +137,25 @@ class _Bill:
         alone = added = 0.0
         self._quoted = {}
         for work, requests in by_work.items():
-            earlier, paid = self._accepted.get(work, ([], 0.0))
-            own = price(requests, self._have, proposal.doublings)
-            whole = price(earlier + requests, self._have, proposal.doublings) if earlier else own
-            self._quoted[work] = (earlier + requests, whole)
-            alone += own
-            added += whole - paid
+            own, earlier = self._item(requests), self._accepted.get(work)
+            self._quoted[work] = self._item(earlier.requests + requests) if earlier else own
+            alone += own.seconds
+            added += self._quoted[work].seconds - (earlier.seconds if earlier else 0)
         return alone, added
 
     def accept(self) -> None:
         """Add the last quote."""
         self._accepted |= self._quoted
+
+    def correction(self) -> float:
+        """Return by how much the cells have cost more than their forecast, now that they have been timed."""
+        timed = (item for (experiment, _), item in self._accepted.items() if not experiment.cost)
+        errors = (_seconds(item.cells, self._have) - item.seconds for item in timed)
+        return sum(error for error in errors if math.isfinite(error))
+
+    def _item(self, requests: list[Request]) -> _Item:
+        cells = plan(requests, self._have)
+        return _Item(requests, cells, _seconds(cells, self._have))
 
 
 def _efforts(asked: Mapping[Asker, Sequence[Proposal]], have: Samples) -> dict[Asker, float]:
@@ -145,6 +171,6 @@ def _efforts(asked: Mapping[Asker, Sequence[Proposal]], have: Samples) -> dict[A
     }
     sharers = Counter(draws.values())
     return dict.fromkeys(asked, 0.0) | {
-        asker: first.effort * price(first.requests, have, first.doublings) / sharers[draws[asker]]
+        asker: first.effort * price(first.requests, have) / sharers[draws[asker]]
         for asker, first in wanted.items()
     }

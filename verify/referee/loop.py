@@ -41,6 +41,8 @@ def run(tasks: Sequence[Task], sampler: Sampler) -> list[Any]:
         sampler.fetch(
             (request for each in answers.values() if each for request in each.requests), is_first=is_first
         )
+        for budget in waiting:
+            budget.settle()
         is_first = False
     return ends
 

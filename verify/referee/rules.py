@@ -61,9 +61,7 @@ def predicted_curve(check: Check, samples: Samples) -> Array | None:
 
 def _rate(check: Check, samples: Samples) -> Rate:
     sides = check.claim.bound.sides
-    rates = [
-        _rate_of(check.measured, check, samples, side, check.design.sampling.is_sequential) for side in sides
-    ]
+    rates = [_rate_of(check.measured, check, samples, side) for side in sides]
     if check.reference and (predicted := predicted_curve(check, samples)) is not None:
         far = check.reference.design
         bound = check.bound.as_rate(samples, far)
@@ -73,24 +71,24 @@ def _rate(check: Check, samples: Samples) -> Rate:
     rate = both_sides(*rates) if len(rates) > 1 else rates[0]
     details = _rate_details(rate) | _constant(rate, check, samples)
     details |= {"to_zero": bool(check.design.to_zero), "vacuous": False}
-    if check.untrained and rate.verdict == Verdict.HOLDS:  # it gets no looks of its own
-        details["vacuous"] = (
-            _rate_of(check.untrained, check, samples, Side.UPPER, False).verdict == Verdict.HOLDS
-        )
+    if check.untrained and rate.verdict == Verdict.HOLDS:
+        details["vacuous"] = _rate_of(check.untrained, check, samples, Side.UPPER).verdict == Verdict.HOLDS
     if check.starts_at_zero:
         details["bound_falls"] = rate.bound_exponent < -TOLERANCE
     return replace(rate, details=details)
 
 
-def _rate_of(series: Series, check: Check, samples: Samples, side: Side, sequential: bool) -> Rate:
-    design = check.design
+def _rate_of(series: Series, check: Check, samples: Samples, side: Side) -> Rate:
+    """Judge the claim's own quantity, or else one that gets no looks of its own and is judged by its power alone."""
+    design, is_own = check.design, series is check.measured
     return judge_rate(
         design.x,
         series.rows(samples),
         check.bound.as_rate(samples, design),
         to_zero=bool(design.to_zero),
         paired=design.sampling.paired,
-        sequential=sequential,
+        sequential=is_own and design.sampling.is_sequential,
+        logs=is_own,
         side=side,
         probability=check.probability,
         exact=check.is_exact,

@@ -49,23 +49,17 @@ class Conclusion:
     counterexample: Sweep | None = None
 
 
-class Charge(NamedTuple):
-    """How a search pays for a test, all of which is charged. See `Proposal`."""
-
-    doublings: float
-    cap: float
-
-
 def sequential_test(
-    claim: Claim, samples: Samples, first: SampleSize | None = None, charge: Charge | None = None
+    claim: Claim, samples: Samples, first: SampleSize | None = None, cap: float | None = None
 ) -> Strategy[Conclusion]:
+    """Test a claim. A search chooses the `first` size, pays for every look, and puts a `cap` on further ones."""
     assert isinstance(claim.domain, Sweep | Scatter)
     is_open = isinstance(claim.domain, Sweep) and claim.domain.is_open
     test = SequentialTest(claim.sampling, first or SampleSize(claim.sampling.trials), is_open)
     check_at = cache(partial(check_of, claim))
     options = [test.size]
     while options:
-        proposals = [_proposal(check_at(size), test, charge) for size in options]
+        proposals = [_proposal(check_at(size), test, cap) for size in options]
         if not (granted := (yield proposals)):
             break
         size = next(size for size, each in zip(options, proposals, strict=True) if each is granted)
@@ -86,20 +80,16 @@ def sequential_test(
     return Conclusion(check, result.adding(*remarks_on(check, samples)), test.confirmed, test)
 
 
-def _proposal(check: Check, test: SequentialTest, charge: Charge | None) -> Proposal:
-    """Say what a look is worth. The first belongs to the study, and so does the confirmation of its violation."""
-    size = check.design.size
-    doublings, cap = charge or (size.extensions, math.inf)
+def _proposal(check: Check, test: SequentialTest, cap: float | None) -> Proposal:
+    """Say what a look is worth. Outside a search the first is free, and so is the confirmation of its violation."""
+    size, is_charged = check.design.size, cap is not None
     if test.is_confirmation(size):
-        return Proposal(
-            check.rule_requests, Terms.REQUIRED if charge or test.looks > 1 else Terms.FREE, doublings
-        )
+        return Proposal(check.rule_requests, Terms.REQUIRED if is_charged or test.looks > 1 else Terms.FREE)
     if not test.looks:
-        return Proposal(check.requests, Terms.REQUIRED if charge else Terms.FREE, doublings)
+        return Proposal(check.requests, Terms.REQUIRED if is_charged else Terms.FREE)
+    proposal = Proposal(check.requests, cap=math.inf if cap is None else cap)
     if size.trials == test.size.trials:
-        return Proposal(check.requests, Terms.OPTIONAL, doublings, cap=cap)
+        return proposal._replace(effort=MANY if test.result.verdict == Verdict.HOLDS else 1)
     factor = test.result.shortfall.trials or math.inf
     with_luck = 1 / (factor**-0.5 + LUCK) ** 2 if math.isfinite(factor) else 1
-    return Proposal(
-        check.requests, Terms.OPTIONAL, doublings, max(1, min(factor, MANY) - 1), with_luck - 1, cap
-    )
+    return proposal._replace(effort=max(1, min(factor, MANY) - 1), least_effort=with_luck - 1)

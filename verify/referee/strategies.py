@@ -7,7 +7,7 @@ from verify.claims.claim import Claim
 from verify.claims.domains import Region
 from verify.referee.budget import Budget
 from verify.referee.loop import Task, run, sample
-from verify.referee.search.conclusion import search
+from verify.referee.search.strategy import search
 from verify.referee.sequential import Conclusion, sequential_test
 from verify.running.cells import Request
 from verify.running.sampler import Sampler
@@ -29,7 +29,7 @@ def decide(
     for claim in claims:
         if isinstance(claim.domain, Region):
             share = budget.lend(for_searches / searches) if claim.sampling.can_draw else Budget(math.inf)
-            tasks.append(Task(search(claim, sampler.samples, share, sampler.seed), share))
+            tasks.append(Task(search(claim, sampler.samples, share), share))
         else:
             tasks.append(Task(sequential_test(claim, sampler.samples), budget))
     return run([*tasks, Task(sample(beside), budget)], sampler)[:-1]

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,13 @@ def study_of(layout: CaseLayout, sweep: Sweep) -> str:
         return ""
     order = -1 if sweep.to_zero else 1
     first = sweep.positions[::order][0]
+    progress = f"({sweep.variable} / {first[sweep.variable]!r})"
     ties = {
-        name: f"{first[name]!r} * ({sweep.variable} / {first[sweep.variable]!r})^{power:g}"
+        name: f"{first[name]!r} * {progress}^({Fraction(power).limit_denominator(36)})"
         for name, power in sweep.tied.items()
     }
-    implied = (
-        ("data",),
-        claim.places.get("probability"),
-    )  # by the data set, and by a statement on single runs
+    # By the data set, and by a statement on single runs
+    implied = (("data",), claim.places.get("probability"))
     stated = {
         name: entry.value for name, entry in claim.settings.entries.items() if entry.place not in implied
     }

@@ -1,20 +1,22 @@
 """One claim's answer in a line, worded from its checks. The page, the terminal and the LaTeX table all show it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rfbounds.model.estimate import plus_minus
-from verify.formulas.names import display_formula
+from verify.formulas.names import display_formula, display_position
 from verify.report import phrases
-from verify.results.records import CheckRecord, ClaimRecord
-from verify.results.verdict import Status, Verdict, contradicts
+from verify.results.records import CheckRecord, ClaimRecord, Details
+from verify.results.verdict import UP_TO_LOGS, Status, Verdict, contradicts
 
 # A claim takes the first of these that any of its checks has. So it holds only if none is undecided.
 PRECEDENCE = (Verdict.VIOLATED, Verdict.DIVERGED, Verdict.INCONCLUSIVE, Verdict.HOLDS, Verdict.OUT_OF_SCOPE)
 MOST_NAMED = 3
 _VERBS = {
     "holds": ("holds", "hold"),
+    UP_TO_LOGS: ("holds up to log factors", "hold up to log factors"),
     "violated": ("is violated", "are violated"),
     "inconclusive": ("is inconclusive", "are inconclusive"),
     "out-of-scope": ("lies outside the assumptions", "lie outside the assumptions"),
@@ -30,6 +32,7 @@ class Finding:
     """
 
     verdict: Verdict
+    line: str  # the verdict as it is shown
     is_unexpected: bool
     cases: str
     measures: str
@@ -49,11 +52,13 @@ def finding(checks: Sequence[CheckRecord]) -> Finding:
     else:
         measures = "; ".join(_how_it_holds(_with(checks, Verdict.HOLDS)))
         measures = f"where it holds: {measures}" if measures and verdict != Verdict.HOLDS else measures
-    is_unanimous = len(deciding) == len(checks) > 1
+    line = max((check.verdict_line for check in deciding), key=len)
+    is_unanimous = len(checks) > 1 and all(check.verdict_line == line for check in checks)
     return Finding(
         verdict=verdict,
+        line=line,
         is_unexpected=any(contradicts(check.verdict, check.expected) for check in checks),
-        cases=f"All {len(checks)} cases {_VERBS[verdict][1]}." if is_unanimous else overview(checks, "case"),
+        cases=f"All {len(checks)} cases {_VERBS[line][1]}." if is_unanimous else overview(checks, "case"),
         measures=measures and f"{measures[0].upper()}{measures[1:]}.",
         repair=_repair(deciding),
         reason=_reason(deciding, checks, measures),
@@ -82,8 +87,28 @@ def assessed(claim: ClaimRecord, status: Status) -> list[list[str]]:
 
 def _how_it_breaks(violated: list[CheckRecord]) -> str:
     if path := next((check.details.breaks for check in violated if check.details.breaks), None):
-        return f"it breaks {path}"
+        return f"it breaks {path}{_size(violated)}"
+    logs = [check.details for check in violated if "log.found" in check.codes]
+    if len(logs) == len(violated):
+        return f"it fails by a log factor, to the power {phrases.joined(list(dict.fromkeys(map(_log_power, logs))))}"
     return "; ".join(_exponents(violated))
+
+
+def _log_power(details: Details) -> str:
+    return plus_minus(round(details.log_power or 0, 2), details.log_power_stderr or None)
+
+
+def _size(violated: list[CheckRecord]) -> str:
+    """Return the size of a failure: the ratio furthest from 1 that any search found, with its setting."""
+    found = [
+        (check.details.ratio, check.details.ratio_at)
+        for check in violated
+        if check.details.ratio and check.details.ratio_at
+    ]
+    if not found:
+        return ""
+    ratio, at = max(found, key=lambda each: abs(math.log(abs(each[0]))))
+    return f"; the ratio to the bound reaches {ratio:.3g} at {display_position(at)}"
 
 
 def _how_it_holds(holding: list[CheckRecord]) -> Iterator[str]:
@@ -97,7 +122,8 @@ def _how_it_holds(holding: list[CheckRecord]) -> Iterator[str]:
     if constants := [check for check in holding if check.details.constant]:
         largest = max(constants, key=lambda check: check.details.constant or 0)
         yield f"{'largest ' if several else ''}constant {phrases.constant(largest)}"
-    if ratios := [(c.details.ratio, c.details.ratio_stderr) for c in holding if c.details.ratio is not None]:
+    inequalities = [check.details for check in holding if check.kind != "rate"]
+    if ratios := [(each.ratio, each.ratio_stderr) for each in inequalities if each.ratio is not None]:
         yield f"closest ratio to the bound {plus_minus(*min(ratios, key=lambda ratio: abs(ratio[0] - 1)))}"
     if holding and all(check.details.peak for check in holding):
         places = [x for check in holding for x in check.details.peak]

@@ -96,7 +96,7 @@ def _row(section: Section) -> list[str]:
     counts = ", ".join(f"{count} {verdict}" for verdict, count in phrases.tally(section.checks))
     repair = f"Repair: {found.repair.replace(' * ', ' ')}." if found.repair else ""
     measured = " ".join(filter(None, (found.measures, repair, found.reason)))
-    return [section.claim.title, counts if found.cases else found.verdict, measured]
+    return [section.claim.title, counts if found.cases else found.line, measured]
 
 
 def _line(cells: list[str]) -> str:

@@ -109,6 +109,12 @@ class _OfOneClaim(Printed):
         """Return whether the claim holds."""
         return bool(self._results)
 
+    @property
+    def _line(self) -> str:
+        found = self._results._outline.sections[0].finding
+        assert found
+        return found.line
+
     def figure(self) -> "Figure":
         """Return its curve, or for a search in several variables its map."""
         return self._results.figure()
@@ -148,7 +154,7 @@ class RateResult(Rate, _OfOneClaim):
         return self.mean / np.where(self.bound == 0, np.nan, self.bound)
 
     def __repr__(self) -> str:
-        verdict = self.verdict + (f" ({self.tightness})" if self.tightness in ("tight", "loose") else "")
+        verdict = self._line + (f" ({self.tightness})" if self.tightness in ("tight", "loose") else "")
         lines = [printable(f"{self._results.record['study']['title']}: {verdict}. {self.reason}")]
         if self.interval and self.contraction is None:
             error = self.constant_stderr if self.constant_stderr < np.inf else None
@@ -180,6 +186,8 @@ class BoundResult(_OfOneClaim):
         {"n": 1, "gamma0": -1} means n ∝ t and γ₀ ∝ 1/t. `study` is a study file that sweeps along it.
     repair: a bound that held in a new search on fresh draws; or else `repair_when` is a condition that did.
     rising: paths that still rise, but were not shown to break the bound.
+    ratio: the worst ratio to the bound found anywhere, at the setting `ratio_at`.
+    up_to_logs: it holds, but a log factor is not ruled out.
     """
 
     verdict: Verdict
@@ -194,7 +202,10 @@ class BoundResult(_OfOneClaim):
     repair: str | None
     repair_when: str | None
     rising: list[dict[str, float]]
+    ratio: float | None
+    ratio_at: dict[str, float] | None
+    up_to_logs: bool
     _results: Results
 
     def __repr__(self) -> str:
-        return printable(f"{self._results.record['claims'][0]['title']}: {self.verdict}. {self.reason}")
+        return printable(f"{self._results.record['claims'][0]['title']}: {self._line}. {self.reason}")

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from rfbounds.model.estimate import plus_minus
 from verify.formulas.names import display_name
 from verify.results.records import CheckRecord, Details
-from verify.results.verdict import Verdict
+from verify.results.verdict import UP_TO_LOGS, Verdict
 
 
 def tally(checks: Sequence[CheckRecord]) -> list[tuple[str, int]]:
     """Count the verdicts, in their fixed order."""
-    counts = Counter(check.verdict for check in checks)
-    return [(verdict.value, counts[verdict]) for verdict in Verdict if counts[verdict]]
+    counts = Counter(check.verdict_line for check in checks)
+    lines = dict.fromkeys([Verdict.HOLDS.value, UP_TO_LOGS, *(verdict.value for verdict in Verdict)])
+    return [(line, counts[line]) for line in lines if counts[line]]
 
 
 def signed(value: float) -> str:

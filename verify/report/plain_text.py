@@ -48,7 +48,7 @@ def _claim_lines(section: Section, is_main: bool, is_few: bool, strict: bool) ->
         surprise = f"Expected {check.expected}, got " if is_surprise(check, strict) else ""
         if is_few or surprise:
             case = f" for {findings.case_of(check, section.checks)}" if check.case_name else ""
-            yield f"    {surprise}{check.verdict}{case}. {check.reason}"
+            yield f"    {surprise}{check.verdict_line}{case}. {check.reason}"
     if is_main:
         yield from (f"    {drift.text}" for drift in claim.drifts)
 

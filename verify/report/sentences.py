@@ -1,6 +1,7 @@
 """Every reason code as a sentence. Nothing decides from these words."""
 
 from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -23,22 +24,25 @@ EXCLUSIONS = {
     "invalid": "are not settings of the model",
     "too_large": "would not fit in memory",
     "diverged": "diverged",
+    "round_off": "are at round-off",
     "failed": "failed",
     "undefined": "give the claim no value",
 }
 
 # Reasons that matter even where the claim holds, by the start of their codes.
 REMARKS = (
-    *(
-        "left_out.",
-        "log.found",
-        "rate.one_run",
-        "rate.stalls",
-        "inequality.untrained",
-        "identical",
-        "omission",
-    ),
-    *("table.", "repair.", "search.few_values", "search.rising", "search.excluded"),
+    "left_out.",
+    "log.spare",
+    "rate.one_run",
+    "rate.stalls",
+    "inequality.untrained",
+    "identical",
+    "omission",
+    "table.",
+    "repair.",
+    "search.few_values",
+    "search.rising",
+    "search.excluded",
 )
 
 Sentence = str | Callable[..., str]  # a text with fields for the reason's facts, or a function of them
@@ -79,7 +83,9 @@ def advice_words(advice: Advice, along: str) -> str:
 
 
 def _power(name: str, power: float) -> str:
-    raised = name + SUPERSCRIPTS.get(abs(power), f"^{abs(power):g}")
+    raised = name + SUPERSCRIPTS.get(
+        abs(power), f"^({Fraction(abs(power)).limit_denominator(36)})" if power % 1 else f"^{abs(power):g}"
+    )
     return raised if power > 0 else f"1/{raised}"
 
 
@@ -100,11 +106,8 @@ def _ratio(does: str) -> Callable[..., str]:
     return say
 
 
-def _log(start: str) -> Callable[..., str]:
-    return lambda power, half: (
-        f"{start}: the measurements over the bound go like the log to the power "
-        f"{round(power, 2) + 0.0:.2f} ± {half:.2f}."
-    )
+def _log(text: str) -> Callable[..., str]:
+    return lambda power, half: text.format(f"the log to the power {round(power, 2) + 0.0:.2f} ± {half:.2f}")
 
 
 def _left_out(cause: str) -> Callable[..., str]:
@@ -197,9 +200,8 @@ def _covered(count: int, region: dict[str, tuple[float, float]], when: Formula |
     return f"The search tried {count:,} settings, with {ends}{f', where {when.text}' if when else ''}."
 
 
-def _along(direction: Direction, slope: float, half: float, is_at_end: bool = False, **others: object) -> str:
-    where = " at the path's end" if is_at_end else ""
-    return f"{direction_words(direction)} (log-log slope {slope:+.2f} ± {half:.2f}{where})"
+def _along(direction: Direction, slope: float, half: float, **others: object) -> str:
+    return f"{direction_words(direction)} (log-log slope {slope:+.2f} ± {half:.2f})"
 
 
 def _repair(bound: str | None, when: str | None, is_fresh: bool) -> str:
@@ -237,12 +239,10 @@ _RATES: dict[str, Sentence] = {
     "left_out.round_off": _left_out("at round-off"),
     "left_out.zero": _left_out("exactly 0"),
     "left_out.underflow": _left_out("under a bound too small for floating point"),
-    "log.none": _log("No log factor shows"),
-    "log.no_whole": _log("No whole log factor shows"),
-    "log.found": _log("A log factor shows, or a small power"),
-    "log.unsettled": "The last local slopes differ too much to tell a log factor.",
-    "log.noisy": "The noise is too large to tell a log factor.",
-    "log.unlike": "The ratio changes, but not as a log factor would.",
+    "log.none": "No log factor shows.",
+    "log.found": _log("The bound lacks a log factor, or a small power: the measurements over it go like {}."),
+    "log.open": _log("A log factor is not ruled out: the measurements over the bound go like {}."),
+    "log.spare": _log("The bound has a log factor to spare: the measurements over it go like {}."),
     "reference.grows": (
         "But by the prediction, which agrees with the measurements, it grows with slope {slope:+.2f} at {size:g}."
     ),
@@ -357,31 +357,34 @@ _SEARCHES: dict[str, Sentence] = {
     "search.nothing": "No setting in the region could be measured.",
     "search.too_little": "Too little of the region could be measured.",
     "search.bounded": "The condition is false wherever a variable is far out, and on a bounded region any rate holds.",
-    "search.blocked": lambda at: (
-        f"The ratio is at its worst at {place(at)}, and nothing could be measured beyond."
+    "search.blocked": lambda name: (
+        f"No path could be measured on which {display_name(name)} tends to its limit."
     ),
     "search.about_to_pass": "But a path is about to pass the bound.",
     "search.many_suspects": "But {count} settings lie within their noise of the bound.",
-    "search.gap_closing": "But the gap to the bound is still closing.",
-    "search.keeps_rising": "But the worst ratio keeps rising, and at this pace passes 1 in {doublings} more doublings.",
-    "search.no_path": (
-        "The worst ratio rises as the region widens, but no path was shown to break the bound "
-        "(log-log slope {slope:+.2f})."
+    "search.grows": lambda **f: (
+        f"But the ratio keeps rising {_along(**f)}, and may pass the bound further on."
     ),
-    "search.noisy": "The worst ratio may or may not grow as the region widens (log-log slope {slope:+.2f}).",
+    "search.no_path": "The worst ratio may grow as the table goes on, but no path was shown to break the bound.",
+    "search.untested": "The budget ran out before every path that rises was tested.",
+    "search.size": lambda ratio, stderr, at, side: (
+        f"The {'largest' if side == Side.UPPER else 'smallest'} ratio to the bound that was found is "
+        f"{plus_minus(ratio, stderr if stderr < np.inf else None)}, at {place(at)}."
+    ),
+    "search.up_to_logs": lambda direction: f"A log factor is not ruled out {direction_words(direction)}.",
     "search.few_values": lambda names: (
         f"Growth in {', '.join(map(display_name, names))} was not tested, since the table has too few values of it."
     ),
-    "search.rising": lambda **f: (
-        f"The ratio still rises {_along(**f)}{', but may level off' if f['may_level_off'] else ''}."
+    "search.rising": lambda **f: f"The ratio still rises {_along(**f)}, but may level off.",
+    "search.rising_unjudged": lambda direction, reasons: (
+        f"The path {direction_words(direction)} could not be judged. {words(reasons)}"
+    ),
+    "search.rising_noisy": lambda **f: f"The ratio may or may not grow {_along(**f)}.",
+    "search.rising_for_now": lambda **f: (
+        f"The ratio still rises {_along(**f)}, but by the prediction it levels off."
     ),
     "search.rising_outside": lambda **f: (
         f"The ratio still rises {_along(**f)}, but that path breaks an assumption: {'; '.join(f['broken'])}."
-    ),
-    "search.rising_to_pass": lambda **f: (
-        f"The ratio still rises {_along(**f)}. Unless it levels off, it passes the "
-        f"{'constant' if f['is_constant'] else 'bound'} near "
-        f"{display_name(f['direction'].variable)} = {f['passing']:.2g}."
     ),
     "search.excluded": lambda cause, count, at: (
         f"Left out: settings that {EXCLUSIONS[cause]} ({count}), such as {place(at)}."

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from verify.results.paths import without_local_path
-from verify.results.verdict import Status, Verdict
+from verify.results.verdict import UP_TO_LOGS, Status, Verdict
 
 FORMAT = 1
 GENERATOR = "rfbounds"
@@ -119,6 +119,7 @@ class Details(Record):
     bound_contraction: Number = None
     log_power: Number = None
     log_power_stderr: Number = None
+    up_to_logs: bool = False  # it holds, but a log factor is not ruled out
     to_zero: bool = False
     bound_falls: bool | None = None
     # A rate or an inequality
@@ -138,9 +139,10 @@ class Details(Record):
     region: dict[str, tuple[int | float, int | float]] | None = None
     worst: dict[str, int | float] | None = None
     rising: list[dict[str, int | float]] = []
-    # An inequality: the largest ratio to an upper bound, or the smallest to a lower one
+    # An inequality or a search: the largest ratio to an upper bound, or the smallest to a lower one
     ratio: Number = None
     ratio_stderr: Number = None
+    ratio_at: dict[str, int | float] | None = None
     # An equality, a count or a shape
     allowance: float | None = None
     gaps: Data = None
@@ -182,6 +184,10 @@ class CheckRecord(FigureRecord):
     confirmed: bool | None = None
     next: NextRecord | None = None
     map: RatioMap | None = None
+
+    @property
+    def verdict_line(self) -> str:
+        return UP_TO_LOGS if self.verdict == Verdict.HOLDS and self.details.up_to_logs else self.verdict.value
 
     @property
     def case_name(self) -> str:

@@ -11,6 +11,9 @@ class Verdict(StrEnum):
     DIVERGED = "diverged"
 
 
+UP_TO_LOGS = "holds up to log factors"  # how holds is shown where a log factor is not ruled out
+
+
 class Status(StrEnum):
     """What is known of an assumption."""
 

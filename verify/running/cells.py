@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rfbounds.errors import InputError
-from verify.running.columns import Column, Columns, Failed, Value
+from verify.running.columns import Column, Columns, Cost, Failed, Value
 from verify.running.global_state import seed_generators
 
 MAX_SIZE = 10**9  # of a setting that is a whole number
@@ -74,19 +74,12 @@ class ModelError(InputError):
     """A user's model is at fault. Mending it changes every cell's key, so the run stops at once."""
 
 
-class Cost(NamedTuple):
-    """A rough forecast for one trial on one core."""
-
-    seconds: float
-    memory: float = 0.0  # bytes
-
-
 @dataclass(frozen=True)
 class Experiment:
     """A way to measure. `sample(queries, seed, trials)` gives each query's columns, and may give further ones.
 
     sample: None for measurements that were made elsewhere, and cannot be drawn again.
-    cost: without it, a pilot trial is timed.
+    cost: without it, the trials are timed.
     free: the queries of one call differ only in these arguments, so that they can share their costly work.
     joint: the last bits of a query's values depend on which others run with it.
     exact: it draws nothing, so one trial serves for all.
@@ -153,7 +146,7 @@ def _block_of(trial: int) -> range:
 
 @dataclass(frozen=True)
 class Cell:
-    """Some trials of queries that share their work. `cost` is None until a pilot trial has been timed."""
+    """Some trials of queries that share their work. `cost` is None unless it is declared or has been forecast."""
 
     experiment: Experiment
     queries: tuple[Query, ...]

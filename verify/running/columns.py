@@ -1,13 +1,21 @@
 """The trials of one quantity at one setting, as arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from verify.verdicts.intervals import DOUBLE, Array
+
+
+class Cost(NamedTuple):
+    """A rough forecast for one trial on one core."""
+
+    seconds: float
+    memory: float = 0.0  # bytes
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class Column:
 
     precision: the machine epsilon of the numbers that the model returned.
     uses_rng: false if no trial drew from its random stream.
+    cost: of one of its first trials, if they were timed.
     """
 
     trials: NDArray[np.int64]
@@ -50,6 +59,7 @@ class Column:
     failures: Mapping[int, Diverged | Failed] = field(default_factory=dict)
     precision: float = DOUBLE
     uses_rng: bool = True
+    cost: Cost | None = None
 
     @classmethod
     def of_values(cls, trials: range, values: Sequence[Value]) -> "Column":
@@ -74,7 +84,9 @@ class Column:
         if kept.stop - kept.start == len(self.trials):
             return self
         failures = {trial: failure for trial, failure in self.failures.items() if trial in trials}
-        return Column(self.trials[kept], self.values[kept], failures, self.precision, self.uses_rng)
+        return Column(
+            self.trials[kept], self.values[kept], failures, self.precision, self.uses_rng, self.cost
+        )
 
     def missing(self, trials: range) -> list[range]:
         """Return the stretches of the range that it lacks."""
@@ -87,7 +99,7 @@ class Column:
     def merged(self, other: "Column") -> "Column":
         """Return the trials of both. Where they overlap, its own stand."""
         if not len(self.trials):
-            return other
+            return replace(other, cost=self.cost) if self.cost else other
         trials = np.concatenate([self.trials, other.trials])
         values = np.concatenate([self.values, other.values])
         failures = {**other.failures, **self.failures}
@@ -100,7 +112,9 @@ class Column:
                 if np.isnan(values[trials.searchsorted(trial)])
             }
         precision = max(self.precision, other.precision)
-        return Column(trials, values, failures, precision, self.uses_rng or other.uses_rng)
+        return Column(
+            trials, values, failures, precision, self.uses_rng or other.uses_rng, self.cost or other.cost
+        )
 
     def _slice(self, trials: range) -> slice:
         return slice(self.trials.searchsorted(trials.start), self.trials.searchsorted(trials.stop))

@@ -11,7 +11,6 @@ from verify.running import memory
 from verify.running.cells import Cell
 
 PROCESS_BYTES = 200_000_000  # Python with its libraries loaded
-NOMINAL_SECONDS = 0.02  # for a trial of a model that declares no cost
 
 
 def peak_memory(cells: Sequence[Cell], jobs: int) -> int:

@@ -13,7 +13,7 @@ CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 @cache
 def for_all_processes() -> int:
-    """The machine's memory, or the lowest limit of the container, the job and the groups above it."""
+    """Return the machine's memory, or the lowest limit of the container, the job and the groups above it."""
     limits = [psutil.virtual_memory().total]
     for path in _limit_files():
         with contextlib.suppress(OSError, ValueError):  # it is absent, or says "max"
@@ -21,8 +21,23 @@ def for_all_processes() -> int:
     return min(limits)
 
 
+def peak_so_far() -> int:
+    """Return the most that this process has held."""
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def taken_since(earlier_peak: int) -> int:
+    """Return what has been held and freed since then, if that set a new peak, and otherwise 0."""
+    peak = peak_so_far()
+    return peak - psutil.Process().memory_info().rss if peak > earlier_peak else 0
+
+
 def left_to_one_process() -> int:
-    """What `ulimit -v` and `ulimit -d` leave. They count address space, of which the libraries take much."""
+    """Return what `ulimit -v` and `ulimit -d` leave. They count address space, of which the libraries take much."""
     if sys.platform != "linux":
         return sys.maxsize
     process = psutil.Process()

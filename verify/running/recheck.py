@@ -34,16 +34,20 @@ class CheckedStore(Store):
         repeats = [repeat for cell in cells if cell.experiment.is_users for repeat in self._repeats(cell)]
         for done in run(repeats):
             for query, now in zip(done.cell.queries, done.columns, strict=True):
-                before = {
-                    name: each.part(done.cell.trials) for name, each in self.columns(done.cell, query).items()
-                }
-                changed = (name for name in before if not _agree(before[name], now.get(name, EMPTY)))
+                stored = self.columns(done.cell, query)
+                before = {name: each.part(done.cell.trials) for name, each in stored.items()}
+                changed = (
+                    name
+                    for name in before
+                    if len(stored[name].trials) and not _agree(before[name], now.get(name, EMPTY))
+                )
                 self._changed[done.cell.experiment].update(changed)
         touched = set()
         for cell in repeats:
             for query in cell.queries:
                 for name in self._stale(cell, query):
-                    del self.columns(cell, query)[name]
+                    columns = self.columns(cell, query)
+                    columns[name] = replace(EMPTY, cost=columns[name].cost)
                     touched.add(cell.experiment)
         for experiment in touched:
             self.rewrite(experiment)
@@ -58,10 +62,9 @@ class CheckedStore(Store):
         for query in cell.queries:
             if (cell.experiment, query.setting) not in self._seen:
                 self._seen.add((cell.experiment, query.setting))
-                if stored := self.columns(cell, query):
-                    trials, counts = np.unique(
-                        np.hstack([c.trials for c in stored.values()]), return_counts=True
-                    )
+                stored = [column.trials for column in self.columns(cell, query).values()]
+                if any(map(len, stored)):
+                    trials, counts = np.unique(np.hstack(stored), return_counts=True)
                     complete = trials[counts == counts.max()].tolist()
                     trial = complete[len(self._seen) % len(complete)]
                     by_trials[cell.experiment.rounded(range(trial, trial + 1))].append(query)

@@ -6,6 +6,7 @@ from copy import copy
 from verify.results.formats import Trials
 from verify.running.cells import Experiment, Request, Setting
 from verify.running.columns import EMPTY, Column, Columns, Diverged, Failed
+from verify.running.costs import Timings
 from verify.verdicts.intervals import Array
 
 
@@ -24,6 +25,7 @@ class Samples:
         self._columns: dict[tuple[Experiment, Setting], Columns] = {}
         self._most_trials: int | None = None
         self.has_gaps = False
+        self.timings = Timings()
 
     def first_trial_only(self) -> "Samples":
         """Return a view with one trial at each setting."""
@@ -41,6 +43,8 @@ class Samples:
         have = self._columns.setdefault((experiment, setting), {})
         for name, column in columns.items():
             have[name] = have.get(name, EMPTY).merged(column)
+            if column.cost:
+                self.timings.note(experiment, setting, column.cost)
 
     def missing(self, request: Request) -> list[range]:
         """Return the trials that still have to be run."""

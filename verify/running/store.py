@@ -13,7 +13,7 @@ import numpy as np
 
 from verify.results.folder import write_atomically
 from verify.running.cells import Cell, Experiment, Query
-from verify.running.columns import EMPTY, Column, Columns, Diverged, Failed
+from verify.running.columns import EMPTY, Column, Columns, Cost, Diverged, Failed
 from verify.running.execute import Done
 from verify.running.fingerprint import LIBRARIES, checksum, digest, source_digest
 from verify.running.opened_files import have_changed
@@ -58,7 +58,12 @@ class Store:
             if not any(isinstance(each, Failed) for c in columns.values() for each in c.failures.values())
         }
         _merge(self._stored(name), new)
-        _merge(self._unsaved[name], new)
+        for (
+            key,
+            columns,
+        ) in new.items():  # every file repeats the first timing, so their order does not matter
+            timed = {q: replace(each, cost=self._loaded[name][key][q].cost) for q, each in columns.items()}
+            _merge(self._unsaved[name], {key: timed})
         self._inputs[name] |= done.inputs
         self._unsaved_seconds += done.seconds
         if self._unsaved_seconds >= UNSAVED_SECONDS:
@@ -76,7 +81,7 @@ class Store:
         return [replace(cell, trials=trials) for cell in cells for trials in self._restore(cell, samples)]
 
     def rewrite(self, experiment: Experiment) -> None:
-        """Replace the experiment's files by one, after some of its `columns` were deleted."""
+        """Replace the experiment's files by one, after some of its `columns` were emptied."""
         if not self._read_only:
             name = _name(experiment)
             self._unsaved.pop(name, None)
@@ -196,13 +201,17 @@ def _encoded(column: Column) -> dict[str, Any]:
         "diverged": {trial: vars(cause) for trial, cause in column.failures.items()},
         "precision": column.precision,
         "uses_rng": column.uses_rng,
+        "cost": column.cost,
     }
 
 
-def _decoded(trials: str, values: str, diverged: dict[str, Any], **rest: Any) -> Column:
+def _decoded(
+    trials: str, values: str, diverged: dict[str, Any], cost: list[float] | None, **rest: Any
+) -> Column:
     return Column(
         np.frombuffer(base64.b64decode(trials), "<i8"),
         np.frombuffer(base64.b64decode(values), "<f8"),
         {int(trial): Diverged(**cause) for trial, cause in diverged.items()},
+        cost=Cost(*cost) if cost else None,
         **rest,
     )

@@ -55,10 +55,7 @@ def _case(claim: SingleBound, names: Sequence[str], model: Model, group: Group) 
         raise InputError(
             f"a rate needs a column with at least {MIN_SIZES} values spanning a factor of {MIN_SPAN}"
         )
-    rows = tuple(
-        tuple(axis.levels.index(value) for axis, value in zip(axes, key, strict=True)) for key in points
-    )
-    return claim.case(group, ListedSettings(model, points), Region(axes, rows))
+    return claim.case(group, ListedSettings(model, points), Region(axes, tuple(points)))
 
 
 def _axis(name: str, values: Array, claim: SingleBound) -> Axis:

@@ -1,45 +1,104 @@
-"""Whether a ratio that is no power of the size is a power of its logarithm."""
+"""Whether a ratio that grows like no power of the size still grows like a power of its logarithm.
 
+With each doubling a bounded ratio gains less and less, a log gains the same, and a power gains more. So a
+factor shows if the ratio rises faster than a weak log does, and its gains do not die away like size^k for a
+k under -0.2.
+"""
+
+import math
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from verify.verdicts.blocks import Ratios
-from verify.verdicts.result import Reason, because
-from verify.verdicts.slopes import Slope, fit_trend
+from verify.verdicts.intervals import Array
+from verify.verdicts.result import NOTHING, Shortfall, Side
+from verify.verdicts.slopes import Slope, contrasts, line_weights
 
-STEEPEST = 0.4  # a ratio with a larger exponent is no log factor
-SMALLEST_LOG = 1.0  # nearer to size 1, log n and log(n + 1) differ too much
-HALF = 0.5  # √log n is the weakest factor that bounds commonly have
+WEAKEST = 0.25  # power of the log that counts; √log n is the weakest factor that bounds commonly have
+DECAY = 0.2  # gains that die away faster than size^-DECAY add up to a constant
+BEND = 0.05  # by which that power of exact values may fall from one step to the next, short of levelling off
+STEEPEST = 0.4  # a ratio with a larger exponent is left to the rule for powers
+LEVEL = 0.995  # one-sided
+
+
+class Presence(Enum):
+    FOUND = auto()
+    RULED_OUT = auto()
+    OPEN = auto()
 
 
 class LogFactor(NamedTuple):
-    """What the fit says, the power of the log with its error, and whether a factor was shown."""
+    """Whether the ratio grows by a log factor on one side, and the power of the log that measurement / bound has."""
 
-    reasons: tuple[Reason, ...] = ()
-    power: Slope | None = None
-    is_found: bool = False
+    presence: Presence
+    power: Slope
+    shortfall: Shortfall = NOTHING
 
 
-def log_factor(ratios: Ratios, exponent: Slope, is_exact: bool) -> LogFactor:
-    """Fit the ratio against log log size. With `is_exact`, the last local slopes are read as they stand."""
-    kept = np.flatnonzero(ratios.x >= SMALLEST_LOG)
-    if abs(exponent.value) > STEEPEST or len(kept) < 4:
-        return LogFactor()
-    x = np.log(ratios.x[kept])
+def log_factor(ratios: Ratios, side: Side, is_exact: bool, chance: float | None = None) -> LogFactor:
+    """Look for a factor without the first quarter of the sizes. It is found wrongly with at most this `chance`."""
+    first = min(len(ratios.x) // 4, len(ratios.x) - 4)
     if is_exact:
-        powers = (np.diff(ratios.log_mean[kept]) / np.diff(x))[-3:]
-        power = Slope(float(powers[-1]), float(np.ptp(powers)) / 1.96, np.inf)
-        is_steady = power.half <= 0.1 * abs(power.value)
-    else:
-        trend = fit_trend(ratios._replace(x=x, rows=[ratios.rows[i] for i in kept]))
-        power = trend.line
-        is_steady = abs(trend.end.value - power.value) <= 0.1 * abs(power.value) + trend.end.half
-    low, high = sorted(np.sign(power.value) * np.array([power.low(0.995), power.high(0.995)]))
-    if high < HALF:
-        code = "log.none"
-    elif low <= HALF / 2:
-        code = "log.no_whole" if high < 1 else "log.unsettled" if is_exact else "log.noisy"
-    else:
-        code = "log.found" if is_steady else "log.unlike"
-    return LogFactor((because(code, power=power.value, half=power.half),), power, code == "log.found")
+        first = max(first, len(ratios.x) - 5)
+    late = Ratios(ratios.x[first:], ratios.rows[first:], ratios.log_bound, ratios.log_size, *ratios[4:])
+    logs = late.x + max(0.0, 1 - late.x[0])  # nearer to size 1, log n and log(1 + n) differ too much
+    return (
+        _of_exact(late, logs, side)
+        if is_exact
+        else _of_noisy(late, logs, side, max(LEVEL, 1 - (chance or 1)))
+    )
+
+
+def _decay(logs: Array) -> float:
+    """Return the limit on k. At small sizes the gains of the weakest log die away faster than DECAY."""
+    return max(DECAY, (1 - WEAKEST) / float(logs.mean()))
+
+
+def _of_exact(ratios: Ratios, logs: Array, side: Side) -> LogFactor:
+    y = side * ratios.log_mean
+    powers = np.diff(y) / np.diff(np.log(logs))
+    power = Slope(float(side * powers[-1]), float(np.ptp(powers[-3:])) / 1.96, np.inf)
+    if powers[-1] < WEAKEST and (powers[-3:].max() < WEAKEST or powers[-1] < powers[-2]):
+        return LogFactor(Presence.RULED_OUT, power)
+    gains = np.diff(np.exp(y - y.max())) / np.diff(logs)
+    if gains[-3:].min() > 0:
+        k = np.diff(np.log(gains[-3:])) / np.diff(logs[1:] + logs[:-1])[-2:] * 2
+        if k.max() < -_decay(logs[-4:]):
+            return LogFactor(Presence.RULED_OUT, power)
+        if powers[-3:].min() > WEAKEST and k.min() > -_decay(logs[-4:]) and abs(k[1] - k[0]) < BEND:
+            return LogFactor(Presence.FOUND, power)
+    return LogFactor(Presence.OPEN, power, Shortfall(range=True))
+
+
+def _of_noisy(ratios: Ratios, logs: Array, side: Side, level: float) -> LogFactor:
+    y = side * ratios.log_mean
+    ratio = np.exp(y - y.max())
+    whole, end = (_excess_gain(logs, start) for start in (0, len(logs) - max(3, len(logs) // 2)))
+    # To first order, a sum of ratios moves with their logs by these weights.
+    power, *errors = contrasts(ratios, np.array([line_weights(np.log(logs), 0), whole * ratio, end * ratio]))
+    gain, late_gain = (
+        each._replace(value=float(w @ ratio)) for each, w in zip(errors, (whole, end), strict=True)
+    )
+    rising = power if side == Side.UPPER else power.negated()
+    if rising.high(LEVEL) < WEAKEST or (gain.high(LEVEL) < 0 and late_gain.value < late_gain.stderr):
+        return LogFactor(Presence.RULED_OUT, power)
+    if rising.low(level) <= WEAKEST:
+        return LogFactor(Presence.OPEN, power, Shortfall(_trials(rising, WEAKEST)))
+    if gain.low(level) > 0 and late_gain.high(0.9) > 0:
+        return LogFactor(Presence.FOUND, power)
+    return LogFactor(Presence.OPEN, power, Shortfall(math.inf, range=True))
+
+
+def _excess_gain(logs: Array, start: int) -> Array:
+    """Return weights that give 0 for gains that die away at the limit on k, and more for gains that last longer."""
+    x = logs[start:]
+    basis = np.linalg.qr(np.column_stack([np.ones(len(x)), np.exp(-_decay(x) * x)]))[0]
+    return np.concatenate([np.zeros(start), x - basis @ (basis.T @ x)])
+
+
+def _trials(slope: Slope, threshold: float) -> float:
+    """Guess how many times the trials would put it clear of the threshold, from 0 or from where it is."""
+    margin = max(abs(slope.value - threshold), threshold)
+    return max(2.0, ((slope.high(LEVEL) - slope.value) / margin) ** 2)

@@ -30,7 +30,9 @@ class Rate(Result):
     local_slopes: the power between each size and the next. `read_slopes` are those that the rule saw: without
         the sizes left out, and between the blocks of a dense log. `is_drifting` says that they still change.
     log_power: of the logarithm that the mean has beyond the bound, with `log_power_stderr`.
+    up_to_logs: it holds, but a log factor is not ruled out.
     predicted_exponent: the power in the limit, of a reference curve that agrees with the measurements.
+        `levels_off` says that by this curve the ratio does not grow in the limit.
     left_out: the sizes at round-off or at 0.
     """
 
@@ -54,13 +56,17 @@ class Rate(Result):
     log_power_stderr: float | None = None
     read_slopes: tuple[float, ...] = ()
     is_drifting: bool = False
+    up_to_logs: bool = False
+    levels_off: bool = False
     left_out: tuple[float, ...] = ()
 
     def judged(self, other: Result) -> Self:
         """Return the same numbers with another verdict, which has no tightness unless it holds."""
         rate = super().judged(other)
         return (
-            rate if other.verdict == Verdict.HOLDS else replace(rate, tightness=None, tightness_in_range=None)
+            rate
+            if other.verdict == Verdict.HOLDS
+            else replace(rate, tightness=None, tightness_in_range=None, up_to_logs=False)
         )
 
 

@@ -17,7 +17,7 @@ from verify.verdicts.intervals import (
     stacked,
 )
 from verify.verdicts.local_slopes import are_regular, judge_local_slopes, local_slopes
-from verify.verdicts.log_factor import LogFactor, log_factor
+from verify.verdicts.log_factor import STEEPEST, WEAKEST, Presence, log_factor
 from verify.verdicts.measured_rate import Rate, rounded, unjudged
 from verify.verdicts.preprocessing import (
     AT_ROUND_OFF,
@@ -29,7 +29,17 @@ from verify.verdicts.preprocessing import (
     without_a_sign,
 )
 from verify.verdicts.quantiles import pseudo_values, share_below
-from verify.verdicts.result import NOTHING, SOME_TRIALS, Result, Shortfall, Side, because, holds, inconclusive
+from verify.verdicts.result import (
+    NOTHING,
+    SOME_TRIALS,
+    Result,
+    Shortfall,
+    Side,
+    because,
+    holds,
+    inconclusive,
+    violated,
+)
 from verify.verdicts.scale import MIN_SPAN, Scale, check_span, scale_of, spans_enough
 from verify.verdicts.slopes import HEAVY_TAIL, is_noiseless, tail_index
 
@@ -48,11 +58,13 @@ def judge_rate(
     probability: Array | None = None,
     exact: bool = False,
     precision: float = DOUBLE,
+    logs: bool = True,
 ) -> Rate:
     """Judge `mean(rows[i]) = O(bound[i])`, or Ω for the lower side, as the size grows or tends to zero.
 
     probability: at each size, how often a single run must meet the bound. That quantile replaces the mean.
     exact: trials that are all 0 cannot be hiding rare values.
+    logs: a log factor counts as growth.
     A bound of 0 is one that underflowed.
     """
     check_span(sizes, None if to_zero else bound)
@@ -75,7 +87,7 @@ def judge_rate(
         each = stacked([row / value for row, value in zip(rows[:count], bound, strict=False)])
         ratios = Ratios(scale.x, each, np.log(bound[:count]), np.log(sizes[:count]), paired)
         ratios = thinned(ratios, side if is_noiseless(each) else None)
-        rate = _judged(rate, ratios, scale, side, sequential, has_tail=probability is None)
+        rate = _judged(rate, ratios, scale, side, sequential, has_tail=probability is None, logs=logs)
         if len(ratios.rows[0]) == 1 < len(rows[0]):
             rate = rate.adding(because("rate.one_run"))
     elif side == Side.UPPER and (cause == AT_ROUND_OFF or exact) and outruns_bound(trials, bound, count):
@@ -98,10 +110,19 @@ def judge_rate(
 def both_sides(upper: Rate, lower: Rate) -> Rate:
     """Return the verdict on Θ: that of its worse side, with the numbers of its upper one."""
     if {upper.verdict, lower.verdict} == {Verdict.HOLDS}:
-        reasons = (
+        reasons = [
             each._replace(code="rate.level") if each.code == "rate.flat" else each for each in upper.reasons
+        ]
+        if lower.up_to_logs and not upper.up_to_logs:
+            reasons = [each for each in reasons if each.code != "log.none"]
+            reasons += [each for each in lower.reasons if each.code == "log.open"]
+        shortfall = next((each.shortfall for each in (upper, lower) if each.up_to_logs), NOTHING)
+        return replace(
+            upper,
+            reasons=tuple(reasons),
+            shortfall=shortfall,
+            up_to_logs=upper.up_to_logs or lower.up_to_logs,
         )
-        return replace(upper, reasons=tuple(reasons), shortfall=NOTHING)
     ranks = [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
     side, worse = min((Side.UPPER, upper), (Side.LOWER, lower), key=lambda each: ranks.index(each[1].verdict))
     return upper.judged(
@@ -110,7 +131,7 @@ def both_sides(upper: Rate, lower: Rate) -> Rate:
 
 
 def _judged(
-    rate: Rate, ratios: Ratios, scale: Scale, side: Side, sequential: bool, *, has_tail: bool
+    rate: Rate, ratios: Ratios, scale: Scale, side: Side, sequential: bool, *, has_tail: bool, logs: bool
 ) -> Rate:
     rows = ratios.rows
     if refusal := not_positive(rows):
@@ -118,14 +139,17 @@ def _judged(
     is_exact, runs = is_noiseless(rows), min(map(len, rows))
     slopes = local_slopes(ratios, is_exact) if is_exact or max(map(len, rows)) == 1 else None
     is_regular = slopes is not None and are_regular(slopes, is_exact, ratios.is_thinned)
-    if slopes and is_regular:
-        growth = judge_local_slopes(slopes, side, scale)
-    elif is_exact or runs < MIN_TRIALS:
-        growth = judge_trend(ratios, side, scale, FEW_RUNS_CHANCE)
-    else:
-        growth = judge_trend(ratios, side, scale, miss_chance(runs, sequential) if sequential else None)
-    factor = LogFactor() if scale.is_exponential else log_factor(ratios, growth.slope, is_regular)
-    rate = _with_tightness(replace(rate, **_numbers(ratios, growth, scale, factor)), growth, factor)
+    chance = (
+        FEW_RUNS_CHANCE if is_exact or runs < MIN_TRIALS else miss_chance(runs, True) if sequential else None
+    )
+    growth = (
+        judge_local_slopes(slopes, side, scale)
+        if slopes and is_regular
+        else judge_trend(ratios, side, scale, chance)
+    )
+    rate = _with_tightness(replace(rate, **_numbers(ratios, growth, scale)), growth)
+    if logs and not scale.is_exponential and abs(growth.slope.value) <= STEEPEST:
+        rate = _with_log_factor(rate, ratios, side, is_regular, chance)
     if is_exact or is_regular:
         rate = replace(rate, shortfall=rate.shortfall._replace(trials=None))
     if (
@@ -141,10 +165,10 @@ def _judged(
     if rate.contraction_interval:
         factors = {"measured": rate.contraction, "bound": rate.bound_contraction}
         notes.append(because("rate.contraction", interval=rate.contraction_interval, **factors))
-    return rate.adding(*notes, *factor.reasons)
+    return rate.adding(*notes)
 
 
-def _numbers(ratios: Ratios, growth: Growth, scale: Scale, factor: LogFactor) -> dict[str, Any]:
+def _numbers(ratios: Ratios, growth: Growth, scale: Scale) -> dict[str, Any]:
     claimed = float(growth.weights @ ratios.log_bound)
     slopes = growth.slope.value + claimed + np.array([0, -1, 1]) * growth.slope.half
     per_log_size = 1 / float(growth.weights @ ratios.log_size)
@@ -160,20 +184,31 @@ def _numbers(ratios: Ratios, growth: Growth, scale: Scale, factor: LogFactor) ->
     if scale.is_exponential:
         centre, low, high, bound = np.exp(scale.unit * np.append(slopes, claimed)).tolist()
         numbers |= {"contraction": centre, "contraction_interval": (low, high), "bound_contraction": bound}
-    if factor.power:
-        numbers |= {"log_power": factor.power.value, "log_power_stderr": factor.power.stderr}
     return numbers
 
 
-def _with_tightness(rate: Rate, growth: Growth, factor: LogFactor) -> Rate:
+def _with_tightness(rate: Rate, growth: Growth) -> Rate:
     in_range = {Verdict.HOLDS: "tight", Verdict.VIOLATED: "loose"}.get(growth.other_side, "unknown")
-    is_unsure = growth.is_drifting or (factor.is_found and in_range == "tight")
-    rate = replace(
-        rate,
-        is_drifting=growth.is_drifting,
-        tightness="unknown" if is_unsure else in_range,
-        tightness_in_range=in_range,
-    )
+    tightness = "unknown" if growth.is_drifting else in_range
+    rate = replace(rate, is_drifting=growth.is_drifting, tightness=tightness, tightness_in_range=in_range)
     rate = rate.judged(growth.result)
     could_tell = rate.verdict == Verdict.HOLDS and in_range == "unknown" and not growth.is_drifting
     return replace(rate, shortfall=SOME_TRIALS) if could_tell else rate
+
+
+def _with_log_factor(rate: Rate, ratios: Ratios, side: Side, is_exact: bool, chance: float | None) -> Rate:
+    """Let a log factor violate the bound. One that is not ruled out qualifies a verdict of holds."""
+    presence, power, shortfall = log_factor(ratios, side, is_exact, chance)
+    rate = replace(rate, log_power=power.value, log_power_stderr=power.stderr)
+    facts: dict[str, Any] = {"power": power.value, "half": power.half}
+    if presence == Presence.FOUND:
+        found = violated("log.found", **facts)
+        return rate.adding(*found.reasons) if rate.verdict == Verdict.VIOLATED else rate.judged(found)
+    if rate.verdict != Verdict.HOLDS:
+        return rate
+    if presence == Presence.OPEN:
+        return replace(rate, up_to_logs=True, shortfall=shortfall).adding(because("log.open", **facts))
+    if side * power.value < -WEAKEST and log_factor(ratios, Side(-side), is_exact).presence == Presence.FOUND:
+        tightness = "unknown" if rate.tightness == "tight" else rate.tightness
+        return replace(rate, tightness=tightness).adding(because("log.spare", **facts))
+    return rate.adding(because("log.none")) if rate.tightness_in_range != "loose" else rate

@@ -29,10 +29,15 @@ def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array, side: 
         return rate
     exponent = float(_slopes(sizes, reference)[-1])
     before, excess = side * _slopes(sizes, reference / bound)[-2:]
-    rate = replace(rate, predicted_exponent=exponent)
+    rate = replace(rate, predicted_exponent=exponent, levels_off=bool(excess <= FLAT))
     if rate.verdict == Verdict.HOLDS and excess <= TOLERANCE:
-        return replace(rate, tightness=_tightness(excess), shortfall=Shortfall())
-    keeps_rising = min(excess, 2 * excess - before) > TOLERANCE  # even if its slope falls as much again
+        rate = replace(rate, tightness=_tightness(excess))
+        if excess > FLAT and rate.up_to_logs:
+            return rate
+        reasons = tuple(each for each in rate.reasons if each.code != "log.open")
+        return replace(rate, reasons=reasons, shortfall=Shortfall(), up_to_logs=False)
+    least = FLAT if "log.found" in rate.codes else TOLERANCE
+    keeps_rising = min(excess, 2 * excess - before) > least  # even if its slope falls as much again
     if rate.verdict == Verdict.INCONCLUSIVE or (rate.verdict == Verdict.VIOLATED and keeps_rising):
         return rate
     code = "reference.grows" if rate.verdict == Verdict.HOLDS else "reference.levels_off"

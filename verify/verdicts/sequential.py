@@ -12,7 +12,8 @@ LEAST_TRIALS = 24  # for a claim to hold, unless trials are stated, since few tr
 SURE_TRIALS = 48  # the same, where its rule says that more trials would make it surer
 EXACT_TRIALS = 2  # the second shows that there is no noise
 FURTHER_POINTS = 2  # that a violation must last on an open sweep
-MAX_LOOKS = 10
+LOG_TRIALS = 3072  # up to which the question of a log factor is worth more trials
+MAX_LOOKS = 14
 MANY = 16  # times the trials; if a claim needs more, a longer sweep is tried first
 
 
@@ -93,7 +94,12 @@ class SequentialTest:
         longer = [] if self.end else [self.size._replace(extensions=self.size.extensions + 1)]
         if self.result.verdict == Verdict.HOLDS:
             is_few = self.size.trials < (SURE_TRIALS if factor else LEAST_TRIALS)
-            return more if self.sampling.chooses_trials and is_few else []
+            if self.sampling.chooses_trials and is_few:
+                return more
+            if "log.open" not in self.result.codes:
+                return []
+            more = more if factor and self.size.trials < LOG_TRIALS else []
+            return longer + more if needs_range else more
         if self.result.verdict == Verdict.VIOLATED:
             may_be_transient = needs_range or self.size.extensions < FURTHER_POINTS
             return longer if self.is_open and may_be_transient and self.confirmed is None else []

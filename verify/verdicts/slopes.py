@@ -57,8 +57,12 @@ class Trend(NamedTuple):
 
 
 def fit_trend(ratios: Ratios) -> Trend:
-    """Fit the slopes. Their errors leave out one whole trial at a time, if there are enough."""
-    weights, rows, y = _trend_weights(tuple(ratios.x.tolist())), ratios.rows, ratios.log_mean
+    return Trend(*contrasts(ratios, _trend_weights(tuple(ratios.x.tolist()))))
+
+
+def contrasts(ratios: Ratios, weights: Array) -> list[Slope]:
+    """Return each row of weights times the log means. The errors leave out one trial at a time, if there are enough."""
+    rows, y = ratios.rows, ratios.log_mean
     counts = np.array([len(row) for row in rows])
     if has_modelled_errors(rows):
         variances, freedom = few_runs.variances(ratios, weights)
@@ -69,9 +73,7 @@ def fit_trend(ratios: Ratios) -> Trend:
         shares = weights**2 * [(len(row) - 1) * np.var(np.log(leave_one_out(row))) for row in rows] + 1e-100
         variances = shares.sum(axis=1)
         freedom = variances**2 / np.sum(shares**2 / (counts - 1), axis=1)  # Welch and Satterthwaite
-    return Trend(
-        *(Slope(*slope) for slope in np.column_stack([weights @ y, variances**0.5, freedom]).tolist())
-    )
+    return [Slope(*each) for each in np.column_stack([weights @ y, variances**0.5, freedom]).tolist()]
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,8 @@ from rfbounds.empirics.draw import MIN_SAMPLES, SAMPLES_PER_COLUMN
 from rfbounds.empirics.holdout import MAX_TEST_ROWS
 from rfbounds.model.covariance import CHUNK
 from verify.models.builtin._problems import dimensions, table_shape
-from verify.running.cells import Cost, Setting
+from verify.running.cells import Setting
+from verify.running.columns import Cost
 
 FLOPS = 4e10  # in a matrix product
 ELEMENTS = 8e7  # random draws or activations a second

@@ -19,8 +19,8 @@ from verify.models.builtin._problems import (
     table_shape,
 )
 from verify.models.model import Output, Points
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Diverged, Value, Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Diverged, Value, Values
 
 
 def held_out_error(experiment: Experiment, name: str, points: Points, **more: Any) -> Output:

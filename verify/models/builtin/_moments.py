@@ -12,7 +12,8 @@ from rfbounds.model.streams import stream
 from verify.models.builtin._costs import dense
 from verify.models.builtin._problems import FEATURE_SETTINGS, dimensions, problem_of
 from verify.models.model import Output, Points
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost
 from verify.verdicts.scale import spans_enough
 
 

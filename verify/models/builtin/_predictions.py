@@ -20,8 +20,8 @@ from verify.models.builtin._problems import (
     table_shape,
 )
 from verify.models.model import Output, Points
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Values
 
 SMALLEST = 16  # m and d, under which the limit is too rough to stand beside a measurement
 _IN_THE_SPAN = {"f_norm": 1.0, "start_norm": 1.0, "approximation": 0.0, "cross": 0.0}

@@ -17,8 +17,8 @@ from verify.models.builtin._problems import (
     problem_of,
 )
 from verify.models.model import Output, Points, output
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Diverged, Value, Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Diverged, Value, Values
 
 PARTS = ("B1", "B2", "B3", "V1", "V2", "V3")
 _NOISE_SETTINGS = ("noise_draws", "single_run")

@@ -7,8 +7,8 @@ from rfbounds.model.streams import stream
 from verify.models.builtin._costs import forecast
 from verify.models.builtin.kernel import relative_error
 from verify.models.model import Kind, Model, measured_by
-from verify.running.cells import Cost, EachTrial, Experiment, Query
-from verify.running.columns import Values
+from verify.running.cells import EachTrial, Experiment, Query
+from verify.running.columns import Cost, Values
 
 SETTINGS = dict.fromkeys(("tokens", "d", "features"), Kind.SIZE) | {
     "scale": Kind.NUMBER,

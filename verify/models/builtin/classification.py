@@ -13,8 +13,8 @@ from rfbounds.theory.isotropic import powers
 from rfbounds.theory.logistic import logistic_error
 from verify.models.builtin._costs import forecast
 from verify.models.model import Kind, Model, Resolved, measured_by, require
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Values
 
 SETTINGS = {**dict.fromkeys(("n", "m", "d"), Kind.SIZE), "lam": Kind.NUMBER, "activation": Kind.CHOICE}
 TEST_ROWS = 2048

@@ -14,8 +14,8 @@ from rfbounds.model import validation as check
 from rfbounds.model.streams import stream
 from verify.models.builtin._costs import forecast
 from verify.models.model import Kind, Model, Resolved, measured_by, require
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Diverged, Value, Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Diverged, Value, Values
 
 SHAPES = {"mnist": (600, 784), "synthetic": (200, 50)}
 TRAINING = {"start": Kind.CHOICE, "gamma0": Kind.NUMBER, "zeta": Kind.NUMBER, "epochs": Kind.SIZE}

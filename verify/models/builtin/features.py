@@ -28,8 +28,8 @@ from verify.models.model import (
     output,
     require,
 )
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Values
 from verify.verdicts.intervals import Array, largest
 
 LEVEL_DRAWS = 32

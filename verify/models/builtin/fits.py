@@ -19,8 +19,8 @@ from verify.models.builtin._costs import dense, forecast
 from verify.models.builtin._predictions import PREDICTION
 from verify.models.builtin._problems import PROBLEM_SETTINGS, problem_of, resolved
 from verify.models.model import Kind, Model, measured_by, only, require
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Values
 
 FIT_SETTINGS = {"lam": Kind.NUMBER, "step": Kind.NUMBER, "steps": Kind.SIZE}
 TERM_NAMES = {symbol_name(term): term for term in TERMS}  # W+X is W_X in a formula

@@ -14,8 +14,8 @@ from rfbounds.model.streams import stream
 from rfbounds.model.validation import Array, one_of, whole
 from verify.models.builtin._costs import forecast
 from verify.models.model import Assumption, Kind, Model, Points, given, measured_by, only, require
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Values
 
 SETTINGS = {
     **dict.fromkeys(("kernel", "sampler"), Kind.CHOICE),

@@ -18,8 +18,8 @@ from rfbounds.model.validation import Array
 from verify.formulas.formula import Formula
 from verify.models.builtin._costs import forecast
 from verify.models.model import Kind, Model, Output, Points, Quantity, Resolved, output, require
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Diverged, Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Diverged, Values
 
 SETTINGS = {
     **dict.fromkeys(("n", "d", "m", "steps", "batch", "skip"), Kind.SIZE),

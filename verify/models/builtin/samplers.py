@@ -23,8 +23,8 @@ from verify.models.builtin._problems import (
 )
 from verify.models.builtin.kernel import relative_error
 from verify.models.model import Kind, Model, measured_by, only, require
-from verify.running.cells import Cost, EachTrial, Experiment, Query, Setting
-from verify.running.columns import Values
+from verify.running.cells import EachTrial, Experiment, Query, Setting
+from verify.running.columns import Cost, Values
 
 SETTINGS = {"n": Kind.SIZE, "data": Kind.CHOICE, "sampler": Kind.CHOICE, "columns": Kind.SIZE}
 RIDGE, COMPARED_ROWS = 1e-4, 400

@@ -11,28 +11,20 @@ import numpy as np
 from rfbounds.errors import InputError
 from verify.claims.check import check_of
 from verify.claims.claim import Claim
-from verify.claims.domains import Index, Region
+from verify.claims.domains import Coordinates, Region, Scatter, Sweep
 from verify.claims.regions import Probe, probe_at, region_of
 from verify.formulas.formula import UndefinedError
-from verify.referee.budget import Budget, Proposal, Terms, price
+from verify.referee.budget import Budget, Proposal, Terms, cost_of_a_trial, price
 from verify.referee.loop import Strategy
-from verify.referee.sequential import Charge, Conclusion, sequential_test
-from verify.running.columns import Failed, Fault
+from verify.referee.sequential import Conclusion, sequential_test
+from verify.running.columns import Cost, Failed, Fault
 from verify.running.samples import MissingError, Samples
-from verify.verdicts.intervals import standard_errors
 from verify.verdicts.quantiles import pseudo_values, share_below, trials_needed
 from verify.verdicts.result import Side
-from verify.verdicts.sequential import LEAST_TRIALS, SampleSize
+from verify.verdicts.sequential import FIRST_TRIALS, LEAST_TRIALS, SampleSize
 
-# Where a model declares no cost, a trial counts as the nominal one once its variables have doubled so often on
-# average, or once any one of them has.
-NOMINAL_MEAN, NOMINAL_MOST = 8, 10
 NO_RATIO = 1e4  # the size of a score where a side is not above 0
-SHARE_FOR_TRIALS = 0.2  # of what is left, that one further look may cost
-
-
-class OverBudgetError(Exception):
-    """The next step of a search costs more than is left."""
+SHARE = 0.2  # of what is left of the budget, that one optional step may cost
 
 
 class Exclusion(StrEnum):
@@ -42,122 +34,144 @@ class Exclusion(StrEnum):
     INVALID = auto()
     TOO_LARGE = auto()
     DIVERGED = auto()
+    ROUND_OFF = auto()
     FAILED = auto()
     UNDEFINED = auto()
 
 
 class Score(NamedTuple):
-    """The log of the ratio, turned so that higher is worse, and the same for its limit three errors on."""
+    """The log of the ratio, turned so that higher is worse; its standard error; and its value three errors on."""
 
     value: float
+    error: float
     high: float
+    trials: int
+
+    @property
+    def has_ratio(self) -> bool:
+        return abs(self.value) < NO_RATIO / 2
 
 
 @dataclass
 class Objective:
-    """It explores on the draws numbered `stream`, and tests on the next two sets.
+    """It explores on the first stream of draws, and tests on the stream `fresh` and the next.
 
-    terms: the first round of a search belongs to the study, so it may overdraw the budget.
-    effort: the factor on the first trials at a point.
+    limit: the most that one trial may cost, which sets how far the search goes.
     """
 
     claim: Claim
     samples: Samples
     budget: Budget
-    seed: int
-    stream: int = 0
-    terms: Terms = Terms.REQUIRED
-    effort: int = 1
-    known: dict[Index, Score] = field(default_factory=dict)
-    excluded: dict[Index, Exclusion] = field(default_factory=dict)
+    fresh: int = 1
+    limit: Cost | None = None
+    known: dict[Coordinates, Score] = field(default_factory=dict)
+    excluded: dict[Coordinates, Exclusion] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.region: Region = region_of(self.claim)
         self.side: Side = self.claim.bound.sides[0]
-        self.can_draw = self.claim.sampling.can_draw
-        self._probes: dict[Index, Probe] = {}
-        self._outside: dict[Index, Exclusion | None] = {}
+        self.sampling = self.claim.sampling
+        side_trials = self.sampling.side_trials
+        self.first_trials = (
+            side_trials if self.sampling.may_add_trials else min(self.sampling.trials, side_trials)
+        )
+        self._probes: dict[tuple[Coordinates, int, int], Probe] = {}
+        self._ruled_out: dict[Coordinates, Exclusion | None] = {}
 
-    def look_harder(self) -> None:
-        self.effort *= 2
-        self.known, self._probes = {}, {}
+    def ruled_out(self, point: Coordinates) -> Exclusion | None:
+        """Return why the point is not in the region, as far as can be told without measuring it."""
+        if point not in self._ruled_out:
+            self._ruled_out[point] = self._find_exclusion(point)
+        return self._ruled_out[point]
 
-    def is_inside(self, index: Index) -> bool:
-        """Return whether the point is in the region, as far as can be told without measuring more."""
-        return self._exclusion(index) is None and index not in self.excluded
+    def is_inside(self, point: Coordinates) -> bool:
+        return point not in self.excluded and not self.ruled_out(point)
 
-    def breaks_condition(self, index: Index) -> bool:
-        """Return whether the point violates `when`. One that a table merely lacks does not."""
-        return self.can_draw and self._exclusion(index) == Exclusion.OUTSIDE
+    def score(self, point: Coordinates) -> float:
+        """Return the score of a point that has been measured; -inf if it has none."""
+        return self.known[point].value if point in self.known else -math.inf
 
-    def is_missing(self, index: Index) -> Strategy[bool]:
-        """Return whether the claim speaks of the point, though it has no ratio."""
-        if self.can_draw and self._exclusion(index) in (Exclusion.OUTSIDE, Exclusion.INVALID):
-            return False
-        yield from self.scores([index])
-        return index not in self.known and Exclusion.OUTSIDE not in (
-            self._exclusion(index),
-            self.excluded.get(index),
+    def ranked(self) -> list[Coordinates]:
+        """Return the measured points, the worst first. Among equals, the nearest to the start is first."""
+        return sorted(
+            self.known, key=lambda point: (-round(self.score(point), 9), sum(self.region.depths(point)))
         )
 
-    def score(self, index: Index) -> float:
-        """Return the score of a point that has been measured; -inf if it has no ratio."""
-        return self.known[index].value if index in self.known else -math.inf
+    def exclude(self, points: Iterable[Coordinates], cause: Exclusion) -> None:
+        for point in points:
+            self.known.pop(point, None)
+            self.excluded[point] = cause
 
-    def scores(self, indices: Sequence[Index]) -> Strategy[list[float]]:
-        """Measure those points that are new, all at once, and return every score."""
-        new = [index for index in dict.fromkeys(indices) if index not in self.known and self.is_inside(index)]
-        self.excluded |= {index: Exclusion.TOO_LARGE for index in new if math.isinf(self.price(index))}
-        if new := [index for index in new if index not in self.excluded]:
-            requests = [request for index in new for request in self._probe(index).requests]
-            if not (yield [Proposal(requests, self.terms, self._doublings(new))]):
-                raise OverBudgetError
-        for index in new:
-            found = self._read(self._probe(index))
-            if isinstance(found, Exclusion):
-                self.excluded[index] = found
+    def cost(self, point: Coordinates) -> Cost:
+        """Forecast one trial at a point."""
+        return cost_of_a_trial(self.probe(point).requests, self.samples)
+
+    def can_afford(self, points: Iterable[Coordinates], trials: int, share: float = SHARE) -> bool:
+        """Return whether so many trials at these points cost at most a share of what is left."""
+        requests = (request for point in points for request in self.probe(point, trials).requests)
+        return price(requests, self.samples) <= share * self.budget.left
+
+    def measure(self, points: Iterable[Coordinates], trials: int | None = None) -> Strategy[None]:
+        """Score those of the points that are in the region, with at least so many trials."""
+        trials = self.first_trials if trials is None else trials
+        new = [each for each in dict.fromkeys(points) if self.is_inside(each)]
+        new = [each for each in new if each not in self.known or self.known[each].trials < trials]
+        self.known |= yield from self.sample(new, trials)
+
+    def sample(
+        self, points: Sequence[Coordinates], trials: int, stream: int = 0
+    ) -> Strategy[dict[Coordinates, Score]]:
+        """Return the points' scores without keeping them, and exclude those that have none."""
+        probes = {point: self.probe(point, trials, stream) for point in points}
+        if probes:
+            yield [
+                Proposal([request for probe in probes.values() for request in probe.requests], Terms.REQUIRED)
+            ]
+        scores = {}
+        for point, probe in probes.items():
+            if isinstance(found := self._read(probe, trials), Exclusion):
+                self.exclude([point], found)
             else:
-                self.known[index] = found
-        return list(map(self.score, indices))
-
-    def price(self, index: Index, have: Samples | None = None) -> float:
-        """Forecast the seconds needed to sample this point; infinite if it is no setting, or too large."""
-        try:
-            return price(self._probe(index).requests, have or self.samples, self._doublings([index]))
-        except InputError:
-            return math.inf
-
-    def first_trials(self, index: Index) -> int:
-        return self._probe(index).measured.design.size.trials
+                scores[point] = found
+        return scores
 
     def test(
-        self, claim: Claim, indices: Sequence[Index], trials: int = LEAST_TRIALS
+        self, domain: Sweep | Scatter, points: Sequence[Coordinates], **changes: object
     ) -> Strategy[Conclusion]:
-        """Judge a claim at some of the region's points, on draws that played no part in choosing them."""
-        sampling = replace(claim.sampling, chooses_trials=False, may_extend=False)
-        trials = max(trials, *map(self.first_trials, indices)) if sampling.may_add_trials else sampling.trials
-        claim, first = replace(claim, sampling=sampling), SampleSize(trials, stream=self.stream + 1)
-        charge = Charge(self._doublings(indices), SHARE_FOR_TRIALS * self.budget.left)
-        seconds = price(check_of(claim, first).requests, self.samples, charge.doublings)
-        if seconds > self.budget.left and self.terms == Terms.OPTIONAL:
-            raise OverBudgetError
-        return (yield from sequential_test(claim, self.samples, first, charge))
+        """Judge the statement alone at some points, on draws that played no part in choosing them."""
+        trials = self.sampling.trials
+        if self.sampling.may_add_trials:
+            trials = LEAST_TRIALS if self.can_afford(points, LEAST_TRIALS, SHARE / 2) else FIRST_TRIALS
+            trials = max(trials, *(self.probe(point).measured.design.size.trials for point in points))
+        sampling = replace(self.sampling, chooses_trials=False)
+        keys: dict = {"when": None, "assumptions": (), **changes}
+        claim = replace(self.claim, domain=domain, sampling=sampling, **keys)
+        first = SampleSize(trials, stream=self.fresh)
+        check_of(claim, first)  # which refuses a sweep that cannot be judged, before anything is sampled
+        return (yield from sequential_test(claim, self.samples, first, SHARE * self.budget.left))
 
-    def _doublings(self, indices: Iterable[Index]) -> float:
-        doublings = np.array([[index[i] for i in self.region.open] or [0] for index in indices])
-        each = np.maximum(doublings.mean(axis=1) - NOMINAL_MEAN, doublings.max(axis=1) - NOMINAL_MOST)
-        return max(-3, float(np.log(np.mean(4.0**each)) / np.log(4)))
+    def probe(self, point: Coordinates, trials: int | None = None, stream: int = 0) -> Probe:
+        """Return what is measured at a point. A claim on single runs may need more trials than were asked for."""
+        trials = self.first_trials if trials is None else trials
+        if (point, trials, stream) not in self._probes:
+            probe = probe_at(self.claim, self.region.position(point), SampleSize(trials, stream=stream))
+            if probe.probability is not None:
+                needed = (
+                    int(trials_needed(min(probe.probability[0], 0.999))) * trials // max(1, self.first_trials)
+                )
+                size = SampleSize(
+                    max(trials, needed) if self.sampling.may_add_trials else self.sampling.trials,
+                    stream=stream,
+                )
+                probe = probe_at(self.claim, self.region.position(point), size)
+            self._probes[point, trials, stream] = probe
+        return self._probes[point, trials, stream]
 
-    def _exclusion(self, index: Index) -> Exclusion | None:
-        if index not in self._outside:
-            self._outside[index] = self._find_exclusion(index)
-        return self._outside[index]
-
-    def _find_exclusion(self, index: Index) -> Exclusion | None:
-        if not all(axis.has(step) for axis, step in zip(self.region.axes, index, strict=True)):
+    def _find_exclusion(self, point: Coordinates) -> Exclusion | None:
+        if min(self.region.depths(point)) < -1e-9:
             return Exclusion.OUTSIDE
         try:
-            condition = self._probe(index).condition
+            condition = self.probe(point).condition
         except InputError as error:
             if hasattr(error, "__notes__"):  # a user's own code raised it
                 raise
@@ -165,23 +179,7 @@ class Objective:
         is_false = condition and not condition.inputs and condition.at_means(self.samples)[0] != 1
         return Exclusion.OUTSIDE if is_false else None
 
-    def _probe(self, index: Index) -> Probe:
-        if index not in self._probes:
-            sampling, position = self.claim.sampling, self.region.position(index)
-            trials = (
-                sampling.side_trials
-                if sampling.may_add_trials
-                else min(sampling.trials, sampling.side_trials)
-            )
-            probe = probe_at(self.claim, position, SampleSize(trials * self.effort, stream=self.stream))
-            if probe.probability is not None:
-                needed = int(trials_needed(min(probe.probability[0], 0.999)))
-                trials = max(trials, needed) if sampling.may_add_trials else sampling.trials
-                probe = probe_at(self.claim, position, SampleSize(trials * self.effort, stream=self.stream))
-            self._probes[index] = probe
-        return self._probes[index]
-
-    def _read(self, probe: Probe) -> Score | Exclusion:
+    def _read(self, probe: Probe, trials: int) -> Score | Exclusion:
         try:
             if probe.condition and probe.condition.at_means(self.samples)[0] != 1:
                 return Exclusion.OUTSIDE
@@ -193,13 +191,13 @@ class Objective:
         except UndefinedError:
             return Exclusion.UNDEFINED
         if not np.isfinite(bound) or (self.claim.bound.is_rate and bound <= 0):
-            return Exclusion.UNDEFINED
+            return Exclusion.ROUND_OFF if bound == 0 and not row.any() else Exclusion.UNDEFINED
         if probe.probability is not None:
             row = pseudo_values(row, share_below(probe.probability, self.side)[0])
-        reach = 3 * np.nan_to_num(standard_errors([row])[0], posinf=0)
-        return Score(
-            *(_score(value, bound, self.side) for value in (row.mean(), row.mean() + self.side * reach))
-        )
+        mean = float(row.mean())
+        stderr = float(row.std()) / math.sqrt(max(1, len(row) - 1))
+        value, high = (_score(each, bound, self.side) for each in (mean, mean + 3 * self.side * stderr))
+        return Score(value, stderr / abs(mean) if mean else 0.0, high, trials)
 
 
 def _score(value: float, bound: float, side: int) -> float:

@@ -1,14 +1,21 @@
-"""Rays: straight lines of points towards the limits."""
+"""Rays: points on a straight line in logs, towards the limits."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from verify.claims.domains import Index, Region, Sweep
+from verify.claims.domains import Coordinates, Region, Sweep
+from verify.referee.search.directions import Speeds
 from verify.verdicts.result import Position
+from verify.verdicts.scale import spans_enough
+
+MOST_DOUBLINGS = (
+    30  # of the fastest variable; further out, round-off would be all that is left of many formulas
+)
+MIDDLE = 0.6  # of a ray's length, from where on its rise is read
 
 
 class Direction(NamedTuple):
@@ -22,47 +29,77 @@ class Direction(NamedTuple):
 
 @dataclass(frozen=True)
 class Ray:
+    """`is_cut` says that it leads to no limit, since the condition, or runs that blow up, end it."""
+
     region: Region
-    points: Sequence[Index]  # towards the limit
+    speeds: Speeds
+    points: tuple[Coordinates, ...]  # towards the limit
+    is_cut: bool = False
+
+    @classmethod
+    def from_point(cls, region: Region, origin: Coordinates, speeds: Speeds) -> "Ray":
+        """Return the ray with one point a doubling, as far as any search goes, or as a table does."""
+        ends = (
+            (axis.depth(axis.levels[-1]) if axis.levels else MOST_DOUBLINGS) - axis.depth(value)
+            for axis, value in zip(region.axes, origin, strict=True)
+        )
+        length = min(end / speed for end, speed in zip(ends, speeds, strict=True) if speed)
+        steps = [*range(int(length + 1e-9) + 1), *([length] if region.rows else [])]
+        points = (region.moved(origin, [step * speed for speed in speeds]) for step in steps)
+        return cls(region, speeds, tuple(dict.fromkeys(points)))
+
+    def part(self, start: int = 0, stop: int | None = None) -> "Ray":
+        return replace(self, points=self.points[start:stop])
+
+    def thinned(self, count: int) -> "Ray":
+        """Return it with at most so many evenly spaced points, the last among them."""
+        stride = -(-len(self.points) // count)
+        return replace(self, points=self.points[::-1][::stride][::-1])
 
     @property
-    def straight(self) -> "Ray":
-        """Its points that lie on one line in logs, which a shortened first step does not."""
-        steps = zip(self.region.axes, *self.points[:2], strict=True)
-        is_bent = any(axis.second and first == 0 < second for axis, first, second in steps)
-        return Ray(self.region, self.points[1:]) if is_bent else self
+    def landmarks(self) -> tuple[Coordinates, Coordinates, Coordinates]:
+        """The points at a third of its length, at 0.6 of it, and at its end."""
+        last = len(self.points) - 1
+        return self.points[last // 3], self.points[int(MIDDLE * last)], self.points[last]
+
+    def doublings(self, first: Coordinates, last: Coordinates) -> float:
+        """Return how far its fastest variable goes between two of its points."""
+        i = self.speeds.index(1)
+        return self.region.axes[i].depth(last[i]) - self.region.axes[i].depth(first[i])
 
     @cached_property
-    def _speeds(self) -> dict[int, float]:
-        """How far each moving axis goes, in logs."""
-        first, last, axes = self.straight.points[0], self.points[-1], self.region.axes
-        moves = {i: axes[i].distance(last[i]) - axes[i].distance(first[i]) for i in self.region.open}
-        return {i: move for i, move in moves.items() if move}
-
-    @cached_property
-    def lead(self) -> int:
-        """The axis that is swept: the slowest, and of those the first that grows."""
-        return min(self._speeds, key=lambda i: (round(abs(self._speeds[i]), 6), -self.region.axes[i].sign))
-
-    @property
-    def x(self) -> list[float]:
-        return [self.region.axes[self.lead].value(point[self.lead]) for point in self.points]
+    def lead(self) -> int | None:
+        """The axis that is swept: the slowest that can show a rate, and of those the first that grows."""
+        columns = {
+            i: np.array([point[i] for point in self.points], float)
+            for i, speed in enumerate(self.speeds)
+            if speed
+        }
+        usable = [
+            i for i, values in columns.items() if spans_enough(values) and len(set(values)) == len(values)
+        ]
+        return min(usable, key=lambda i: (self.speeds[i], -self.region.axes[i].sign), default=None)
 
     @property
     def exponents(self) -> dict[str, float]:
-        """Each moving variable goes like t to this power, as t grows."""
-        axes = self.region.axes
+        """Each moving variable goes like t to this power, as t grows. The slowest goes like t or 1/t."""
+        slowest = min(filter(None, self.speeds))
         powers = {
-            i: round(axes[i].sign * move / self._speeds[self.lead], 2) for i, move in self._speeds.items()
+            axis.name: round(axis.sign * speed / slowest, 6)
+            for axis, speed in zip(self.region.axes, self.speeds, strict=True)
         }
-        return {axes[i].name: int(power) if power % 1 == 0 else power for i, power in powers.items()}
+        return {name: int(power) if power % 1 == 0 else power for name, power in powers.items() if power}
 
     @property
     def direction(self) -> Direction:
+        assert self.lead is not None
         lead, exponents = self.region.axes[self.lead], self.exponents
-        tied = {name: lead.sign * power for name, power in exponents.items() if name != lead.name}
-        first, *rest = map(self.region.position, self.points)
-        fixed = {name: value for name, value in first.items() if all(each[name] == value for each in rest)}
+        tied = {name: power / exponents[lead.name] for name, power in exponents.items() if name != lead.name}
+        fixed = {
+            name: value
+            for name, value in self.region.position(self.points[0]).items()
+            if name not in exponents
+        }
         return Direction(lead.name, lead.sign < 0, tied, fixed)
 
     @property
@@ -70,7 +107,3 @@ class Ray:
         variable, to_zero, tied, _ = self.direction
         positions = sorted(map(self.region.position, self.points), key=lambda each: each[variable])
         return Sweep(variable=variable, positions=tuple(positions), to_zero=to_zero, tied=tied)
-
-
-def line(anchor: Index, direction: Index, steps: range) -> list[Index]:
-    return [tuple((np.array(anchor) + k * np.array(direction)).tolist()) for k in steps]

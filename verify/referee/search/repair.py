@@ -1,198 +1,173 @@
-"""A repair: the simplest change to a broken bound that then holds in a search of its own, on fresh draws."""
+"""A repair: the edit of a broken bound with the least slack, among those that then hold in a search of their own."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from fractions import Fraction
-from itertools import combinations, product
+from itertools import islice, permutations
 from typing import NamedTuple
 
 import numpy as np
-import sympy
 
-from verify.claims.domains import Index
 from verify.formulas.formula import Formula
 from verify.formulas.printing import as_text
 from verify.referee.loop import Strategy
-from verify.referee.search.envelope import find_boxes, is_within
-from verify.referee.search.objective import NO_RATIO, Objective, OverBudgetError
-from verify.referee.search.rounds import Round, run_rounds
-from verify.referee.search.witness import Witness, sharpened
+from verify.referee.search.deciding import Decision, decide_region
+from verify.referee.search.edits import FACTOR, edited, factors, slots, values_of
+from verify.referee.search.growth import rise_of
+from verify.referee.search.objective import Objective
+from verify.referee.search.rays import Ray
 from verify.results.verdict import Verdict
+from verify.verdicts.growth import TOLERANCE
+from verify.verdicts.intervals import Array
 
-POWERS = (1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 1.0, 5 / 4, 3 / 2, 2.0, 5 / 2, 3.0, 4.0)
-SHORT_BY = 0.03  # a power may fall so far short of a measured slope, which has its noise
-ATTEMPTS, MOST_VARIABLES = 4, 3
-FLAT = 0.45  # by how much, in logs, the worst ratio may still rise from the innermost box to the outermost
+ATTEMPTS = 4
+SURE_ATTEMPTS = 2  # that are made whatever is left of the budget
+SHARP_TRIALS = 96  # at the landmarks, if they are cheap, since a slope there tells a log from its root
+STILL_RISING = 4  # times as bad as slack: a slope that an edit leaves above 0
+LOOSENED = 2  # and slack that it adds on a ray where the bound held
+SIMPLICITY = 0.002  # of the mean slope, for each variable in an edit
 ROOM = 1.25  # that an inequality's new constant leaves for noise
-STREAMS = 3  # that one search uses
-
-Powers = dict[int, float]  # by axis
+FRESH = 3  # the stream of draws on which repairs are tested
 
 
 class Repair(NamedTuple):
     """Another bound, or else a condition to add."""
 
-    bound: str | None
-    when: str | None
+    bound: str | None = None
+    when: str | None = None
 
 
-def find_repair(objective: Objective, found: Round) -> Strategy[Repair | None]:
-    """Try powers, and then a condition. Each failed attempt adds its path and points to what the next must flatten."""
-    bound, reach = objective.claim.bound, found.envelope.reach
-    known = {point: each.value if bound.is_rate else each.high for point, each in objective.known.items()}
-    if bound.function or max(known.values()) > NO_RATIO / 2:
+def find_repair(objective: Objective, decision: Decision) -> Strategy[Repair | None]:
+    """Try the best few edits, and then a condition. What each failed attempt has measured informs the next."""
+    if objective.claim.bound.function or not objective.known[objective.ranked()[0]].has_ratio:
         return None
-    tried: list[Powers] = []
-    try:
-        slopes = [_demand((yield from sharpened(objective, found.witness)), {})] if found.witness else []
-        for attempt in range(1, ATTEMPTS + 1):
-            powers = next(
-                (each for each in _flattening(objective, known, reach, slopes) if each not in tried), None
+    if not decision.growth.witness:  # a larger constant mends an inequality only if its ratio does not grow
+        is_bounded = decision.growth.is_bounded
+        return (yield from _with_constant(objective, objective.claim.bound.formula)) if is_bounded else None
+    rays = [ray for ray in decision.rays if not ray.is_cut and ray.lead is not None]
+    tried: list[str] = []
+    for attempt in range(ATTEMPTS):
+        if attempt >= SURE_ATTEMPTS and not objective.budget.left:
+            return None
+        yield from _sharpen(objective, rays)
+        if not (
+            text := next((each for each in islice(_edits(objective, rays), 20) if each not in tried), None)
+        ):
+            break
+        tried.append(text)
+        again = _changed(objective, bound=text, as_rate=True)
+        outcome = yield from decide_region(again)
+        if outcome.verdict == Verdict.HOLDS:
+            return (
+                Repair(text)
+                if objective.claim.bound.is_rate
+                else (yield from _with_constant(objective, Formula(text)))
             )
-            if powers is None or (powers and not slopes):  # no path calls for a power
-                break
-            tried.append(powers)
-            repair = Repair(_text(objective, powers, known), None)
-            again, outcome = yield from _attempt(objective, repair, reach, attempt)
-            # A power that is too small leaves such a path, beneath the constant that other settings need.
-            from_start = [each for each in outcome.rising if each.is_from_the_start]
-            if outcome.verdict == Verdict.HOLDS and not from_start:
-                return repair
-            slopes += [
-                _demand(each, powers) for each in ([outcome.witness] if outcome.witness else from_start)
-            ]
-            known |= _unrepaired(objective, again, powers)
-        for when in list(_conditions(objective, known, reach, found.witness))[:1]:
-            if (yield from _attempt(objective, Repair(None, when), reach, ATTEMPTS + 1))[
-                1
-            ].verdict == Verdict.HOLDS:
-                return Repair(None, when)
-    except OverBudgetError:
-        pass
+        rays += [ray for ray in outcome.rays if not ray.is_cut and ray.lead is not None and ray not in rays]
+    for when in islice(_conditions(objective, rays), 1):
+        if (yield from decide_region(_changed(objective, when=when))).verdict == Verdict.HOLDS:
+            return Repair(when=when)
     return None
 
 
-def _attempt(
-    objective: Objective, repair: Repair, reach: Index, number: int
-) -> Strategy[tuple[Objective, Round]]:
+def _changed(
+    objective: Objective, bound: str | None = None, when: str | None = None, as_rate: bool = False
+) -> Objective:
+    """Return the objective of an amended claim. It explores on the same draws, and is tested on fresh ones."""
     claim = objective.claim
-    if repair.bound:
-        claim = replace(claim, statement=replace(claim.bound, formula=Formula(repair.bound)))
-    else:
-        when = f"({claim.when.text}) and {repair.when}" if claim.when else repair.when
-        claim = replace(claim, when=Formula(when, is_test=True))
-    again = Objective(
-        claim, objective.samples, objective.budget, objective.seed, STREAMS * number, objective.terms
-    )
-    return again, (yield from run_rounds(again, reach))
-
-
-def _demand(witness: Witness, powers: Powers) -> tuple[np.ndarray, float]:
-    """Return the speed of each axis along a path, and the slope that the factor must have there."""
-    exponents = witness.ray.exponents
-    speeds = np.array([axis.sign * exponents.get(axis.name, 0) for axis in witness.ray.region.axes])
-    return speeds, witness.heading - SHORT_BY + sum(power * speeds[i] for i, power in powers.items())
-
-
-def _distances(objective: Objective, points: list[Index]) -> np.ndarray:
-    axes = objective.region.axes
-    return np.array([[axis.distance(k) for axis, k in zip(axes, point, strict=True)] for point in points])
-
-
-def _unrepaired(objective: Objective, again: Objective, powers: Powers) -> dict[Index, float]:
-    """Return a rate's new points, as scores of the first bound."""
-    axes = objective.region.axes
-    return {
-        point: again.score(point)
-        + sum(power * axes[i].sign * math.log(axes[i].value(point[i])) for i, power in powers.items())
-        for point in again.known
-        if point not in objective.known and objective.claim.bound.is_rate
-    }
-
-
-def _multiplied(bound: Formula, exponents: Mapping[str, float], constant: float = 1) -> str:
-    factors = (f" * {name}^({Fraction(power).limit_denominator(12)})" for name, power in exponents.items())
-    whole = Formula(f"{constant!r} * ({bound.text}){''.join(factors)}").expression
-    return as_text(sympy.powsimp(whole.replace(_is_power_of_variables, _split), combine="exp"))
-
-
-def _split(power: sympy.Expr) -> sympy.Expr:
-    return sympy.powdenest(sympy.expand_power_base(power, force=True), force=True)
-
-
-def _is_power_of_variables(part: sympy.Basic) -> bool:
-    """Return whether it is like sqrt(d/n). The variables of a bound are positive, so such a root can be split."""
-    return bool(
-        part.is_Pow and all(each.as_base_exp()[0].is_Atom for each in sympy.Mul.make_args(part.args[0]))
-    )
-
-
-def _flattening(
-    objective: Objective, known: dict[Index, float], reach: Index, slopes: list[tuple[np.ndarray, float]]
-) -> Iterator[Powers]:
-    """By the fewest variables, the smallest powers, and then the last variables, which spares the main rate."""
-    points = [point for point in known if is_within(point, reach)]
-    scores, distances = np.array([known[point] for point in points]), _distances(objective, points)
-    boxes, scales = find_boxes(objective.region.axes, reach)
-    is_inner = np.array([is_within(point, boxes[0]) for point in points])
-    # FLAT lets a slightly short power pass, and an inequality then outgrows its new constant beyond the region.
-    # Only values without noise can show so slow a rise.
-    is_strict = objective.claim.exact and not objective.claim.bound.is_rate
-    for count in range(
-        0 if not objective.claim.bound.is_rate else 1, min(MOST_VARIABLES, len(objective.region.open)) + 1
-    ):
-        flat = SHORT_BY * math.log(scales[-1]) if count and is_strict else FLAT
-        choices = product(combinations(reversed(objective.region.open), count), product(POWERS, repeat=count))
-        for axes, powers in sorted(choices, key=lambda choice: sum(map(_weight, choice[1]))):
-            columns = list(axes)
-            if all(speeds[columns] @ powers >= slope for speeds, slope in slopes):
-                left = scores - distances[:, columns] @ powers
-                if left.max() <= left[is_inner].max(initial=-np.inf) + flat:
-                    yield dict(zip(axes, powers, strict=True))
-
-
-def _weight(power: float) -> float:
-    """Halves are simpler than thirds or quarters, and so go first among powers of about the same size."""
-    return power if (2 * power).is_integer() else power + 0.2
-
-
-def _text(objective: Objective, powers: Powers, known: dict[Index, float]) -> str:
-    exponents = {
-        objective.region.axes[i].name: objective.side * objective.region.axes[i].sign * power
-        for i, power in powers.items()
-    }
-    if objective.claim.bound.is_rate:
-        return _multiplied(objective.claim.bound.formula, exponents)
-    needed = max(
-        score
-        - objective.side
-        * sum(power * math.log(objective.region.position(point)[name]) for name, power in exponents.items())
-        for point, score in known.items()
-    )
-    return _multiplied(
-        objective.claim.bound.formula, exponents, float(f"{(ROOM * math.exp(needed)) ** objective.side:.2g}")
-    )
-
-
-def _conditions(
-    objective: Objective, known: dict[Index, float], reach: Index, witness: Witness | None
-) -> Iterator[str]:
-    """Cut the path off: one of its variables may go no further than one that stands still on it."""
-    moving = witness.ray.exponents if witness else {}
-    inner = find_boxes(objective.region.axes, reach)[0][0]
-    for i, j in product(objective.region.open, repeat=2):
-        a, b = objective.region.axes[i], objective.region.axes[j]
-        if a.name not in moving or b.name in moving:
-            continue
-        kept = {
-            point: score
-            for point, score in known.items()
-            if a.distance(point[i]) <= b.distance(point[j]) + 1e-9
-        }
-        worst_inside = max(
-            (score for point, score in kept.items() if is_within(point, inner)), default=-math.inf
+    statement = replace(claim.bound, formula=Formula(bound)) if bound else claim.bound
+    if as_rate:
+        statement = replace(statement, key="rate" if objective.side > 0 else "lower_rate")
+    if when:
+        claim = replace(
+            claim, when=Formula(f"({claim.when.text}) and {when}" if claim.when else when, is_test=True)
         )
-        if kept and max(kept.values()) <= worst_inside + FLAT:
+    return Objective(
+        replace(claim, statement=statement), objective.samples, objective.budget, FRESH, objective.limit
+    )
+
+
+def _sharpen(objective: Objective, rays: list[Ray]) -> Strategy[None]:
+    points = [point for ray in rays for point in ray.landmarks[1:]]
+    is_cheap = objective.sampling.may_add_trials and objective.can_afford(points, SHARP_TRIALS)
+    yield from objective.measure(points, SHARP_TRIALS if is_cheap else None)
+
+
+def _edits(objective: Objective, rays: list[Ray]) -> Iterator[str]:
+    """Yield the edits under which no ray seems to rise, the one with the least slack first.
+
+    Slack is counted in slopes, so that a ray that could be followed far weighs no more than one that could not.
+    """
+    rays = [
+        ray
+        for ray in rays
+        if all(each in objective.known and objective.known[each].has_ratio for each in ray.landmarks[1:])
+    ]
+    if not rays:
+        return
+    region, side = objective.region, objective.side
+    axes = [region.axes[i] for i in region.open]
+    rises = np.array([rise_of(objective, ray) for ray in rays])
+    lengths = math.log(2) * rises[:, 2:]
+    before, noise = rises[:, :1] / lengths, 2.5 * rises[:, 1:2] / lengths
+    points = [point for ray in rays for point in ray.landmarks[1:]]
+    chosen = factors(len(axes))
+    multipliers = values_of(chosen, axes, [tuple(point[i] for i in region.open) for point in points])
+    symbols = [objective.probe(point).bound.symbols_at_means(objective.samples) for point in points]
+    printed = np.array([objective.claim.bound.formula.by_trial(each)[0] for each in symbols])
+    ranked = []
+    for slot in slots(objective.claim.bound.formula):
+        formula = slot.formula
+        bounds = np.array(
+            [
+                formula.by_trial(each | {FACTOR.name: row})[0]
+                for each, row in zip(symbols, multipliers, strict=True)
+            ]
+        )
+        with np.errstate(all="ignore"):
+            gains = side * np.log(bounds / printed)
+            slopes = before - (gains[1::2] - gains[::2]) / lengths
+        is_possible = (slopes <= noise + TOLERANCE).all(axis=0)  # which a slope that is NaN is not
+        slack = _slack(slopes, before, noise) + SIMPLICITY * (
+            np.array([each.complexity for each in chosen]) + slot.is_new_term
+        )
+        ranked += [
+            (slack[i], slot, chosen[i]) for i in np.flatnonzero(is_possible).tolist() if i or slot.is_new_term
+        ]
+    yield from (edited(slot, factor, axes) for _, slot, factor in sorted(ranked, key=lambda each: each[0]))
+
+
+def _slack(slopes: Array, before: Array, noise: Array) -> Array:
+    """Return each edit's mean distance from a flat ratio on the rays. One that spoils what was right counts more."""
+    loosened = np.where(before <= noise, np.maximum(np.minimum(before, 0) - slopes, 0), 0)
+    return np.mean(
+        np.abs(slopes) + (STILL_RISING - 1) * np.maximum(slopes - noise / 2, 0) + LOOSENED * loosened, axis=0
+    )
+
+
+def _with_constant(objective: Objective, bound: Formula) -> Strategy[Repair | None]:
+    """Return an inequality's bound with the constant that its worst point needs, if it then holds."""
+    first = _changed(objective, bound=bound.text)
+    yield from first.measure(objective.known)
+    for _ in range(2):  # the new search may find a worse point
+        needed = max(score.high for score in first.known.values())
+        if abs(needed) > 700:
+            return None
+        constant = float(f"{(ROOM * math.exp(needed)) ** objective.side:.2g}")
+        text = as_text(Formula(f"{constant!r} * ({bound.text})").expression)
+        again = _changed(objective, bound=text)
+        if (yield from decide_region(again)).verdict == Verdict.HOLDS:
+            return Repair(text)
+        yield from first.measure(again.known)
+    return None
+
+
+def _conditions(objective: Objective, rays: list[Ray]) -> Iterator[str]:
+    """Yield conditions that cut off every rising ray, by letting one variable go no further than another."""
+    rises = {ray: rise_of(objective, ray) for ray in rays}
+    rising = [ray for ray, rise in rises.items() if rise.value > 3 * rise.error + TOLERANCE * rise.doublings]
+    for i, j in permutations(objective.region.open, 2):
+        if rising and all(ray.speeds[i] > ray.speeds[j] for ray in rising):
+            a, b = objective.region.axes[i], objective.region.axes[j]
             limit = Formula(f"{a.start!r} * ({b.name} / {b.start!r})^{a.sign * b.sign}")
             yield f"{a.name} {'<=' if a.sign > 0 else '>='} {limit}"

@@ -1,0 +1,114 @@
+"""The edits of a bound that a repair chooses from: a factor on one term or on the whole, or one more term."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cache
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from verify.claims.domains import Axis, Coordinates
+from verify.formulas.formula import Formula
+from verify.formulas.parser import OPAQUE
+from verify.formulas.printing import as_text
+from verify.verdicts.intervals import Array
+
+FACTOR = sympy.Symbol("repairs_factor")  # stands for any factor in a place
+HALVES = (1 / 2, 1, 3 / 2, 2)
+ALONE = (1 / 4, 1 / 3, 2 / 3, 3 / 4, 5 / 2, 3, 4)  # further powers, of a factor in one variable
+MOST_VARIABLES = 3
+
+
+class Factor(NamedTuple):
+    """Powers of the open variables, or with `of_log` of one variable's logarithm."""
+
+    powers: tuple[float, ...]
+    of_log: bool = False
+
+    @property
+    def complexity(self) -> float:
+        return sum(1 if (2 * power) % 1 == 0 else 2 for power in self.powers if power)
+
+
+class Slot(NamedTuple):
+    """The bound with FACTOR in one place. There it is a new term, or else multiplies one."""
+
+    template: sympy.Expr
+    is_new_term: bool = False
+
+    @property
+    def formula(self) -> Formula:
+        return Formula(as_text(self.template))
+
+
+def slots(bound: Formula) -> list[Slot]:
+    """Return the whole bound, each of its terms and branches, and the end of its sum."""
+    whole = bound.expression
+    units = min(abs(term.as_coeff_Mul()[0]) for term in sympy.Add.make_args(whole))
+    return [Slot(whole * FACTOR), *map(Slot, _within(whole)), Slot(whole + units * FACTOR, is_new_term=True)]
+
+
+@cache
+def factors(count: int) -> list[Factor]:
+    """Return the factors in so many variables. The first is 1."""
+    signed = [sign * power for power in HALVES for sign in (1, -1)]
+    found = [Factor((0,) * count)]
+    for used in range(1, min(count, MOST_VARIABLES) + 1):
+        powers = signed if used > 1 else [*signed, *ALONE, *(-power for power in ALONE)]
+        for axes, chosen in product(combinations(range(count), used), product(powers, repeat=used)):
+            found.append(Factor(tuple(dict(zip(axes, chosen, strict=True)).get(i, 0) for i in range(count))))
+    logs = product(range(count), (1 / 2, 1, 2, -1 / 2, -1))
+    return found + [Factor(tuple(power * (k == i) for k in range(count)), of_log=True) for i, power in logs]
+
+
+def values_of(chosen: Sequence[Factor], axes: Sequence[Axis], points: Sequence[Coordinates]) -> Array:
+    """Return each factor at each point of these axes, shape (points, factors)."""
+    x = np.array(points, float).reshape(len(points), len(axes))
+    logs = np.log(x ** [axis.sign for axis in axes] + [_needs_one(axis) for axis in axes])
+    powers, of_log = np.array([each.powers for each in chosen]), np.array([each.of_log for each in chosen])
+    return np.exp(np.where(of_log, np.log(logs) @ powers.T, np.log(x) @ powers.T))
+
+
+def edited(slot: Slot, factor: Factor, axes: Sequence[Axis]) -> str:
+    """Return the bound with this factor in this place, as a paper would write it."""
+    product_ = sympy.Integer(1)
+    for axis, power in zip(axes, factor.powers, strict=True):
+        base = sympy.Symbol(axis.name)
+        if factor.of_log:
+            base = sympy.log(base**axis.sign + int(_needs_one(axis)), evaluate=False)
+        product_ *= base ** sympy.Rational(Fraction(power).limit_denominator(12))
+
+    def merged(term: sympy.Expr) -> sympy.Expr:
+        split = sympy.Mul(*map(_split, sympy.Mul.make_args(term.xreplace({FACTOR: product_}))))
+        return sympy.powsimp(split, combine="exp")
+
+    whole = slot.template.replace(lambda part: part.is_Mul and FACTOR in part.args, merged)
+    return as_text(whole.xreplace({FACTOR: product_}))
+
+
+def _needs_one(axis: Axis) -> bool:
+    """Return whether the variable starts so near 1 that its log must be written log(1 + x)."""
+    return axis.start**axis.sign < 2
+
+
+def _within(part: sympy.Expr) -> Iterator[sympy.Expr]:
+    """Yield the part with FACTOR on one term of a sum or a maximum, or on one branch, wherever those stand."""
+    has_terms = part.is_Add or part.func in (OPAQUE["max"], OPAQUE["min"], OPAQUE["cases"])
+    if not (has_terms or part.is_Mul or part.is_Pow):
+        return
+    for i, argument in enumerate(part.args):
+        is_test = part.func == OPAQUE["cases"] and i == 0
+        if not is_test and not (part.is_Pow and i == 1):
+            for changed in (*([argument * FACTOR] if has_terms else []), *_within(argument)):
+                yield part.func(*part.args[:i], changed, *part.args[i + 1 :])
+
+
+def _split(part: sympy.Expr) -> sympy.Expr:
+    """Split a root such as sqrt(d/n), since the variables of a bound are positive."""
+    if not part.is_Pow or not all(
+        each.as_base_exp()[0].is_Atom for each in sympy.Mul.make_args(part.args[0])
+    ):
+        return part
+    return sympy.powdenest(sympy.expand_power_base(part, force=True), force=True)

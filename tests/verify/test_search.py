@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import sympy
 
-from benchmarks.search import TRUTHS
+from benchmarks.planted_bounds import TRUTHS
 from rfbounds import InputError
 from verify import check_bound, check_rate, check_study
 

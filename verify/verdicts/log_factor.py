@@ -75,14 +75,17 @@ def _of_exact(ratios: Ratios, logs: Array, side: Side) -> LogFactor:
 def _of_noisy(ratios: Ratios, logs: Array, side: Side, level: float) -> LogFactor:
     y = side * ratios.log_mean
     ratio = np.exp(y - y.max())
-    whole, end = (_excess_gain(logs, start) for start in (0, len(logs) - max(3, len(logs) // 2)))
+    half = len(logs) - max(3, len(logs) // 2)
+    whole, end = (_excess_gain(logs, start) for start in (0, half))
+    lines = [line_weights(np.log(logs), start) for start in (0, half)]
     # To first order, a sum of ratios moves with their logs by these weights.
-    power, *errors = contrasts(ratios, np.array([line_weights(np.log(logs), 0), whole * ratio, end * ratio]))
+    power, late_power, *errors = contrasts(ratios, np.array([*lines, whole * ratio, end * ratio]))
     gain, late_gain = (
         each._replace(value=float(w @ ratio)) for each, w in zip(errors, (whole, end), strict=True)
     )
     rising = power if side == Side.UPPER else power.negated()
-    if rising.high(LEVEL) < WEAKEST or (gain.high(LEVEL) < 0 and late_gain.value < late_gain.stderr):
+    is_weak = rising.high(LEVEL) < WEAKEST and side * late_power.value < WEAKEST + late_power.stderr
+    if is_weak or (gain.high(LEVEL) < 0 and late_gain.value < late_gain.stderr):
         return LogFactor(Presence.RULED_OUT, power)
     if rising.low(level) <= WEAKEST:
         return LogFactor(Presence.OPEN, power, Shortfall(_trials(rising, WEAKEST)))

@@ -8,11 +8,12 @@ import numpy as np
 from verify.claims.domains import Coordinates
 from verify.referee.loop import Strategy
 from verify.referee.search.directions import SLOWEST
-from verify.referee.search.exploring import climb, explore, follow
-from verify.referee.search.growth import CLEAR_RISE, Growth, find_growth, rise_of
+from verify.referee.search.exploring import climb, explore, finer_rays, follow
+from verify.referee.search.growth import Growth, find_growth
 from verify.referee.search.mapping import fill_plane
 from verify.referee.search.objective import Exclusion, Objective
 from verify.referee.search.rays import Ray
+from verify.referee.search.rises import CLEAR_RISE, rise_of
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.verdicts.growth import TOLERANCE
@@ -72,13 +73,13 @@ def _of_a_rate(objective: Objective, rays: list[Ray], with_map: bool) -> Strateg
         worst = objective.ranked()[0]
         # The quantity may have a ridge that no ray follows, or be worst between the ends of a closed range.
         is_new = not any(_closed(objective, ray.points[0]) == _closed(objective, worst) for ray in rays)
-        if is_new or objective.score(worst) > before + CLEAR_RISE:
-            further = yield from follow(objective, _rays_through(objective, worst))
-            more = yield from find_growth(objective, [*rays, *further], only_clear=True)
-            growth, rays = (
-                replace(growth, witness=more.witness, tested=growth.tested + more.tested),
-                rays + further,
-            )
+        is_ridge = objective.score(worst) > before + CLEAR_RISE
+        further = _rays_through(objective, worst) if is_new or is_ridge else []
+        further += finer_rays(objective, rays) if rays and objective.sampling.can_draw else []
+        further = yield from follow(objective, further)
+        more = yield from find_growth(objective, further, only_clear=True, beside=rays)
+        growth = replace(growth, witness=more.witness, tested=growth.tested + more.tested)
+        rays = rays + further
     if with_map:
         yield from fill_plane(objective, growth.witness.ray if growth.witness else None)
     if growth.witness:
@@ -86,7 +87,7 @@ def _of_a_rate(objective: Objective, rays: list[Ray], with_map: bool) -> Strateg
     decision = Decision(Verdict.HOLDS if growth.is_bounded else Verdict.INCONCLUSIVE, rays, growth)
     if objective.region.rows and growth.is_bounded:
         return (yield from _with_every_row(objective, decision))
-    if not any(not each.ray.is_cut for each in growth.tested):
+    if not growth.tested:
         is_bounded = Exclusion.OUTSIDE in objective.excluded.values()
         return decision.in_doubt("search.bounded" if is_bounded else "search.too_little")
     return decision.in_doubt("search.untested") if growth.untested else decision

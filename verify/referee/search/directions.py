@@ -17,12 +17,13 @@ import sympy
 
 from rfbounds.errors import InputError
 from verify.claims.claim import Claim
-from verify.claims.domains import Coordinates
+from verify.claims.domains import Coordinates, Region
 from verify.claims.regions import region_of
 from verify.formulas.formula import Formula
 from verify.formulas.parser import OPAQUE
 from verify.formulas.printing import as_text
 
+COARSE, FINE = (0, 0.5, 1), (0, 0.25, 0.5, 1)  # speeds that are tried whatever the formula
 MOST_WALLS = 14
 MOST_TERMS = 32
 MOST_DIRECTIONS = 100
@@ -37,15 +38,26 @@ Powers = tuple[float, ...]  # of a monomial, for each open axis, turned so that 
 def directions(claim: Claim, origin: Coordinates) -> list[Speeds]:
     """Return the directions to follow from a point, the simplest first."""
     region = region_of(claim)
-    count = len(region.open)
-    # The quantity may have kinks that no formula shows, as 1/(1 + g n) has.
-    found = [each for each in product((0, 0.5, 1), repeat=count) if max(each) == 1]
-    found = [each for each in found if count <= 3 or 0.5 not in each or np.count_nonzero(each) == 2]
     formulas = filter(None, (claim.bound.formula, claim.when))
-    found += _edges(_Walls(claim, origin).of(*(formula.expression for formula in formulas)), count)
-    by_axis = (dict(zip(region.open, each, strict=True)) for each in dict.fromkeys(found))
-    whole = [tuple(float(each.get(i, 0)) for i in range(len(region.axes))) for each in by_axis]
-    return sorted(whole, key=complexity)[:MOST_DIRECTIONS]
+    walls = _Walls(claim, origin).of(*(formula.expression for formula in formulas))
+    edges = (_on_every_axis(region, each) for each in _edges(walls, len(region.open)))
+    return sorted({*lattice(region, COARSE), *edges}, key=complexity)[:MOST_DIRECTIONS]
+
+
+def lattice(region: Region, speeds: Speeds) -> list[Speeds]:
+    """Return the directions with these speeds, for kinks of the quantity that no formula shows, as in 1/(1 + g n).
+
+    Of more than three variables, only two at a time move at unequal speeds.
+    """
+    count = len(region.open)
+    found = (each for each in product(speeds, repeat=count) if max(each) == 1)
+    kept = (each for each in found if count <= 3 or set(each) <= {0, 1} or np.count_nonzero(each) == 2)
+    return [_on_every_axis(region, each) for each in kept]
+
+
+def _on_every_axis(region: Region, speeds: Powers) -> Speeds:
+    by_axis = dict(zip(region.open, speeds, strict=True))
+    return tuple(float(by_axis.get(i, 0)) for i in range(len(region.axes)))
 
 
 def complexity(speeds: Speeds) -> tuple[int, int, Speeds]:

@@ -1,8 +1,9 @@
 """The edits of a bound that a repair chooses from: a factor on one term or on the whole, or one more term."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -32,22 +33,24 @@ class Factor(NamedTuple):
         return sum(1 if (2 * power) % 1 == 0 else 2 for power in self.powers if power)
 
 
-class Slot(NamedTuple):
+@dataclass(frozen=True)
+class Slot:
     """The bound with FACTOR in one place. There it is a new term, or else multiplies one."""
 
     template: sympy.Expr
     is_new_term: bool = False
 
-    @property
+    @cached_property
     def formula(self) -> Formula:
         return Formula(as_text(self.template))
 
 
+@lru_cache(8)
 def slots(bound: Formula) -> list[Slot]:
-    """Return the whole bound, each of its terms and branches, and the end of its sum."""
+    """Return each of the bound's terms and branches, the whole, and the end of its sum: the smallest edits first."""
     whole = bound.expression
     units = min(abs(term.as_coeff_Mul()[0]) for term in sympy.Add.make_args(whole))
-    return [Slot(whole * FACTOR), *map(Slot, _within(whole)), Slot(whole + units * FACTOR, is_new_term=True)]
+    return [*map(Slot, _within(whole)), Slot(whole * FACTOR), Slot(whole + units * FACTOR, is_new_term=True)]
 
 
 @cache

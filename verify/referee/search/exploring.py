@@ -4,11 +4,11 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import filterfalse, product
 
 from verify.claims.domains import Coordinates, Region
 from verify.referee.loop import Strategy
-from verify.referee.search.directions import directions, edge_starts
+from verify.referee.search.directions import FINE, directions, edge_starts, lattice
 from verify.referee.search.objective import Exclusion, Objective
 from verify.referee.search.rays import MOST_DOUBLINGS, Ray
 from verify.running.columns import Cost
@@ -21,6 +21,7 @@ TRIALS_IN_BUDGET = 300  # at the end of a ray, where the tests of a few rays spe
 EXPLORING_SHARE = 0.4  # of the budget, for the first trials at the rays' ends
 MEMORY_SHARE = 0.125  # of the machine's, for one trial. Its forecast is rough, and other workers need theirs.
 MOST_ORIGINS = 8
+ROUNDED_OUT = 4  # fewer points in a row may leave a condition's edge only because sizes are whole
 GAIN = 0.03  # in the log of the ratio; a climb takes no step for less
 MOST_STEPS = 24
 
@@ -49,6 +50,16 @@ def follow(objective: Objective, rays: list[Ray]) -> Strategy[list[Ray]]:
     ]
     yield from objective.measure((point for ray in broken for point in ray.points), trials)
     return [each for ray in rays if (each := _measurable(objective, ray) if ray in broken else ray).points]
+
+
+def finer_rays(objective: Objective, rays: list[Ray]) -> list[Ray]:
+    """Return rays between those that were followed, if all their ends would cost as little as the costliest so far."""
+    region, taken = objective.region, {ray.speeds for ray in rays}
+    finer = [
+        Ray.from_point(region, region.start, each) for each in lattice(region, FINE) if each not in taken
+    ]
+    costliest = max((ray.points[-1] for ray in rays), key=lambda point: objective.cost(point).seconds)
+    return finer if objective.can_afford([costliest], len(finer) * LEAST_TRIALS) else []
 
 
 def climb(objective: Objective) -> Strategy[None]:
@@ -112,16 +123,11 @@ def _inside(objective: Objective, ray: Ray) -> Ray:
     stop = len(points)
     while stop and objective.ruled_out(points[stop - 1]) == Exclusion.INVALID:
         stop -= 1
-    if (
-        stop
-        and not any(map(objective.ruled_out, ray.part(0, stop).landmarks))
-        and not objective.ruled_out(points[0])
-    ):
-        return ray.part(0, stop)
-    is_cut = bool(stop and objective.ruled_out(points[stop - 1]))
-    return replace(
-        ray, points=tuple(each for each in points[:stop] if not objective.ruled_out(each)), is_cut=is_cut
-    )
+    ray = ray.part(0, stop)
+    if not stop or not any(map(objective.ruled_out, (points[0], *ray.landmarks))):
+        return ray
+    is_cut = all(map(objective.ruled_out, ray.points[-ROUNDED_OUT:]))
+    return replace(ray, points=tuple(filterfalse(objective.ruled_out, ray.points)), is_cut=is_cut)
 
 
 def _affordable(objective: Objective, rays: list[Ray]) -> Strategy[list[Ray]]:

@@ -1,6 +1,7 @@
 """Whether the ratio grows along any ray: the few that rise most are judged as sweeps, on fresh draws."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -15,33 +16,26 @@ from verify.referee.loop import Strategy
 from verify.referee.search.directions import complexity
 from verify.referee.search.objective import Exclusion, Objective
 from verify.referee.search.rays import Ray
+from verify.referee.search.rises import CLEAR_RISE, is_far_above, is_handover, may_rise, rise_of
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.running.cells import ModelError
 from verify.verdicts.floor import rows_before_noise
-from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import per_row, standard_errors
 from verify.verdicts.measured_rate import Rate
 
-STEADY_RISE = math.log(4)  # of the ratio along a ray that breaks the bound
-CLEAR_RISE = math.log(2)  # of its end, over the worst ratio in the inner third of the region
 LONG = 20  # doublings, over which no transient passes for a log factor
 SURE_TESTS = 2  # rays that are tested whether they seem to rise or not, and whatever they cost
 MOST_POINTS, FEWEST_POINTS = 13, 7  # of a tested ray, as the budget allows
 TAIL = 6  # last points of a ray, which are judged alone if its start bends the whole
 
 
-class Rise(NamedTuple):
-    """By how much the log of the ratio rises over the last stretch of a ray, of so many doublings."""
-
-    value: float
-    error: float
-    doublings: float
-
-
 class TestedRay(NamedTuple):
+    """`is_beneath`: it rises only as another term takes over, and to no higher ratio than the bound has elsewhere."""
+
     ray: Ray
     conclusion: Conclusion
+    is_beneath: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -58,14 +52,25 @@ class TestedRay(NamedTuple):
 
     @property
     def levels_off(self) -> bool:
-        """Whether the model's reference curve says that any rise is a transient."""
-        return isinstance(self.conclusion.result, Rate) and self.conclusion.result.levels_off
+        """Whether any rise is a transient, by the bound's formula or the model's reference curve."""
+        return self.is_beneath or (
+            isinstance(self.conclusion.result, Rate) and self.conclusion.result.levels_off
+        )
 
     @property
     def is_open(self) -> bool:
         """Whether it keeps the bound from holding."""
         is_settled = self.verdict in (Verdict.HOLDS, Verdict.OUT_OF_SCOPE) or self.levels_off
-        return not is_settled and not self.ray.is_cut
+        return not is_settled
+
+    @property
+    def up_to_logs(self) -> bool:
+        """Whether it leaves a log factor open."""
+        return "log.open" in self.conclusion.result.codes and not self.levels_off
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.up_to_logs or (self.verdict == Verdict.INCONCLUSIVE and not self.levels_off)
 
 
 @dataclass
@@ -81,36 +86,35 @@ class Growth:
         return not (self.witness or self.untested or any(each.is_open for each in self.tested))
 
 
-def rise_of(objective: Objective, ray: Ray, since: int = 1) -> Rise:
-    """Return the rise to the ray's end, from its middle landmark or, with `since` = 0, from its first."""
-    first, last = ray.landmarks[since], ray.landmarks[-1]
-    before, after = objective.known.get(first), objective.known.get(last)
-    if not (before and after and before.has_ratio and after.has_ratio):
-        gain = objective.score(last) > objective.score(first) and after and after.value > 0
-        return Rise(math.inf if gain else 0.0, 0.0, ray.doublings(first, last))
-    return Rise(after.value - before.value, math.hypot(before.error, after.error), ray.doublings(first, last))
+def find_growth(
+    objective: Objective, rays: list[Ray], *, only_clear: bool = False, beside: Sequence[Ray] = ()
+) -> Strategy[Growth]:
+    """Test the rays that clearly rise, the simplest first. Then, unless `only_clear`, test all that may.
 
-
-def find_growth(objective: Objective, rays: list[Ray], *, only_clear: bool = False) -> Strategy[Growth]:
-    """Test the rays that clearly rise, the simplest first. Then, unless `only_clear`, test all that may."""
-    rays = [ray for ray in rays if ray.lead is not None]
-    inner = max(
-        (objective.score(point) for ray in rays for point in (ray.points[0], ray.landmarks[0])), default=0
-    )
+    beside: rays that have had their tests, and only say how high the ratio is elsewhere.
+    """
+    every = [*rays, *beside]
+    inner_points = (point for ray in every for point in (ray.points[0], ray.landmarks[0]))
+    inner = max(map(objective.score, inner_points), default=0)
+    level = max([inner, *(objective.score(ray.points[-1]) for ray in every if not may_rise(objective, ray))])
+    rays = [ray for ray in rays if ray.lead is not None and not ray.is_cut]
     clear = sorted(
         (ray for ray in rays if _rises_clearly(objective, ray, inner)),
         key=lambda ray: (complexity(ray.speeds)[:2], -round(objective.score(ray.points[-1]), 1)),
     )
     growth = Growth()
     for count, ray in enumerate(clear if only_clear else [*clear, *_suspects(objective, rays, clear)]):
-        if count >= SURE_TESTS and not objective.can_afford(
-            ray.thinned(FEWEST_POINTS).points, objective.first_trials * 3, 1
-        ):
-            growth.untested = _may_rise(objective, ray)
+        is_affordable = objective.can_afford(ray.thinned(FEWEST_POINTS).points, 3 * objective.first_trials, 1)
+        if count >= SURE_TESTS and not is_affordable:
+            growth.untested = may_rise(objective, ray)
             break
         if not (tested := (yield from _test(objective, ray))):
             continue
-        if tested.verdict == Verdict.VIOLATED and _breaks(objective, ray, tested, inner):
+        if tested.is_open or tested.up_to_logs:
+            yield from objective.measure(ray.landmarks[1:], tested.conclusion.check.design.size.trials)
+        if (tested.is_open or tested.up_to_logs) and is_handover(objective, ray):
+            tested = tested._replace(is_beneath=objective.score(ray.points[-1]) < level + CLEAR_RISE)
+        elif tested.verdict == Verdict.VIOLATED and _breaks(objective, ray, tested, inner):
             tested = yield from _within_assumptions(objective, tested)
             if tested.verdict == Verdict.VIOLATED:
                 growth.witness = tested
@@ -120,30 +124,19 @@ def find_growth(objective: Objective, rays: list[Ray], *, only_clear: bool = Fal
 
 
 def _rises_clearly(objective: Objective, ray: Ray, inner: float) -> bool:
-    return _is_far_above(objective, ray, inner) and _may_rise(objective, ray)
-
-
-def _is_far_above(objective: Objective, ray: Ray, inner: float) -> bool:
-    """Return whether the ray ends well above its own lowest ratio, and above all in the inner third of the region.
-
-    Neither compares the ratio with 1, so units play no part.
-    """
-    *before, end = map(objective.score, (ray.points[0], *ray.landmarks))
-    return end >= min(before) + STEADY_RISE and end >= inner + CLEAR_RISE
-
-
-def _may_rise(objective: Objective, ray: Ray) -> bool:
-    rise = rise_of(objective, ray)
-    return rise.value > 2 * rise.error + TOLERANCE / 5 * rise.doublings * math.log(2)
+    return is_far_above(objective, ray, inner) and may_rise(objective, ray)
 
 
 def _suspects(objective: Objective, rays: list[Ray], taken: list[Ray]) -> list[Ray]:
-    """Return the other rays whose end seems to rise, the steepest first, and then those that rose most in all."""
-    rest = [ray for ray in rays if ray not in taken and not ray.is_cut]
-    rises = {ray: rise_of(objective, ray) for ray in rest}
+    """Return the other rays whose end seems to rise, the surest first, and then those that rose most in all."""
+    rest = [ray for ray in rays if ray not in taken]
     rising = sorted(
-        (ray for ray in rest if _may_rise(objective, ray)),
-        key=lambda ray: -rises[ray].value / rises[ray].doublings,
+        (ray for ray in rest if may_rise(objective, ray)),
+        key=lambda ray: (
+            is_handover(objective, ray),
+            complexity(ray.speeds)[1],
+            -rise_of(objective, ray).value,
+        ),
     )
     overall = sorted(rest, key=lambda ray: -round(rise_of(objective, ray, 0).value, 9))
     return list(dict.fromkeys([*rising, *overall[:SURE_TESTS]]))
@@ -153,12 +146,12 @@ def _breaks(objective: Objective, ray: Ray, tested: TestedRay, inner: float) -> 
     """Return whether a violated ray is more than a transient. A log cannot rise as far as a power must."""
     end = tested.ray.points[-1]
     if end != ray.points[-1]:  # it was cut short at round-off
-        return end in objective.known and _is_far_above(
+        return end in objective.known and is_far_above(
             objective, ray.part(0, ray.points.index(end) + 1), inner
         )
     if "log.found" in tested.conclusion.result.codes:
         return ray.doublings(ray.points[0], end) >= LONG or objective.score(end) > inner
-    return _is_far_above(objective, ray, inner)
+    return is_far_above(objective, ray, inner)
 
 
 def _test(objective: Objective, ray: Ray) -> Strategy[TestedRay | None]:
@@ -175,9 +168,10 @@ def _test(objective: Objective, ray: Ray) -> Strategy[TestedRay | None]:
         )
         yield from objective.measure(ray.part(0, kept).landmarks if kept else ())
         return (yield from _judged(objective, whole.ray.part(0, count)))
-    if whole.verdict == Verdict.INCONCLUSIVE and not whole.levels_off and len(whole.ray.points) > TAIL:
+    if whole.is_undecided and len(whole.ray.points) > TAIL:
         tail = yield from _judged(objective, whole.ray.part(-TAIL))
-        return tail if tail and tail.verdict != Verdict.INCONCLUSIVE else whole
+        if tail and tail.verdict != Verdict.INCONCLUSIVE and not (tail.up_to_logs and whole.up_to_logs):
+            return tail
     return whole
 
 

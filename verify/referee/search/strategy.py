@@ -157,14 +157,12 @@ def _details(
 
 
 def _open_logs(decision: Decision) -> list[TestedRay]:
-    return [each for each in decision.growth.tested if "log.open" in each.conclusion.result.codes]
+    return [each for each in decision.growth.tested if each.up_to_logs]
 
 
 def _rising(decision: Decision) -> list[TestedRay]:
     """Return the rays that were not shown to be bounded, one for each direction and the steepest first."""
-    unsettled = (
-        each for each in decision.growth.tested if each.verdict != Verdict.HOLDS and not each.ray.is_cut
-    )
+    unsettled = (each for each in decision.growth.tested if each.verdict != Verdict.HOLDS)
     rays = sorted(
         (each for each in unsettled if each.is_open or each.slope[0] > TOLERANCE), key=lambda each: each.slope
     )

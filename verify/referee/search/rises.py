@@ -1,0 +1,65 @@
+"""How the ratio rises along a ray, read from the few trials at its landmarks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.referee.search.edits import FACTOR, slots
+from verify.referee.search.objective import Objective
+from verify.referee.search.rays import Ray
+from verify.verdicts.growth import TOLERANCE
+
+STEADY_RISE = math.log(4)  # of the ratio along a ray that breaks the bound
+CLEAR_RISE = math.log(2)  # of its end, over the worst ratio in the inner third of the region
+HIDDEN_CONSTANT = 1e3  # by which those of two terms may differ
+
+
+class Rise(NamedTuple):
+    """By how much the log of the ratio rises over the last stretch of a ray, of so many doublings."""
+
+    value: float
+    error: float
+    doublings: float
+
+
+def rise_of(objective: Objective, ray: Ray, since: int = 1) -> Rise:
+    """Return the rise to the ray's end, from its middle landmark or, with `since` = 0, from its first."""
+    first, last = ray.landmarks[since], ray.landmarks[-1]
+    before, after = objective.known.get(first), objective.known.get(last)
+    if not (before and after and before.has_ratio and after.has_ratio):
+        gain = objective.score(last) > objective.score(first) and after and after.value > 0
+        return Rise(math.inf if gain else 0.0, 0.0, ray.doublings(first, last))
+    return Rise(after.value - before.value, math.hypot(before.error, after.error), ray.doublings(first, last))
+
+
+def is_far_above(objective: Objective, ray: Ray, inner: float) -> bool:
+    """Return whether the ray ends well above its own lowest ratio, and above all in the inner third of the region.
+
+    Neither compares the ratio with 1, so units play no part.
+    """
+    *before, end = map(objective.score, (ray.points[0], *ray.landmarks))
+    return end >= min(before) + STEADY_RISE and end >= inner + CLEAR_RISE
+
+
+def may_rise(objective: Objective, ray: Ray) -> bool:
+    rise = rise_of(objective, ray)
+    return rise.value > 2 * rise.error + TOLERANCE / 5 * rise.doublings * math.log(2)
+
+
+def is_handover(objective: Objective, ray: Ray) -> bool:
+    """Return whether one of the bound's terms, taking over with a larger hidden constant, could be all of the rise."""
+    bound, ends = objective.claim.bound, ray.landmarks[1:]
+    if bound.function or not all(point in objective.known for point in ends):
+        return False
+    constants = np.array([1, HIDDEN_CONSTANT, 1 / HIDDEN_CONSTANT])
+    symbols = [objective.probe(point).bound.symbols_at_means(objective.samples) for point in ends]
+    explained = 0.0
+    for slot in slots(bound.formula):
+        if not slot.is_new_term:
+            first, last = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
+            with np.errstate(all="ignore"):
+                changes = objective.side * np.log(last / first)
+            explained = max(explained, *(changes - changes[0]))
+    rise = rise_of(objective, ray)
+    return explained > rise.value / 2 and rise.value < explained + 3 * rise.error

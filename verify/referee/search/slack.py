@@ -1,0 +1,110 @@
+"""Rank the edits of a bound by their slack: how far from flat they leave the ratio, over all that was measured.
+
+Slack is counted in slopes, so that a ray that could be followed far weighs no more than one that could not.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.claims.domains import Coordinates
+from verify.referee.loop import Strategy
+from verify.referee.search.edits import FACTOR, edited, factors, slots, values_of
+from verify.referee.search.exploring import is_within_reach
+from verify.referee.search.objective import Objective
+from verify.referee.search.rays import Ray
+from verify.verdicts.growth import TOLERANCE
+from verify.verdicts.intervals import Array
+
+SHARP_TRIALS = 96  # at each point, if they are cheap, since only a sharp slope tells a log from its root
+HIDDEN_CONSTANTS = 4.0 ** np.arange(-3, 4)  # that the edited term may have, beside the others
+SIDESTEP = 3  # doublings
+STILL_RISING = 4  # times as bad as slack: a slope that an edit leaves above 0
+LOOSENED = 2  # and slack that it adds on a ray where the bound held
+OVER_THE_CEILING = 0.1  # and slack where the quantity saturates, which no sum of powers can follow
+SIMPLICITY = 0.002  # of the mean slope, for each variable in an edit
+
+
+class Stretch(NamedTuple):
+    """Two points, between which a slope is read. A ratio may rise on one that does not lead to a limit."""
+
+    first: Coordinates
+    last: Coordinates
+    doublings: float
+    to_limit: bool
+
+
+def measure_stretches(objective: Objective, rays: list[Ray], broken: list[Ray]) -> Strategy[list[Stretch]]:
+    """Return the last stretch of each ray, and short ones in every direction from the ends of the `broken` rays.
+
+    What the bound lacks leads at those ends, so the short stretches show its powers.
+    """
+    stretches = [
+        Stretch(*ray.landmarks[1:], ray.doublings(*ray.landmarks[1:]), to_limit=True) for ray in rays
+    ]
+    if objective.sampling.can_draw:
+        simple = dict.fromkeys(ray.speeds for ray in rays if np.count_nonzero(ray.speeds) <= 2)
+        for ray in broken:
+            first = ray.points[max(0, len(ray.points) - 1 - SIDESTEP)]
+            ends = (objective.region.moved(first, np.multiply(SIDESTEP, speeds)) for speeds in simple)
+            ends = (end for end in ends if objective.is_inside(end) and is_within_reach(objective, end))
+            stretches += [Stretch(first, end, SIDESTEP, to_limit=False) for end in ends]
+    points = [point for each in stretches for point in each[:2]]
+    is_cheap = objective.sampling.may_add_trials and objective.can_afford(points, SHARP_TRIALS)
+    yield from objective.measure(points, SHARP_TRIALS if is_cheap else None)
+    usable = {point for point, score in objective.known.items() if score.has_ratio}
+    return [each for each in stretches if {each.first, each.last} <= usable]
+
+
+def ranked_edits(objective: Objective, stretches: list[Stretch]) -> Iterator[str]:
+    """Yield the edits under which no ray seems to rise, the one with the least slack first."""
+    if not stretches:
+        return
+    region, formula = objective.region, objective.claim.bound.formula
+    axes, chosen = [region.axes[i] for i in region.open], factors(len(region.open))
+    points = [point for each in stretches for point in each[:2]]
+    multipliers = values_of(chosen, axes, [tuple(point[i] for i in region.open) for point in points])
+    multipliers = np.hstack([constant * multipliers for constant in HIDDEN_CONSTANTS])
+    symbols = [objective.probe(point).bound.symbols_at_means(objective.samples) for point in points]
+    slopes = _Slopes(objective, stretches, np.array([formula.by_trial(each)[0] for each in symbols]))
+    complexities = np.array([each.complexity for each in chosen])
+    ranked = []
+    for slot in slots(formula):
+        with_factors = (each | {FACTOR.name: row} for each, row in zip(symbols, multipliers, strict=True))
+        slack = slopes.slack(np.array([slot.formula.by_trial(each)[0] for each in with_factors]))
+        slack = slack.reshape(len(HIDDEN_CONSTANTS), -1).min(axis=0)
+        slack = (slack + SIMPLICITY * (complexities + slot.is_new_term)).round(4)
+        possible = np.flatnonzero(np.isfinite(slack)).tolist()
+        ranked += [(slack[i], slot, chosen[i]) for i in possible if i or slot.is_new_term]
+    yield from (edited(slot, factor, axes) for _, slot, factor in sorted(ranked, key=lambda each: each[0]))
+
+
+class _Slopes:
+    """Log-log slopes on each stretch, in a column, turned so that higher is worse."""
+
+    def __init__(self, objective: Objective, stretches: list[Stretch], printed: Array) -> None:
+        scores = np.array([objective.known[point][:2] for each in stretches for point in each[:2]])
+        self._side = objective.side
+        self._lengths = math.log(2) * np.array([[each.doublings] for each in stretches])
+        self._to_limit = np.array([[each.to_limit] for each in stretches])
+        self._noise = 2.5 * np.hypot(scores[::2, 1:], scores[1::2, 1:]) / self._lengths
+        self._ratio = (scores[1::2, :1] - scores[::2, :1]) / self._lengths
+        self._quantity = self._ratio + self._of(printed)
+        self._saturates = bool((self._quantity <= self._noise + TOLERANCE)[self._to_limit].all())
+
+    def slack(self, bounds: Array) -> Array:
+        """Return that of each bound, from its values at the points; infinite if a ray still rises under it."""
+        own = self._of(bounds)
+        if self._saturates:
+            own = np.minimum(own, 0) + OVER_THE_CEILING * np.maximum(own, 0)
+        ratio, noise = self._quantity - own, self._noise
+        rising = np.maximum(ratio - noise / 2, 0) * self._to_limit
+        loosened = np.maximum(np.minimum(self._ratio, 0) - ratio, 0) * (self._ratio <= noise)
+        slack = np.mean(np.abs(ratio) + (STILL_RISING - 1) * rising + LOOSENED * loosened, axis=0)
+        return np.where((rising <= noise / 2 + TOLERANCE).all(axis=0), slack, np.inf)
+
+    def _of(self, values: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return self._side * np.log(values[1::2] / values[::2]) / self._lengths

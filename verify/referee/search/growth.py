@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from verify.referee.loop import Strategy
 from verify.referee.search.directions import complexity
 from verify.referee.search.objective import Exclusion, Objective
 from verify.referee.search.rays import Ray
-from verify.referee.search.rises import CLEAR_RISE, is_far_above, is_handover, may_rise, rise_of
+from verify.referee.search.rises import CLEAR_RISE, handover, is_far_above, is_handover, may_rise, rise_of
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.running.cells import ModelError
@@ -30,12 +31,18 @@ MOST_POINTS, FEWEST_POINTS = 13, 7  # of a tested ray, as the budget allows
 TAIL = 6  # last points of a ray, which are judged alone if its start bends the whole
 
 
-class TestedRay(NamedTuple):
-    """`is_beneath`: it rises only as another term takes over, and to no higher ratio than the bound has elsewhere."""
+class Transient(Enum):
+    """A rise that may come only from another of the bound's terms taking over, with a larger hidden constant."""
 
+    BENEATH = auto()  # it leads to no higher ratio than the bound has elsewhere
+    NEARLY_OVER = auto()  # it could hide a log factor, but no power
+    UNDER_WAY = auto()
+
+
+class TestedRay(NamedTuple):
     ray: Ray
     conclusion: Conclusion
-    is_beneath: bool = False
+    transient: Transient | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -53,9 +60,9 @@ class TestedRay(NamedTuple):
     @property
     def levels_off(self) -> bool:
         """Whether any rise is a transient, by the bound's formula or the model's reference curve."""
-        return self.is_beneath or (
-            isinstance(self.conclusion.result, Rate) and self.conclusion.result.levels_off
-        )
+        result = self.conclusion.result
+        is_predicted = isinstance(result, Rate) and result.levels_off
+        return is_predicted or self.transient in (Transient.BENEATH, Transient.NEARLY_OVER)
 
     @property
     def is_open(self) -> bool:
@@ -66,7 +73,8 @@ class TestedRay(NamedTuple):
     @property
     def up_to_logs(self) -> bool:
         """Whether it leaves a log factor open."""
-        return "log.open" in self.conclusion.result.codes and not self.levels_off
+        is_open = "log.open" in self.conclusion.result.codes and not self.levels_off
+        return is_open or self.transient == Transient.NEARLY_OVER
 
     @property
     def is_undecided(self) -> bool:
@@ -96,49 +104,70 @@ def find_growth(
     every = [*rays, *beside]
     inner_points = (point for ray in every for point in (ray.points[0], ray.landmarks[0]))
     inner = max(map(objective.score, inner_points), default=0)
-    level = max([inner, *(objective.score(ray.points[-1]) for ray in every if not may_rise(objective, ray))])
     rays = [ray for ray in rays if ray.lead is not None and not ray.is_cut]
     clear = sorted(
-        (ray for ray in rays if _rises_clearly(objective, ray, inner)),
+        (ray for ray in rays if is_far_above(objective, ray, inner) and may_rise(objective, ray)),
         key=lambda ray: (complexity(ray.speeds)[:2], -round(objective.score(ray.points[-1]), 1)),
     )
     growth = Growth()
-    for count, ray in enumerate(clear if only_clear else [*clear, *_suspects(objective, rays, clear)]):
-        is_affordable = objective.can_afford(ray.thinned(FEWEST_POINTS).points, 3 * objective.first_trials, 1)
-        if count >= SURE_TESTS and not is_affordable:
-            growth.untested = may_rise(objective, ray)
-            break
-        if not (tested := (yield from _test(objective, ray))):
-            continue
-        if tested.is_open or tested.up_to_logs:
-            yield from objective.measure(ray.landmarks[1:], tested.conclusion.check.design.size.trials)
-        if (tested.is_open or tested.up_to_logs) and is_handover(objective, ray):
-            tested = tested._replace(is_beneath=objective.score(ray.points[-1]) < level + CLEAR_RISE)
-        elif tested.verdict == Verdict.VIOLATED and _breaks(objective, ray, tested, inner):
-            tested = yield from _within_assumptions(objective, tested)
-            if tested.verdict == Verdict.VIOLATED:
-                growth.witness = tested
-                break
-        growth.tested.append(tested)
+    yield from _test_in_turn(objective, clear, growth, inner, every)
+    if not (growth.witness or growth.untested or only_clear):
+        rest = [ray for ray in rays if ray not in clear]
+        yield from objective.sharpen([point for ray in rest for point in ray.landmarks[1:]])
+        yield from _test_in_turn(objective, _suspects(objective, rest), growth, inner, every)
     return growth
 
 
-def _rises_clearly(objective: Objective, ray: Ray, inner: float) -> bool:
-    return is_far_above(objective, ray, inner) and may_rise(objective, ray)
+def _test_in_turn(
+    objective: Objective, rays: list[Ray], growth: Growth, inner: float, every: list[Ray]
+) -> Strategy[None]:
+    """Add the rays' tests to `growth`, until one breaks the bound or the budget is spent."""
+    level = max([inner, *(objective.score(ray.points[-1]) for ray in every if not may_rise(objective, ray))])
+    for ray in rays:
+        is_affordable = objective.can_afford(ray.thinned(FEWEST_POINTS).points, 3 * objective.first_trials, 1)
+        if len(growth.tested) >= SURE_TESTS and not is_affordable:
+            growth.untested = may_rise(objective, ray)
+            return
+        if not (tested := (yield from _test(objective, ray))):
+            continue
+        if tested.is_open or tested.up_to_logs:
+            tested = tested._replace(transient=(yield from _transient(objective, tested, ray, level)))
+        if (
+            tested.verdict == Verdict.VIOLATED
+            and not tested.transient
+            and _breaks(objective, ray, tested, inner)
+        ):
+            tested = yield from _within_assumptions(objective, tested)
+            if tested.verdict == Verdict.VIOLATED:
+                growth.witness = tested
+                return
+        growth.tested.append(tested)
 
 
-def _suspects(objective: Objective, rays: list[Ray], taken: list[Ray]) -> list[Ray]:
-    """Return the other rays whose end seems to rise, the surest first, and then those that rose most in all."""
-    rest = [ray for ray in rays if ray not in taken]
-    rising = sorted(
-        (ray for ray in rest if may_rise(objective, ray)),
-        key=lambda ray: (
-            is_handover(objective, ray),
-            complexity(ray.speeds)[1],
-            -rise_of(objective, ray).value,
-        ),
-    )
-    overall = sorted(rest, key=lambda ray: -round(rise_of(objective, ray, 0).value, 9))
+def _transient(objective: Objective, tested: TestedRay, ray: Ray, level: float) -> Strategy[Transient | None]:
+    """Return how far a change of the bound's leading term accounts for the ray's rise; None if it does not."""
+    middle, end = ray.landmarks[1:]
+    if not handover(objective, middle, end):
+        return None
+    late = ray.points[-1 - max(1, len(ray.points) // 6)]
+    yield from objective.sharpen([middle, late, end])
+    if not is_handover(objective, middle, end):
+        return None
+    if objective.score(end) < level + CLEAR_RISE:
+        return Transient.BENEATH
+    is_nearly_over = handover(objective, late, end) < CLEAR_RISE and is_handover(objective, late, end)
+    return Transient.NEARLY_OVER if is_nearly_over else Transient.UNDER_WAY
+
+
+def _suspects(objective: Objective, rays: list[Ray]) -> list[Ray]:
+    """Return the rays whose end seems to rise, the easiest to read first, and then those that rose most in all."""
+
+    def difficulty(ray: Ray) -> tuple[bool, int, float]:
+        unequal = complexity(ray.speeds)[1]
+        return is_handover(objective, *ray.landmarks[1:]), unequal, -rise_of(objective, ray).value
+
+    rising = sorted((ray for ray in rays if may_rise(objective, ray)), key=difficulty)
+    overall = sorted(rays, key=lambda ray: -round(rise_of(objective, ray, 0).value, 9))
     return list(dict.fromkeys([*rising, *overall[:SURE_TESTS]]))
 
 

@@ -24,6 +24,7 @@ from verify.verdicts.result import Side
 from verify.verdicts.sequential import FIRST_TRIALS, LEAST_TRIALS, SampleSize
 
 NO_RATIO = 1e4  # the size of a score where a side is not above 0
+SHARP_TRIALS = (192, 96, 48, 24)
 SHARE = 0.2  # of what is left of the budget, that one optional step may cost
 
 
@@ -117,6 +118,13 @@ class Objective:
         new = [each for each in dict.fromkeys(points) if self.is_inside(each)]
         new = [each for each in new if each not in self.known or self.known[each].trials < trials]
         self.known |= yield from self.sample(new, trials)
+
+    def sharpen(self, points: Sequence[Coordinates]) -> Strategy[None]:
+        """Score the points with as many trials as are cheap, since only a sharp slope tells a log from nothing."""
+        cheap = (
+            each for each in SHARP_TRIALS if self.sampling.may_add_trials and self.can_afford(points, each)
+        )
+        yield from self.measure(points, next(cheap, None))
 
     def sample(
         self, points: Sequence[Coordinates], trials: int, stream: int = 0

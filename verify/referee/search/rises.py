@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verify.claims.domains import Coordinates
 from verify.referee.search.edits import FACTOR, slots
 from verify.referee.search.objective import Objective
 from verify.referee.search.rays import Ray
@@ -44,22 +45,31 @@ def is_far_above(objective: Objective, ray: Ray, inner: float) -> bool:
 
 def may_rise(objective: Objective, ray: Ray) -> bool:
     rise = rise_of(objective, ray)
-    return rise.value > 2 * rise.error + TOLERANCE / 5 * rise.doublings * math.log(2)
+    return rise.value > 2 * rise.error + TOLERANCE / 10 * rise.doublings * math.log(2)
 
 
-def is_handover(objective: Objective, ray: Ray) -> bool:
-    """Return whether one of the bound's terms, taking over with a larger hidden constant, could be all of the rise."""
-    bound, ends = objective.claim.bound, ray.landmarks[1:]
-    if bound.function or not all(point in objective.known for point in ends):
+def is_handover(objective: Objective, first: Coordinates, last: Coordinates) -> bool:
+    """Return whether one of the bound's terms, taking over with a larger hidden constant, could be all of a rise."""
+    if not {first, last} <= objective.known.keys():
         return False
+    before, after = objective.known[first], objective.known[last]
+    rise, error = after.value - before.value, math.hypot(before.error, after.error)
+    explained = handover(objective, first, last)
+    return explained > 0 and rise < explained + min(3 * error, explained + error)
+
+
+def handover(objective: Objective, first: Coordinates, last: Coordinates) -> float:
+    """Return the most by which the log of the ratio could rise between two points, were the bound sharp."""
+    bound = objective.claim.bound
+    if bound.function:
+        return 0.0
     constants = np.array([1, HIDDEN_CONSTANT, 1 / HIDDEN_CONSTANT])
-    symbols = [objective.probe(point).bound.symbols_at_means(objective.samples) for point in ends]
-    explained = 0.0
+    symbols = [objective.probe(point).bound.symbols_at_means(objective.samples) for point in (first, last)]
+    most = 0.0
     for slot in slots(bound.formula):
         if not slot.is_new_term:
-            first, last = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
+            before, after = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
             with np.errstate(all="ignore"):
-                changes = objective.side * np.log(last / first)
-            explained = max(explained, *(changes - changes[0]))
-    rise = rise_of(objective, ray)
-    return explained > rise.value / 2 and rise.value < explained + 3 * rise.error
+                changes = objective.side * np.log(after / before)
+            most = max(most, *(changes - changes[0]).round(9))
+    return most

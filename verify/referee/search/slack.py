@@ -18,7 +18,6 @@ from verify.referee.search.rays import Ray
 from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array
 
-SHARP_TRIALS = 96  # at each point, if they are cheap, since only a sharp slope tells a log from its root
 HIDDEN_CONSTANTS = 4.0 ** np.arange(-3, 4)  # that the edited term may have, beside the others
 SIDESTEP = 3  # doublings
 STILL_RISING = 4  # times as bad as slack: a slope that an edit leaves above 0
@@ -51,9 +50,7 @@ def measure_stretches(objective: Objective, rays: list[Ray], broken: list[Ray]) 
             ends = (objective.region.moved(first, np.multiply(SIDESTEP, speeds)) for speeds in simple)
             ends = (end for end in ends if objective.is_inside(end) and is_within_reach(objective, end))
             stretches += [Stretch(first, end, SIDESTEP, to_limit=False) for end in ends]
-    points = [point for each in stretches for point in each[:2]]
-    is_cheap = objective.sampling.may_add_trials and objective.can_afford(points, SHARP_TRIALS)
-    yield from objective.measure(points, SHARP_TRIALS if is_cheap else None)
+    yield from objective.sharpen([point for each in stretches for point in each[:2]])
     usable = {point for point, score in objective.known.items() if score.has_ratio}
     return [each for each in stretches if {each.first, each.last} <= usable]
 
@@ -75,7 +72,7 @@ def ranked_edits(objective: Objective, stretches: list[Stretch]) -> Iterator[str
         with_factors = (each | {FACTOR.name: row} for each, row in zip(symbols, multipliers, strict=True))
         slack = slopes.slack(np.array([slot.formula.by_trial(each)[0] for each in with_factors]))
         slack = slack.reshape(len(HIDDEN_CONSTANTS), -1).min(axis=0)
-        slack = (slack + SIMPLICITY * (complexities + slot.is_new_term)).round(4)
+        slack = (slack + SIMPLICITY * complexities).round(4)
         possible = np.flatnonzero(np.isfinite(slack)).tolist()
         ranked += [(slack[i], slot, chosen[i]) for i in possible if i or slot.is_new_term]
     yield from (edited(slot, factor, axes) for _, slot, factor in sorted(ranked, key=lambda each: each[0]))

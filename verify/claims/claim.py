@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -48,6 +48,10 @@ class Bound:
     @property
     def sides(self) -> tuple[Side, ...]:
         return SIDES[self.key]
+
+    def as_rate(self) -> "Bound":
+        """Return the same side of it, with a hidden constant."""
+        return replace(self, key="rate" if self.sides[0] == Side.UPPER else "lower_rate")
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,6 @@ class Rate(Result):
     log_power: of the logarithm that the mean has beyond the bound, with `log_power_stderr`.
     up_to_logs: it holds, but a log factor is not ruled out.
     predicted_exponent: the power in the limit, of a reference curve that agrees with the measurements.
-        `levels_off` says that by this curve the ratio does not grow in the limit.
     left_out: the sizes at round-off or at 0.
     """
 
@@ -57,7 +56,7 @@ class Rate(Result):
     read_slopes: tuple[float, ...] = ()
     is_drifting: bool = False
     up_to_logs: bool = False
-    levels_off: bool = False
+    predicted_slope: float | None = None  # of the ratio in the limit, positive if it gets worse
     left_out: tuple[float, ...] = ()
 
     def judged(self, other: Result) -> Self:

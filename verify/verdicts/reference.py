@@ -29,7 +29,7 @@ def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array, side: 
         return rate
     exponent = float(_slopes(sizes, reference)[-1])
     before, excess = side * _slopes(sizes, reference / bound)[-2:]
-    rate = replace(rate, predicted_exponent=exponent, levels_off=bool(excess <= FLAT))
+    rate = replace(rate, predicted_exponent=exponent, predicted_slope=float(excess))
     if rate.verdict == Verdict.HOLDS and excess <= TOLERANCE:
         rate = replace(rate, tightness=_tightness(excess))
         if excess > FLAT and rate.up_to_logs:

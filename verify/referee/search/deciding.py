@@ -122,9 +122,8 @@ def _with_every_row(objective: Objective, decision: Decision) -> Strategy[Decisi
     if not spans_enough(np.array(list(worst))):
         return decision.in_doubt("search.too_little")
     points = list(worst.values())
-    tested = yield from objective.test(
-        region.scatter(points, list(worst), "scale of the table"), points, of_ratio=True
-    )
+    claim = objective.alone_on(region.scatter(points, list(worst), "scale of the table"))
+    tested = yield from objective.test(replace(claim, of_ratio=True), points)
     decision = replace(decision, tested=tested, points=points)
     return decision if tested.result.verdict == Verdict.HOLDS else decision.in_doubt("search.no_path")
 
@@ -140,7 +139,7 @@ def _of_an_inequality(objective: Objective, rays: list[Ray], with_map: bool) -> 
     chosen = {*suspects[:MOST_SUSPECTS], *ranked[:FEWEST_SUSPECTS]}
     points = [point for point in ranked if point in chosen]
     scatter = objective.region.scatter(points, range(1, len(points) + 1), "setting, worst first")
-    tested = yield from objective.test(scatter, points)
+    tested = yield from objective.test(objective.alone_on(scatter), points)
     decision = Decision(tested.result.verdict, rays, growth, tested, points)
     if decision.verdict != Verdict.HOLDS:
         return decision

@@ -17,15 +17,24 @@ from verify.referee.loop import Strategy
 from verify.referee.search.directions import complexity
 from verify.referee.search.objective import Exclusion, Objective
 from verify.referee.search.rays import Ray
-from verify.referee.search.rises import CLEAR_RISE, handover, is_far_above, is_handover, may_rise, rise_of
+from verify.referee.search.rises import (
+    CLEAR_RISE,
+    LONG,
+    handover,
+    is_far_above,
+    is_handover,
+    may_rise,
+    predicted_slopes,
+    rise_of,
+)
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.running.cells import ModelError
 from verify.verdicts.floor import rows_before_noise
 from verify.verdicts.intervals import per_row, standard_errors
 from verify.verdicts.measured_rate import Rate
+from verify.verdicts.reference import FLAT
 
-LONG = 20  # doublings, over which no transient passes for a log factor
 SURE_TESTS = 2  # rays that are tested whether they seem to rise or not, and whatever they cost
 MOST_POINTS, FEWEST_POINTS = 13, 7  # of a tested ray, as the budget allows
 TAIL = 6  # last points of a ray, which are judged alone if its start bends the whole
@@ -61,7 +70,9 @@ class TestedRay(NamedTuple):
     def levels_off(self) -> bool:
         """Whether any rise is a transient, by the bound's formula or the model's reference curve."""
         result = self.conclusion.result
-        is_predicted = isinstance(result, Rate) and result.levels_off
+        is_predicted = (
+            isinstance(result, Rate) and result.predicted_slope is not None and result.predicted_slope <= FLAT
+        )
         return is_predicted or self.transient in (Transient.BENEATH, Transient.NEARLY_OVER)
 
     @property
@@ -123,10 +134,13 @@ def _test_in_turn(
 ) -> Strategy[None]:
     """Add the rays' tests to `growth`, until one breaks the bound or the budget is spent."""
     level = max([inner, *(objective.score(ray.points[-1]) for ray in every if not may_rise(objective, ray))])
-    for ray in rays:
+    for i, ray in enumerate(rays):
         is_affordable = objective.can_afford(ray.thinned(FEWEST_POINTS).points, 3 * objective.first_trials, 1)
         if len(growth.tested) >= SURE_TESTS and not is_affordable:
-            growth.untested = may_rise(objective, ray)
+            rising = [each for each in rays[i:] if may_rise(objective, each)]
+            growth.untested = not all(
+                slope <= FLAT for slope in (yield from predicted_slopes(objective, rising))
+            )
             return
         if not (tested := (yield from _test(objective, ray))):
             continue
@@ -207,10 +221,8 @@ def _test(objective: Objective, ray: Ray) -> Strategy[TestedRay | None]:
 def _judged(objective: Objective, ray: Ray) -> Strategy[TestedRay | None]:
     if ray.lead is None:
         return None
-    bound = objective.claim.bound
-    as_rate = replace(bound, key="rate" if objective.side > 0 else "lower_rate")
     try:
-        return TestedRay(ray, (yield from objective.test(ray.sweep, ray.points, statement=as_rate)))
+        return TestedRay(ray, (yield from objective.test(objective.as_rate_on(ray.sweep), ray.points)))
     except InputError as error:
         if hasattr(error, "__notes__") or isinstance(error, ModelError):  # a user's own code is at fault
             raise

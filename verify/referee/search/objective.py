@@ -143,17 +143,20 @@ class Objective:
                 scores[point] = found
         return scores
 
-    def test(
-        self, domain: Sweep | Scatter, points: Sequence[Coordinates], **changes: object
-    ) -> Strategy[Conclusion]:
-        """Judge the statement alone at some points, on draws that played no part in choosing them."""
+    def alone_on(self, domain: Sweep | Scatter) -> Claim:
+        """Return the claim at some points of the region, without its condition and its assumptions."""
+        sampling = replace(self.sampling, chooses_trials=False)
+        return replace(self.claim, domain=domain, sampling=sampling, when=None, assumptions=())
+
+    def as_rate_on(self, sweep: Sweep) -> Claim:
+        return replace(self.alone_on(sweep), statement=self.claim.bound.as_rate())
+
+    def test(self, claim: Claim, points: Sequence[Coordinates]) -> Strategy[Conclusion]:
+        """Judge a claim at these points, on draws that played no part in choosing them."""
         trials = self.sampling.trials
         if self.sampling.may_add_trials:
             trials = LEAST_TRIALS if self.can_afford(points, LEAST_TRIALS, SHARE / 2) else FIRST_TRIALS
             trials = max(trials, *(self.probe(point).measured.design.size.trials for point in points))
-        sampling = replace(self.sampling, chooses_trials=False)
-        keys: dict = {"when": None, "assumptions": (), **changes}
-        claim = replace(self.claim, domain=domain, sampling=sampling, **keys)
         first = SampleSize(trials, stream=self.fresh)
         check_of(claim, first)  # which refuses a sweep that cannot be judged, before anything is sampled
         return (yield from sequential_test(claim, self.samples, first, SHARE * self.budget.left))

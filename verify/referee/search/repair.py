@@ -54,6 +54,8 @@ def find_repair(objective: Objective, decision: Decision) -> Strategy[Repair | N
                 if objective.claim.bound.is_rate
                 else (yield from _with_constant(objective, Formula(text)))
             )
+        if outcome.growth.untested:  # a looser edit would pass only because the budget is spent
+            return None
         rays += [ray for ray in _to_limits(outcome) if ray not in rays]
         broken += [outcome.growth.witness.ray] if outcome.growth.witness else []
     for when in islice(_conditions(objective, rays), 1):
@@ -73,7 +75,7 @@ def _changed(
     claim = objective.claim
     statement = replace(claim.bound, formula=Formula(bound)) if bound else claim.bound
     if as_rate:
-        statement = replace(statement, key="rate" if objective.side > 0 else "lower_rate")
+        statement = statement.as_rate()
     if when:
         claim = replace(
             claim, when=Formula(f"({claim.when.text}) and {when}" if claim.when else when, is_test=True)

@@ -1,18 +1,28 @@
 """How the ratio rises along a ray, read from the few trials at its landmarks."""
 
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from rfbounds.errors import InputError
+from verify.claims.check import Check, check_of
 from verify.claims.domains import Coordinates
+from verify.referee.budget import Proposal, Terms
+from verify.referee.judge import examine
+from verify.referee.loop import Strategy
 from verify.referee.search.edits import FACTOR, slots
 from verify.referee.search.objective import Objective
 from verify.referee.search.rays import Ray
 from verify.verdicts.growth import TOLERANCE
+from verify.verdicts.measured_rate import Rate
+from verify.verdicts.sequential import SampleSize
 
 STEADY_RISE = math.log(4)  # of the ratio along a ray that breaks the bound
 CLEAR_RISE = math.log(2)  # of its end, over the worst ratio in the inner third of the region
+LONG = 20  # doublings, over which no transient passes for a log factor
+COMPARED_POINTS = 7  # at which a reference curve must agree with a ray
 HIDDEN_CONSTANT = 1e3  # by which those of two terms may differ
 
 
@@ -73,3 +83,24 @@ def handover(objective: Objective, first: Coordinates, last: Coordinates) -> flo
                 changes = objective.side * np.log(after / before)
             most = max(most, *(changes - changes[0]).round(9))
     return most
+
+
+def predicted_slopes(objective: Objective, rays: list[Ray]) -> Strategy[list[float]]:
+    """Return the ratio's slope in the limit of each short ray, where a reference curve agrees with it; else NaN."""
+    checks: dict[Ray, Check] = {}
+    for ray in rays:
+        short = ray.thinned(COMPARED_POINTS)
+        if len(ray.points) < LONG and short.lead is not None:
+            with suppress(InputError):
+                claim = objective.as_rate_on(short.sweep)
+                check = check_of(claim, SampleSize(objective.first_trials))
+                checks |= {ray: check} if check.reference else {}
+    if checks:
+        yield [Proposal([each for check in checks.values() for each in check.rule_requests], Terms.REQUIRED)]
+    slopes = dict.fromkeys(rays, math.nan)
+    for ray, check in checks.items():
+        rate = examine(check, objective.samples)
+        if isinstance(rate, Rate) and rate.predicted_slope is not None:
+            lead = [axis.name for axis in ray.region.axes].index(check.design.along)
+            slopes[ray] = rate.predicted_slope * ray.speeds[lead]
+    return list(slopes.values())

@@ -15,6 +15,7 @@ from verify.referee.search.edits import FACTOR, edited, factors, slots, values_o
 from verify.referee.search.exploring import is_within_reach
 from verify.referee.search.objective import Objective
 from verify.referee.search.rays import Ray
+from verify.referee.search.rises import LONG, predicted_slopes
 from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array
 
@@ -22,17 +23,23 @@ HIDDEN_CONSTANTS = 4.0 ** np.arange(-3, 4)  # that the edited term may have, bes
 SIDESTEP = 3  # doublings
 STILL_RISING = 4  # times as bad as slack: a slope that an edit leaves above 0
 LOOSENED = 2  # and slack that it adds on a ray where the bound held
+HEADLINE = 8  # the same for the first variable alone, whose rate is what a theorem is quoted for
 OVER_THE_CEILING = 0.1  # and slack where the quantity saturates, which no sum of powers can follow
 SIMPLICITY = 0.002  # of the mean slope, for each variable in an edit
 
 
 class Stretch(NamedTuple):
-    """Two points, between which a slope is read. A ratio may rise on one that does not lead to a limit."""
+    """Two points, between which a slope is read.
+
+    ray: the one that it ends, if any. A ratio may rise on a stretch that leads to no limit.
+    predicted: the ratio's slope far beyond it, by the model's reference curve.
+    """
 
     first: Coordinates
     last: Coordinates
     doublings: float
-    to_limit: bool
+    ray: Ray | None = None
+    predicted: float = math.nan
 
 
 def measure_stretches(objective: Objective, rays: list[Ray], broken: list[Ray]) -> Strategy[list[Stretch]]:
@@ -40,16 +47,17 @@ def measure_stretches(objective: Objective, rays: list[Ray], broken: list[Ray]) 
 
     What the bound lacks leads at those ends, so the short stretches show its powers.
     """
-    stretches = [
-        Stretch(*ray.landmarks[1:], ray.doublings(*ray.landmarks[1:]), to_limit=True) for ray in rays
-    ]
+    stretches = []
+    for ray, predicted in zip(rays, (yield from predicted_slopes(objective, rays)), strict=True):
+        _, middle, end = ray.landmarks
+        stretches.append(Stretch(middle, end, ray.doublings(middle, end), ray, predicted))
     if objective.sampling.can_draw:
         simple = dict.fromkeys(ray.speeds for ray in rays if np.count_nonzero(ray.speeds) <= 2)
         for ray in broken:
             first = ray.points[max(0, len(ray.points) - 1 - SIDESTEP)]
             ends = (objective.region.moved(first, np.multiply(SIDESTEP, speeds)) for speeds in simple)
             ends = (end for end in ends if objective.is_inside(end) and is_within_reach(objective, end))
-            stretches += [Stretch(first, end, SIDESTEP, to_limit=False) for end in ends]
+            stretches += [Stretch(first, end, SIDESTEP) for end in ends]
     yield from objective.sharpen([point for each in stretches for point in each[:2]])
     usable = {point for point, score in objective.known.items() if score.has_ratio}
     return [each for each in stretches if {each.first, each.last} <= usable]
@@ -78,6 +86,16 @@ def ranked_edits(objective: Objective, stretches: list[Stretch]) -> Iterator[str
     yield from (edited(slot, factor, axes) for _, slot, factor in sorted(ranked, key=lambda each: each[0]))
 
 
+def _bend(objective: Objective, stretch: Stretch) -> float:
+    """Return by how much a short ray's slope has just fallen. It may well fall as much again."""
+    ray = stretch.ray
+    if not ray or len(ray.points) >= LONG or not math.isnan(stretch.predicted):
+        return 0.0
+    third, middle, end = map(objective.score, ray.landmarks)
+    before = (middle - third) / max(1, ray.doublings(*ray.landmarks[:2]))
+    return max(0, before - (end - middle) / stretch.doublings) / math.log(2) if math.isfinite(third) else 0.0
+
+
 class _Slopes:
     """Log-log slopes on each stretch, in a column, turned so that higher is worse."""
 
@@ -85,21 +103,30 @@ class _Slopes:
         scores = np.array([objective.known[point][:2] for each in stretches for point in each[:2]])
         self._side = objective.side
         self._lengths = math.log(2) * np.array([[each.doublings] for each in stretches])
-        self._to_limit = np.array([[each.to_limit] for each in stretches])
+        self._to_limit = np.array([[each.ray is not None] for each in stretches])
         self._noise = 2.5 * np.hypot(scores[::2, 1:], scores[1::2, 1:]) / self._lengths
-        self._ratio = (scores[1::2, :1] - scores[::2, :1]) / self._lengths
-        self._quantity = self._ratio + self._of(printed)
-        self._saturates = bool((self._quantity <= self._noise + TOLERANCE)[self._to_limit].all())
+        self._doubt = self._noise / 2 + np.array([[_bend(objective, each)] for each in stretches])
+        self._printed = self._of(printed)
+        measured = (scores[1::2, :1] - scores[::2, :1]) / self._lengths
+        predicted = np.array([[each.predicted] for each in stretches])
+        self._quantity = np.where(np.isnan(predicted), measured, predicted) + self._printed
+        first = objective.region.axes[objective.region.open[0]].name
+        self._is_headline = np.array(
+            [[bool(each.ray and [*each.ray.exponents] == [first])] for each in stretches]
+        )
+        self._saturates = (self._quantity <= self._noise + TOLERANCE)[
+            self._to_limit
+        ].all() & ~self._is_headline
 
     def slack(self, bounds: Array) -> Array:
         """Return that of each bound, from its values at the points; infinite if a ray still rises under it."""
         own = self._of(bounds)
-        if self._saturates:
-            own = np.minimum(own, 0) + OVER_THE_CEILING * np.maximum(own, 0)
-        ratio, noise = self._quantity - own, self._noise
-        rising = np.maximum(ratio - noise / 2, 0) * self._to_limit
-        loosened = np.maximum(np.minimum(self._ratio, 0) - ratio, 0) * (self._ratio <= noise)
-        slack = np.mean(np.abs(ratio) + (STILL_RISING - 1) * rising + LOOSENED * loosened, axis=0)
+        own = np.where(self._saturates & (own > 0), OVER_THE_CEILING * own, own)
+        before, ratio, noise = self._quantity - self._printed, self._quantity - own, self._noise
+        rising = np.maximum(ratio - self._doubt, 0) * self._to_limit
+        loosened = np.maximum(np.minimum(before, 0) - ratio, 0) * (before <= noise + TOLERANCE)
+        weights = np.where(self._is_headline, HEADLINE, LOOSENED)
+        slack = np.mean(np.abs(ratio) + (STILL_RISING - 1) * rising + weights * loosened, axis=0)
         return np.where((rising <= noise / 2 + TOLERANCE).all(axis=0), slack, np.inf)
 
     def _of(self, values: Array) -> Array:

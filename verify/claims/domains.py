@@ -80,7 +80,8 @@ class Axis:
         exact = value * 2.0 ** (self.sign * doublings)
         if self.levels:
             return min(self.levels, key=lambda level: abs(math.log(level / exact)))
-        return round(exact) if isinstance(self.start, int) and self.sign > 0 else float(f"{exact:.12g}")
+        is_size = isinstance(self.start, int) and self.sign > 0
+        return max(1, round(exact)) if is_size else float(f"{exact:.12g}")
 
     def depth(self, value: float) -> float:
         """Return how many doublings the value is from the start towards the limit."""

@@ -144,6 +144,11 @@ class _Walls:
             return position
 
         self._here, moved = values(None), list(map(values, region.open))
+        self._numbers = {
+            sympy.Symbol(name): sympy.Float(value)
+            for name, value in self._here.items()
+            if isinstance(value, int | float)
+        }
         self._symbols = {
             name: tuple(_power(value, each.get(name, value)) for each in moved)
             for name, value in self._here.items()
@@ -160,9 +165,7 @@ class _Walls:
         if part.is_Symbol:
             return [self._symbols.get(str(part), self._constant)]
         if part.is_Pow:
-            power = part.args[1].xreplace(
-                {each: self._here.get(str(each), each) for each in part.free_symbols}
-            )
+            power = part.args[1].xreplace(self._numbers)
             terms = self._terms(part.args[0])
             return (
                 [tuple(float(power) * p for p in term) for term in terms]

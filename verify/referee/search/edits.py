@@ -30,7 +30,8 @@ class Factor(NamedTuple):
 
     @property
     def complexity(self) -> float:
-        return sum(1 if (2 * power) % 1 == 0 else 2 for power in self.powers if power)
+        """One for each variable, and much more for a power that few bounds have."""
+        return sum(1 if (2 * power) % 1 == 0 else 15 for power in self.powers if power)
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,9 @@ def find_growth(
     if not (growth.witness or growth.untested or only_clear):
         rest = [ray for ray in rays if ray not in clear]
         yield from objective.sharpen([point for ray in rest for point in ray.landmarks[1:]])
-        yield from _test_in_turn(objective, _suspects(objective, rest), growth, inner, every)
+        needed, others = yield from _suspects(objective, rest)
+        spare = max(0, SURE_TESTS - len(needed) - len(growth.tested))
+        yield from _test_in_turn(objective, needed + others[:spare], growth, inner, every)
     return growth
 
 
@@ -134,13 +136,10 @@ def _test_in_turn(
 ) -> Strategy[None]:
     """Add the rays' tests to `growth`, until one breaks the bound or the budget is spent."""
     level = max([inner, *(objective.score(ray.points[-1]) for ray in every if not may_rise(objective, ray))])
-    for i, ray in enumerate(rays):
+    for ray in rays:
         is_affordable = objective.can_afford(ray.thinned(FEWEST_POINTS).points, 3 * objective.first_trials, 1)
         if len(growth.tested) >= SURE_TESTS and not is_affordable:
-            rising = [each for each in rays[i:] if may_rise(objective, each)]
-            growth.untested = not all(
-                slope <= FLAT for slope in (yield from predicted_slopes(objective, rising))
-            )
+            growth.untested = True
             return
         if not (tested := (yield from _test(objective, ray))):
             continue
@@ -173,16 +172,21 @@ def _transient(objective: Objective, tested: TestedRay, ray: Ray, level: float) 
     return Transient.NEARLY_OVER if is_nearly_over else Transient.UNDER_WAY
 
 
-def _suspects(objective: Objective, rays: list[Ray]) -> list[Ray]:
-    """Return the rays whose end seems to rise, the easiest to read first, and then those that rose most in all."""
+def _suspects(objective: Objective, rays: list[Ray]) -> Strategy[tuple[list[Ray], list[Ray]]]:
+    """Return the rays that must be tested, the easiest to read first, and those that would be worth it.
+
+    The latter rose most in all, or rise only where the model's reference curve says that they level off.
+    """
 
     def difficulty(ray: Ray) -> tuple[bool, int, float]:
         unequal = complexity(ray.speeds)[1]
         return is_handover(objective, *ray.landmarks[1:]), unequal, -rise_of(objective, ray).value
 
     rising = sorted((ray for ray in rays if may_rise(objective, ray)), key=difficulty)
+    slopes = yield from predicted_slopes(objective, rising)
+    needed = [ray for ray, slope in zip(rising, slopes, strict=True) if not slope <= FLAT]
     overall = sorted(rays, key=lambda ray: -round(rise_of(objective, ray, 0).value, 9))
-    return list(dict.fromkeys([*rising, *overall[:SURE_TESTS]]))
+    return needed, [ray for ray in dict.fromkeys([*rising, *overall]) if ray not in needed]
 
 
 def _breaks(objective: Objective, ray: Ray, tested: TestedRay, inner: float) -> bool:

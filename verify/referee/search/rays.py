@@ -69,7 +69,7 @@ class Ray:
 
     @cached_property
     def lead(self) -> int | None:
-        """The axis that is swept: the slowest that can show a rate, and of those the first that grows."""
+        """The axis that is swept: the slowest that can show a rate; a size if any moves, as reference curves need."""
         columns = {
             i: np.array([point[i] for point in self.points], float)
             for i, speed in enumerate(self.speeds)
@@ -78,7 +78,7 @@ class Ray:
         usable = [
             i for i, values in columns.items() if spans_enough(values) and len(set(values)) == len(values)
         ]
-        return min(usable, key=lambda i: (self.speeds[i], -self.region.axes[i].sign), default=None)
+        return min(usable, key=lambda i: (-self.region.axes[i].sign, self.speeds[i]), default=None)
 
     @property
     def exponents(self) -> dict[str, float]:

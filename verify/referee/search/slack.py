@@ -79,7 +79,6 @@ def ranked_edits(objective: Objective, stretches: list[Stretch]) -> Iterator[str
     for slot in slots(formula):
         with_factors = (each | {FACTOR.name: row} for each, row in zip(symbols, multipliers, strict=True))
         slack = slopes.slack(np.array([slot.formula.by_trial(each)[0] for each in with_factors]))
-        slack = slack.reshape(len(HIDDEN_CONSTANTS), -1).min(axis=0)
         slack = (slack + SIMPLICITY * complexities).round(4)
         possible = np.flatnonzero(np.isfinite(slack)).tolist()
         ranked += [(slack[i], slot, chosen[i]) for i in possible if i or slot.is_new_term]
@@ -109,7 +108,8 @@ class _Slopes:
         self._printed = self._of(printed)
         measured = (scores[1::2, :1] - scores[::2, :1]) / self._lengths
         predicted = np.array([[each.predicted] for each in stretches])
-        self._quantity = np.where(np.isnan(predicted), measured, predicted) + self._printed
+        self._is_predicted = ~np.isnan(predicted)
+        self._quantity = np.where(self._is_predicted, predicted, measured) + self._printed
         first = objective.region.axes[objective.region.open[0]].name
         self._is_headline = np.array(
             [[bool(each.ray and [*each.ray.exponents] == [first])] for each in stretches]
@@ -119,15 +119,22 @@ class _Slopes:
         ].all() & ~self._is_headline
 
     def slack(self, bounds: Array) -> Array:
-        """Return that of each bound, from its values at the points; infinite if a ray still rises under it."""
+        """Return that of each edit, with the constant that suits it; infinite if a ray still rises under it.
+
+        bounds: at each point, its values with the first hidden constant, then with the next, and so on.
+        """
         own = self._of(bounds)
+        # In the limit the steeper term leads, whatever its constant.
+        steepest = own.reshape(len(own), len(HIDDEN_CONSTANTS), -1).max(axis=1)
+        own = np.where(self._is_predicted, np.tile(steepest, len(HIDDEN_CONSTANTS)), own)
         own = np.where(self._saturates & (own > 0), OVER_THE_CEILING * own, own)
         before, ratio, noise = self._quantity - self._printed, self._quantity - own, self._noise
         rising = np.maximum(ratio - self._doubt, 0) * self._to_limit
         loosened = np.maximum(np.minimum(before, 0) - ratio, 0) * (before <= noise + TOLERANCE)
         weights = np.where(self._is_headline, HEADLINE, LOOSENED)
         slack = np.mean(np.abs(ratio) + (STILL_RISING - 1) * rising + weights * loosened, axis=0)
-        return np.where((rising <= noise / 2 + TOLERANCE).all(axis=0), slack, np.inf)
+        slack = np.where((rising <= noise / 2 + TOLERANCE).all(axis=0), slack, np.inf)
+        return slack.reshape(len(HIDDEN_CONSTANTS), -1).min(axis=0)
 
     def _of(self, values: Array) -> Array:
         with np.errstate(all="ignore"):

@@ -26,6 +26,7 @@ from verify.models.builtin import built_in
 from verify.models.builtin._problems import setting_of
 from verify.models.function import function_model
 from verify.models.model import Point
+from verify.models.simulation import SIZE, is_batched, needs_size
 from verify.referee.sequential import Conclusion
 from verify.report.outcome import BoundResult, RateResult, Results
 from verify.results.records import Details
@@ -288,11 +289,15 @@ def _as_model(function: Function) -> Function:
     except ValueError:  # some built-in functions do not say
         parameters = {}
     by_name = "rng" in parameters and parameters["rng"].kind != inspect.Parameter.POSITIONAL_ONLY
+    if is_batched(function):
+        return _as_batched_model(function, list(parameters))
+    if SIZE in parameters and sum(each.default is each.empty for each in parameters.values()) > 2:
+        raise InputError("a function that takes size and returns many trials needs function.batched = True")
 
-    def call(rng: np.random.Generator, n: float, **batch: int) -> Any:
+    def call(rng: np.random.Generator, n: float) -> Any:
         if list(parameters)[:1] == ["rng"]:
-            return function(rng, n, **batch)
-        return function(n, rng=rng, **batch) if by_name else function(n, rng, **batch)
+            return function(rng, n)
+        return function(n, rng=rng) if by_name else function(n, rng)
 
     def measurement(rng: np.random.Generator, size: float) -> Any:
         value = call(rng, size)
@@ -301,11 +306,22 @@ def _as_model(function: Function) -> Function:
         real(f"the function's value at size {size}", int(number) if isinstance(number, bool) else number)
         return value
 
-    def measurements(rng: np.random.Generator, n: float, size: int) -> Any:
-        return call(rng, n, size=size)
+    return measurement
 
-    measurements.batched = True  # type: ignore[attr-defined]
-    return measurements if getattr(function, "batched", False) else measurement
+
+def _as_batched_model(function: Function, parameters: list[str]) -> Function:
+    if SIZE not in parameters or len(parameters) < 3:
+        raise InputError(needs_size(getattr(function, "__name__", "the function")))
+    along, generator = [name for name in parameters if name != SIZE][:2]
+    if "rng" in parameters:
+        along, generator = generator if along == "rng" else along, "rng"
+
+    def model(rng: np.random.Generator, n: float, size: int) -> Any:
+        return function(**{generator: rng, along: n, SIZE: size})
+
+    vars(model).update(batched=True)
+    model.__name__ = getattr(function, "__name__", "the function")
+    return model
 
 
 def _as_bound(bound: Any, sizes: Any) -> Any:

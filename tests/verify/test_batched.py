@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import runpy
+from functools import partial
 from importlib.util import find_spec
 from math import inf
 from pathlib import Path
@@ -172,3 +173,76 @@ def test_the_pytorch_example_agrees_with_decompose(torch, zeta):
 def test_the_pytorch_example_runs_as_a_study(torch, cli):
     run = cli(PYTORCH / "bias_variance.toml", "--model", f"{PYTORCH / 'bias_variance.py'}:simulate")
     assert [each["verdict"] for each in run.checks] == ["holds", "holds"]
+
+
+@pytest.mark.parametrize("statement", ["rate", "at_most"])
+def test_a_real_floor_does_not_pass_for_round_off_in_single_precision(statement):
+    def errors(n, rng):
+        return np.float32((1 + 0.1 * rng.standard_normal()) * (1 / n**2 + 3e-6))
+
+    found = check_rate([2**k for k in range(2, 14)], errors, "2/n^2", statement=statement)
+    assert (found.verdict, "coarse_floor" in found.codes) == ("inconclusive", True)
+
+
+def test_half_precision_hides_no_false_inequality():
+    model = batched(lambda rng, n, size: np.full(size, 1.05 / n, np.float16))
+    assert check(model, {"at_most": "1/n", "exact": True})["verdict"] == "violated"
+
+
+def test_a_shape_is_not_broken_by_one_rounding():
+    model = batched(lambda rng, n, size: np.ones(size, np.float32) / n * n)
+    study = {"model": model, "sweep": {"n": [40, 41, 42]}, "claims": [{"shape": "decreasing", "exact": True}]}
+    assert check_study(study).checks[0]["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [lambda own, size: own.poisson(3, size), lambda own, size: own.random(size) + own.random(size)],
+    ids=["counts", "two draws"],
+)
+def test_a_seed_of_its_own_is_found_whatever_the_model_draws(draw):
+    with pytest.raises(InputError, match="same trials in every call"):
+        check(batched(lambda rng, n, size: draw(np.random.default_rng(0), size)), {"at_most": 9})
+    assert check(batched(lambda rng, n, size: draw(np.random, size)), {"at_most": 9})["verdict"] == "holds"
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        batched(lambda rng, size, n: rng.chisquare(4, size) / n),
+        batched(lambda size, n, rng: rng.chisquare(4, size) / n),
+        batched(lambda n, generator, size: generator.chisquare(4, size) / n),
+        partial(batched(lambda rng, n, size, df: rng.chisquare(df, size) / n), df=4),
+    ],
+)
+def test_a_batched_function_may_name_its_parameters_in_any_order(function):
+    assert list(check_rate(SIZES, function, "1/n").mean) == list(check_rate(SIZES, chi_squared, "1/n").mean)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (batched(lambda rng, n: 1), "must take the number of trials"),
+        (lambda rng, n, size: 1, "batched = True"),
+    ],
+)
+def test_a_function_that_is_half_batched_is_told_so(function, message):
+    with pytest.raises(InputError, match=message):
+        check_rate(SIZES, function)
+
+
+def test_a_trial_that_fails_does_not_cost_the_others(cli, tmp_path):
+    (tmp_path / "sim.py").write_text(
+        "def simulate(rng, n):\n    if (x := rng.chisquare(4)) > 11:\n        raise MemoryError\n"
+        "    return {'error': x / n}\n"
+    )
+    (tmp_path / "study.toml").write_text(STUDY)
+    run = cli(tmp_path / "study.toml", "--model", f"{tmp_path / 'sim.py'}:simulate", "--trials", 100)
+    kept = [value for value in trials_in(run.out).values() if value[:1].isdigit()]
+    assert 400 < len(kept) < 500
+
+
+@pytest.mark.long
+def test_a_list_of_tensors_with_a_gradient(torch):
+    model = batched(lambda rng, n, size: list(torch.randn(size, requires_grad=True) ** 2 / n))
+    assert check(model, trials=500)["verdict"] == "holds"

@@ -15,6 +15,9 @@ def is_foreign(value: Any) -> bool:
 
 def with_precision(value: Any) -> tuple[np.ndarray, float]:
     """Return the value as a NumPy array, and the machine epsilon of the numbers that it came in."""
+    if isinstance(value, list | tuple) and value and is_foreign(value[0]):
+        arrays, precisions = zip(*map(with_precision, value), strict=True)
+        return np.array(arrays), max(precisions)
     if not is_foreign(value):
         array = np.asarray(value)
         return array, max(DOUBLE, float(np.finfo(array.dtype).eps)) if array.dtype.kind == "f" else DOUBLE

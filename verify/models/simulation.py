@@ -4,10 +4,10 @@ import inspect
 import math
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from verify.verdicts.intervals import DOUBLE
 
 RNG = "rng"
 SIZE = "size"  # tells a batched function how many trials to return
+OTHER_SEEDS = 12  # under all of which a few trials do not come out the same by chance
 STEP = "t"  # picks one entry of a whole run
 
 
@@ -36,6 +37,15 @@ class Returned(NamedTuple):
 
     values: float | np.ndarray
     precision: float = DOUBLE
+
+
+class Call(NamedTuple):
+    """What one call of the function gave for each query."""
+
+    trials: range
+    found: list[dict[str, Returned]]
+    seconds: float
+    uses_rng: bool
 
 
 class Simulation:
@@ -48,7 +58,7 @@ class Simulation:
         self._folder = os.getcwd()
         self.code = source.digest if isinstance(source, FileFunction) else ""
         self.name = source.name if isinstance(source, FileFunction) else getattr(source, "__name__", "model")
-        self.is_batched = bool(getattr(self.function, "batched", False))
+        self.is_batched = is_batched(self.function)
         self._keywords = {name: parameter.name for name, parameter in self.parameters().items()}
         rng = inspect.signature(self.function).parameters.get(RNG)
         self._rng_by_name = rng is not None and rng.kind != rng.POSITIONAL_ONLY
@@ -65,9 +75,7 @@ class Simulation:
             raise InputError(f"{self.name} must take the random stream, as in {self.name}(rng, n, d)")
         del listed[generator.name]
         if self.is_batched and listed.pop(SIZE, None) is None:
-            raise InputError(
-                f"{self.name} is batched, so it must take the number of trials, as in {self.name}(rng, n, size)"
-            )
+            raise InputError(needs_size(self.name))
         named = (
             each for each in listed.values() if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
         )
@@ -75,30 +83,50 @@ class Simulation:
 
     def sample(self, queries: Sequence[Query], seed: int, trials: range) -> list[Columns]:
         """Call it once a trial, or once a block. The queries differ at most in the step that they pick."""
+        peak, call = memory.peak_so_far(), self._caller(queries)
+        parts = blocks(trials) if self.is_batched else (range(trial, trial + 1) for trial in trials)
+        calls = [call(seed, part) for part in parts]
+        typical = sorted(calls, key=lambda each: each.seconds / len(each.trials))[(len(calls) - 1) // 2]
+        cost = rounded_cost(typical.seconds, memory.taken_since(peak), len(typical.trials), self.is_batched)
+        uses_rng = any(each.uses_rng for each in calls)
+        if self.is_batched and not uses_rng and (varied := next(filter(_varies, calls), None)):
+            repeats = (call(seed + k, varied.trials) for k in range(1, OTHER_SEEDS + 1))
+            if all(_values(each) == _values(varied) for each in repeats):
+                raise ModelError(
+                    f"{self.name} returns the same trials in every call; "
+                    "draw everything from rng, with no seed of its own"
+                )
+        return [
+            _columns([each.found[i] for each in calls], trials, uses_rng, cost) for i in range(len(queries))
+        ]
+
+    def _caller(self, queries: Sequence[Query]) -> Callable[[int, range], Call]:
         function, arguments = self.function, self._arguments(queries[0].setting)
-        calls = blocks(trials) if self.is_batched else (range(trial, trial + 1) for trial in trials)
-        found: list[dict[str, list[Returned]]] = [defaultdict(list) for _ in queries]
-        uses_rng, peak, timings = False, memory.peak_so_far(), []
-        for block in calls:
+        uses_rng = False  # once it has, there is no need to look again
+
+        def call(seed: int, trials: range) -> Call:
+            nonlocal uses_rng
             if self._is_users:
-                seed_generators(seed, block.start)
-            rng = stream(seed, "batch" if self.is_batched else "function", block.start)
+                seed_generators(seed, trials.start)
+            rng = stream(seed, "batch" if self.is_batched else "function", trials.start)
             unused = None if uses_rng else _position(rng)
-            size = {SIZE: len(block)} if self.is_batched else {}
+            size = {SIZE: len(trials)} if self.is_batched else {}
             with self._at(queries[0].setting):
                 started = time.perf_counter()
                 if self._rng_by_name:
                     returned = function(rng=rng, **arguments, **size)
                 else:
                     returned = function(rng, **arguments, **size)
-                timings.append((time.perf_counter() - started, len(block)))
+                seconds = time.perf_counter() - started
             uses_rng = uses_rng or _position(rng) != unused
-            for query, by_name in zip(queries, found, strict=True):
-                for name, each in self._quantities(returned, query, size.get(SIZE)).items():
-                    by_name[name].append(each)
-        seconds, count = sorted(timings, key=lambda each: each[0] / each[1])[(len(timings) - 1) // 2]
-        cost = rounded_cost(seconds, memory.taken_since(peak), count, self.is_batched)
-        return [_columns(by_name, trials, uses_rng, cost) for by_name in found]
+            return Call(
+                trials,
+                [self._quantities(returned, each, size.get(SIZE)) for each in queries],
+                seconds,
+                uses_rng,
+            )
+
+        return call
 
     def reference(self, queries: Sequence[Query], seed: int, trials: range) -> list[Columns]:
         """Call its attribute `reference`. A quantity that it leaves out has no curve."""
@@ -108,7 +136,7 @@ class Simulation:
         found = dict.fromkeys(names, Returned(math.inf)) | self._quantities(
             returned, queries[0], None, needed=()
         )
-        return [_columns({name: [each] for name, each in found.items()}, trials, uses_rng=False)]
+        return [_columns([found], trials, uses_rng=False)]
 
     def cost(self, queries: Sequence[Query]) -> Cost:
         setting = queries[0].setting
@@ -173,6 +201,16 @@ class Simulation:
         return Returned(values, precision)
 
 
+def needs_size(name: str) -> str:
+    return f"{name} is batched, so it must take the number of trials, as in simulate(rng, n, size)"
+
+
+def is_batched(function: Any) -> bool:
+    return bool(getattr(function, "batched", False)) or (
+        isinstance(function, partial) and is_batched(function.func)
+    )
+
+
 def _at_step(runs: np.ndarray, step: int | None, n: Any) -> np.ndarray:
     """Return one number for each trial on the first axis: its only one, or else that of the step, or of step n."""
     shape = runs.shape[1:]
@@ -187,14 +225,23 @@ def _at_step(runs: np.ndarray, step: int | None, n: Any) -> np.ndarray:
     return runs[:, step - 1]
 
 
+def _varies(call: Call) -> bool:
+    return any(len(set(values)) > 1 for values in _values(call))
+
+
+def _values(call: Call) -> list[list[float]]:
+    return [np.ravel(each.values).tolist() for found in call.found for each in found.values()]
+
+
 def _columns(
-    by_name: Mapping[str, list[Returned]], trials: range, uses_rng: bool, cost: Cost | None = None
+    calls: Sequence[Mapping[str, Returned]], trials: range, uses_rng: bool, cost: Cost | None = None
 ) -> Columns:
     """Join the calls' numbers. A quantity that only some calls returned is dropped."""
     columns = {}
-    for name, parts in by_name.items():
-        values = np.hstack([part.values for part in parts])
-        if len(values) == len(trials):
+    for name in calls[0]:
+        if all(name in each for each in calls):
+            parts = [each[name] for each in calls]
+            values = np.hstack([part.values for part in parts])
             column = Column.of_array(trials, values, max(part.precision for part in parts), uses_rng)
             columns[name] = replace(column, cost=cost)
     return columns

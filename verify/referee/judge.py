@@ -11,7 +11,6 @@ from verify.models.model import Assessment
 from verify.referee.rules import apply_rule
 from verify.results.records import AssumptionRecord, plain
 from verify.results.verdict import Status, Verdict
-from verify.running.cells import BLOCK_EDGES, ModelError, blocks
 from verify.running.columns import Failed
 from verify.running.samples import MissingError, Samples
 from verify.verdicts.intervals import standard_errors
@@ -58,7 +57,6 @@ def examine(check: Check, samples: Samples) -> Result:
         for i, row in enumerate(check.measured.rows(samples)):
             if not np.isfinite(row).all():
                 raise UndefinedError(f"the quantity is not finite at {check.design.place(i)}")
-        _refuse_repeated_blocks(check, samples)
         if not _is_one_run(check, samples):
             return apply_rule(check, samples)
         result = apply_rule(check, samples.first_trial_only())
@@ -93,22 +91,6 @@ def remarks_on(check: Check, samples: Samples) -> list[Reason]:
             at = parts[0].design.places[0]
             remarks.append(because("omission", names=names, counted=counted, left_out=left_out, at=at))
     return remarks
-
-
-def _refuse_repeated_blocks(check: Check, samples: Samples) -> None:
-    """Refuse a batched model that sets its own seed, whose blocks would pass for independent trials."""
-    for request in check.measured.requests:
-        column = samples.column(request)
-        if request.experiment.is_batched and not column.uses_rng and len(request.trials) > BLOCK_EDGES[1]:
-            heads = [
-                column.values[block.start - request.trials.start :][:2] for block in blocks(request.trials)
-            ]
-            is_continuous = len(np.unique(column.values[: BLOCK_EDGES[1]] % 1)) == BLOCK_EDGES[1]
-            if is_continuous and np.array_equal(*heads[-2:]):
-                raise ModelError(
-                    f"{request.experiment.name} returns the same trials in every call; "
-                    "draw everything from rng, with no seed of its own"
-                )
 
 
 def _is_one_run(check: Check, samples: Samples) -> bool:

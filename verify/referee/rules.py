@@ -12,7 +12,7 @@ from verify.results.records import Details
 from verify.results.verdict import Verdict
 from verify.running.samples import Samples
 from verify.verdicts.count import judge_count
-from verify.verdicts.floor import rows_above_floor
+from verify.verdicts.floor import may_be_real_floor, rows_above_floor
 from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array, Rows, per_row, round_off, standard_errors
 from verify.verdicts.limits import judge_equality, judge_inequality
@@ -45,7 +45,7 @@ def apply_rule(check: Check, samples: Samples) -> Result:
         case Comparison(_, statistic):
             assert check.other
             ours, theirs = np.broadcast_arrays(check.measured.table(samples), check.other.table(samples))
-            return judge_lower(ours, theirs, design.places, Comparer(statistic, sequential))
+            return judge_lower(ours, theirs, design.places, _comparer(check, samples, statistic, ours))
         case Count(distinct, allowance):
             result = judge_count(check.measured.table(samples), distinct, allowance, sequential)
             return result.with_details(allowance=allowance)
@@ -126,6 +126,8 @@ def _inequality(check: Check, samples: Samples) -> Result:
     result = _inequality_at(kept, check, rows, bound, precision)
     if len(left_out := np.delete(design.x, kept)):
         result = result.adding(because(AT_ROUND_OFF, sizes=left_out)).with_details(left_out=left_out.tolist())
+        if result.verdict == Verdict.HOLDS and may_be_real_floor(per_row(np.mean, rows), precision):
+            result = result.in_doubt(because("coarse_floor"))
     if check.untrained:
         is_met = check.untrained.table(samples).mean(axis=1) <= bound
         result = result.with_details(vacuous=result.verdict == Verdict.HOLDS and bool(is_met.all()))
@@ -193,11 +195,16 @@ def _relative_gaps(ours: Array, other: Array) -> Array:
     return ratio - 1 + (ours - ratio * other) / scale
 
 
+def _comparer(check: Check, samples: Samples, statistic: str, table: Array) -> Comparer:
+    ulps = 2 * check.measured.precision(samples) * float(np.abs(table).mean(axis=1).min())
+    return Comparer(statistic, check.design.sampling.is_sequential, ulps)
+
+
 def _shape(check: Check, samples: Samples, shape: Shape) -> Result:
     design, inside = check.design, in_window(shape, check.design)
     x, table = design.x[inside], check.measured.table(samples)[inside]
     places = [design.places[i] for i in np.flatnonzero(inside).tolist()]
-    by = Comparer(shape.statistic, design.sampling.is_sequential)
+    by = _comparer(check, samples, shape.statistic, table)
     if shape.name in ("increasing", "decreasing"):
         result = judge_monotone(table, 1 if shape.name == "increasing" else -1, places, by, shape.allowance)
     else:

@@ -230,6 +230,10 @@ _RATES: dict[str, Sentence] = {
     "rate.all_negative": "All values are negative, so they have no rate. Judge their negative, as in --value=-score.",
     "rate.all_zero": "Every measurement is zero.",
     "rate.all_zero_so_far": "Every measurement is zero, which does not rule out rare values.",
+    "coarse_floor": (
+        "But the values stop falling at a level that may be real, or round-off of their low precision; "
+        "compute them in double precision to tell."
+    ),
     "rate.all_round_off": "But every value is small enough to be round-off; if it is not, rescale them.",
     "rate.stalls": "It stalls near {level:.1g}; if that is round-off, leave those rows out.",
     "rate.negative_mean": (

@@ -6,6 +6,8 @@ import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import reduce
 from itertools import islice
 from types import MappingProxyType
 from typing import NamedTuple
@@ -14,7 +16,7 @@ from joblib import delayed
 
 from rfbounds.errors import InputError
 from verify.running.cells import Cell, ModelError
-from verify.running.columns import Columns, Failed, Fault
+from verify.running.columns import Column, Columns, Failed, Fault
 from verify.running.global_state import generators_restored, loaded_packages, one_thread
 from verify.running.opened_files import Stamps, opened, watching
 from verify.running.workers import in_one_worker, in_this_process, pool
@@ -72,12 +74,21 @@ def _sampled(cell: Cell, seed: int, keep_going: bool) -> list[Columns]:
         return cell.experiment.sample(cell.queries, seed, cell.trials)
     except Exception as error:
         if is_out_of_memory(error):
-            advice = "choose smaller sizes, or fewer --jobs"
-            return cell.failure(Failed(f"it ran out of memory; {advice}", fault=Fault.MEMORY))
-        if not keep_going or isinstance(error, ModelError):
+            failed = Failed("it ran out of memory; choose smaller sizes, or fewer --jobs", fault=Fault.MEMORY)
+        elif not keep_going or isinstance(error, ModelError):
             raise
-        trace = "" if isinstance(error, InputError) else traceback.format_exc()
-        return cell.failure(Failed(f"{type(error).__name__}: {error}", trace))
+        else:
+            trace = "" if isinstance(error, InputError) else traceback.format_exc()
+            failed = Failed(f"{type(error).__name__}: {error}", trace)
+    parts = list(dict.fromkeys(cell.experiment.rounded(range(each, each + 1)) for each in cell.trials))
+    if len(parts) == 1:
+        return cell.failure(failed)
+    # One trial's failure must not cost the others.
+    by_part = [_sampled(replace(cell, trials=part), seed, keep_going) for part in parts]
+    return [
+        {name: reduce(Column.merged, (each[i][name] for each in by_part)) for name in query.quantities}
+        for i, query in enumerate(cell.queries)
+    ]
 
 
 def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = False) -> Finished:
@@ -89,7 +100,9 @@ def execute(cells: Sequence[Cell], seed: int, jobs: int, keep_going: bool = Fals
     suspects = 0
     while waiting:
         try:
-            for answers in run(delayed(_run_bundle)(bundle, seed, keep_going) for bundle in bundles):
+            # joblib notices the death of a worker that it has just restarted only once some answer has come.
+            calls = (delayed(_run_bundle)(bundle, seed, keep_going) for bundle in ({}, *bundles))
+            for answers in run(calls):
                 yield from (Done(waiting.pop(index), *answer) for index, answer in answers.items())
         except KeyboardInterrupt as interrupt:
             running = dict.fromkeys(map(str, islice(waiting.values(), jobs)))

@@ -52,6 +52,12 @@ def rows_before_cancellation(h: Array, values: Array, precision: float = DOUBLE)
     return int(np.flatnonzero(size[:lowest] > MARGINS[1] / 3 * least).max()) + 1
 
 
+def may_be_real_floor(values: Array, precision: float) -> bool:
+    """Return whether a floor in a coarse precision is round-off only if far larger numbers went into the values."""
+    size = np.abs(values)
+    return precision > DOUBLE and size.min() > max(NEAR_ROUND_OFF, ONE_ULP[1] * precision * size.max())
+
+
 def _floor(x: Array, size: Array, usual: float) -> float | None:
     """Return the median of the values from which on they fall at under a quarter of their usual pace, if they do."""
     logs = np.log(size)

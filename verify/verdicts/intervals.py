@@ -103,6 +103,8 @@ def tables_of(rows: Rows) -> list[Array]:
 
 def round_off(precision: float) -> float:
     """Return the relative difference that a computation in this precision may owe to round-off."""
+    if precision > 1e-4:  # in half precision a hundred roundings would hide a false bound
+        return 2 * precision
     return max(1e-9, 100 * precision)
 
 

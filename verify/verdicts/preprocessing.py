@@ -9,6 +9,7 @@ from verify.verdicts.floor import (
     ALL_ROUND_OFF,
     FALL,
     SINGLE_PRECISION,
+    may_be_real_floor,
     rows_above_floor,
     rows_before_cancellation,
 )
@@ -95,6 +96,8 @@ def leaving_out(rate: Rate, count: int, cause: str, side: Side, precision: float
         if rate.verdict == Verdict.VIOLATED and side == Side.UPPER and has_stalled:
             return rate.adding(because("rate.stalls", level=size.min()))
         return rate
+    if cause == AT_ROUND_OFF and rate.verdict == Verdict.HOLDS and may_be_real_floor(rate.mean, precision):
+        rate = rate.in_doubt(because("coarse_floor"))
     contradicted = {AT_ZERO: Verdict.VIOLATED, UNDERFLOW: Verdict.HOLDS}.get(cause)
     if (
         side == Side.LOWER

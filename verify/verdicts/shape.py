@@ -19,10 +19,14 @@ from verify.verdicts.result import (
 
 
 class Comparer(NamedTuple):
-    """How rows are compared: by their mean or their median, and in one look or one of several."""
+    """How rows are compared: by their mean or their median, and in one look or one of several.
+
+    round_off: a difference this small has no sign.
+    """
 
     statistic: str = "mean"
     sequential: bool = False
+    round_off: float = 0.0
 
     def centres(self, samples: Array) -> Array:
         return (np.median if self.statistic == "median" else np.mean)(samples, axis=1)
@@ -34,7 +38,7 @@ class Comparer(NamedTuple):
     def signs(self, differences: Array) -> Array:
         """Return +1 or -1 for each row whose sign is established, and 0 for the others."""
         _, low, high = self.limits(differences)
-        return (low > 0).astype(float) - (high < 0)
+        return (low > self.round_off).astype(float) - (high < -self.round_off)
 
     def raised(self, samples: Array, allowance: float) -> Array:
         """Return each row, higher by that share of its size."""

@@ -140,13 +140,13 @@ def floored(is_exponential: bool, floor: float, is_true: bool) -> Planted:
 
 
 def log_factor(power: int, sigma: float, trials: int) -> Planted:
-    """The line beside the verdict is wrong if it finds a factor that is not there, or denies one that is."""
+    """The verdict is wrong if it finds a factor that is not there, or denies one that is."""
 
     def draw(rng: Generator) -> Outcome:
         n = 32 * 2.0 ** np.arange(9)
         rows = (n * np.log(n) ** power)[:, None] * rng.lognormal(0, sigma, (len(n), trials))
         codes = judge_rate(n, rows, n).codes
-        finds, denies = "log.found" in codes, "log.none" in codes or "log.no_whole" in codes
+        finds, denies = "log.found" in codes, "log.none" in codes
         return Outcome(denies if power else finds, finds if power else denies)
 
     name = f"{'n log n' if power else 'n'} against n, {trials} trials with {sigma:.0%} noise"

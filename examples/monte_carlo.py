@@ -12,5 +12,5 @@ def error(n: int, rng: np.random.Generator) -> float:
     return abs(np.exp(rng.random(n)).mean() - (np.e - 1))
 
 
-print(assert_rate(SIZES, error, "1/sqrt(n)", trials=400, tight=True))
+print(assert_rate(SIZES, error, "1/sqrt(n)", trials=2000, tight=True))
 print(check_rate(SIZES, error, "1/n", trials=400))

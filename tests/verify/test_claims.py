@@ -250,3 +250,17 @@ def test_twin_with_frequencies_of_one_length(monkeypatch):
 
 def test_the_expectation_never_feeds_the_verdict():
     assert twin("spectrum.lambda2", expect="violated") == {"holds"}
+
+
+def test_each_printed_bound_gets_one_repair(standard):
+    repairs = {claim: standard[claim][0].details.repair for claim in ("theorem.bias", "theorem.variance")}
+    values = dict(n=64, gamma0=0.1, zeta=0.3, tau=0.7, r_prime=3, f_norm=1.5, trace=[0.4, 0.9])  # noqa: C408
+    for m in (8, 200):
+        bias, variance = (Formula(each).at_means(values | {"m": m}) for each in repairs.values())
+        assert bias == pytest.approx(theory.BIAS.value(**values, m=m) / 0.1**2)
+        assert variance == pytest.approx(
+            theory.VARIANCE.value(**values, m=m) / (0.1 * 0.7**2 if m > 64 else 1)
+        )
+    assert all(
+        check.details.region for checks in standard.values() for check in checks if check.details.repair
+    )

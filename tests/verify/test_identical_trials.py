@@ -155,8 +155,10 @@ def test_pytorch_is_seeded_and_limited_even_if_the_trial_imports_it(monkeypatch)
 
     monkeypatch.delitem(sys.modules, "torch", raising=False)
     only_check(model, {"at_most": 2}, sweep={"n": [1]}, trials=4)
-    _, *kept = seen
+    kept = seen[-4:]
     assert (len({seed for seed, _ in kept}), {threads for _, threads in kept}) == (4, {1})
+    state["seed"] = "the caller's"
+    only_check(model, {"at_most": 2}, sweep={"n": [1]}, trials=4)
     assert state == {"seed": "the caller's", "threads": 8}
 
 

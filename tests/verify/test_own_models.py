@@ -173,9 +173,9 @@ def test_a_study_file_never_runs_code(refused, own, calls):
     assert "--model" in refused(study)
 
 
-def test_a_dry_run_times_one_trial_at_each_point(cli, own, calls):
+def test_a_dry_run_times_two_trials_at_each_point(cli, own, calls):
     result = cli(*own(), "--dry-run")
-    assert (result.status, calls(), result.out.exists()) == (0, 2 * 4, False)
+    assert (result.status, calls(), result.out.exists()) == (0, 2 * 2 * 4, False)
     assert "simulate at n=1024, d=40" in result.stdout
 
 

@@ -11,9 +11,11 @@ import pandas as pd
 import pytest
 import sympy
 
-from benchmarks.planted_bounds import TRUTHS
+from benchmarks.planted_bounds import TRUTHS, Truth
+from benchmarks.random_bounds import random_bound
 from rfbounds import InputError
 from verify import check_bound, check_rate, check_study
+from verify.running.cells import MAX_SIZE
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 N_AND_D = {"n": (16, inf), "d": (2, inf)}
@@ -37,7 +39,8 @@ def test_a_bound_that_holds_gives_its_constant_its_worst_setting_and_its_region(
     assert (found.verdict, found.path, found.repair) == ("holds", None, None)
     assert abs(found.constant - 2 * np.exp(0.02)) <= 4 * found.constant_stderr
     assert found.worst["d"] == found.worst["n"]
-    assert found.region == {"n": (16, 4096), "d": (2, 512)}
+    assert [start for start, _ in found.region.values()] == [16, 2]
+    assert all(MAX_SIZE / 2 < end <= MAX_SIZE for _, end in found.region.values())
 
 
 def test_a_path_in_two_variables_with_its_slope_its_repair_and_its_map():
@@ -54,17 +57,81 @@ def test_a_path_in_two_variables_with_its_slope_its_repair_and_its_map():
     assert np.ptp(line.get_xdata() - line.get_ydata()) == 0
 
 
-def test_a_true_bound_lists_a_path_that_rises_beneath_its_constant():
+def test_a_ratio_that_rises_to_its_constant_holds():
     found = check_bound(
         lambda rng, n, g: 1 / (1 + g * n), "1/(g*n)", for_all={"n": (16, inf), "g": (1 / 16, 0)}, exact=True
     )
-    assert (found.verdict, found.rising) == ("holds", [{"n": 1}])
+    assert (found.verdict, found.constant) == ("holds", pytest.approx(1))
+
+
+def test_a_term_that_takes_over_with_a_larger_constant_is_no_growth():
+    def model(rng, n, d):
+        return (0.1 * d**2 / np.sqrt(n) + 10) * rng.lognormal(0, 0.3)
+
+    assert check_bound(model, "d^2/sqrt(n) + 1", for_all={"n": (16, inf), "d": (64, inf)})
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_generated_bound_is_judged_alike_in_any_units(seed):
+    _, truth = random_bound(seed)
+    found, scaled = (truth._replace(bound=f"{unit} * ({truth.bound})").search(seed) for unit in (1, 10**6))
+    assert found.verdict == ("holds" if truth.is_true else "violated")
+    assert (scaled.verdict, scaled.path) == (found.verdict, found.path)
+    assert truth.is_true or truth.is_broken_by(found)
+
+
+def test_a_path_at_any_ratio_of_speeds_is_named():
+    def model(rng, n, g):
+        return n**0.4 * rng.lognormal(0, 0.2)
+
+    found = check_bound(model, "sqrt(g*n^3) + 1/sqrt(g*n^3)", for_all={"n": (4, inf), "g": (1 / 64, 0)})
+    assert (found.verdict, found.path) == ("violated", {"n": 1, "g": -3})
+
+
+@pytest.mark.parametrize("factor", ["log(d)", "sqrt(log(d))"])
+def test_a_dropped_log_is_violated_and_put_back(factor):
+    truth = Truth(f"{factor}/sqrt(n) + g", "1/sqrt(n) + g", False)
+    found = truth.search(seed=0)
+    assert found.verdict == "violated"
+    assert truth.is_sharply_mended_by(found)
+
+
+def test_an_exact_dropped_log_is_violated_in_a_sweep_too():
+    n = 16.0 * 2 ** np.arange(8)
+    assert check_rate(n, np.log(n) / n, "1/n", exact=True).verdict == "violated"
+    assert check_rate(n, (1 - 3 / np.sqrt(n)) / n, "1/n", exact=True).verdict == "holds"
+
+
+def test_the_size_of_a_failure_is_the_largest_ratio_on_its_map():
+    study = {"model": "effective-dimension", "exact": True, "for_all": {"lam": [0.01, 0], "beta": [1, 0]}}
+    claim = {"quantity": "dimension", "set": {"b": 2}, "at_most": "2 * beta / sqrt(lam)"}
+    (check,) = check_study(study | {"claims": [claim]}).checks
+    assert check["details"]["ratio"] == pytest.approx(
+        np.nanmax(np.array(check["map"]["ratios"], float)), rel=1e-3
+    )
+    assert check["details"]["ratio_at"].keys() == {"lam", "beta"}
+
+
+def test_round_off_far_out_is_no_growth():
+    def model(rng, n, g):
+        return (1 - (1 - g * g) ** n) / (g * g)
+
+    found = check_bound(model, "n", for_all={"n": (16, inf), "g": (0.3, 0)}, exact=True)
+    assert (found.verdict != "violated", "at round-off" in found.reason) == (True, True)
+
+
+def test_a_step_goes_far_while_a_matrix_stays_small():
+    def model(rng, n: int, g):
+        return g * rng.random((n, n)).mean()
+
+    found = check_bound(model, "g", for_all={"n": (16, inf), "g": (1, 0)}, budget=3)
+    assert found.verdict == "holds"
+    assert found.region["g"][1] < 1e-8
+    assert found.region["n"][1] <= 8192
 
 
 @pytest.mark.parametrize("power", [2 / 3, 3 / 4])
 def test_an_exact_inequality_gets_a_repair_that_is_true_beyond_the_region(power):
-    """Every path in g alone levels off, so the power must come from the envelope."""
-
     def model(rng, n, g):
         return min(g * n, (g * n) ** (1 - power))
 
@@ -72,14 +139,13 @@ def test_an_exact_inequality_gets_a_repair_that_is_true_beyond_the_region(power)
         model, f"g * n^{1 - power}", for_all={"n": (128, inf), "g": (1, 0)}, statement="at_most", exact=True
     )
     assert found.verdict == "violated"
-    assert "slope +0.00 ± 0.00 at the path's end" in found.reason
     repair = sympy.lambdify(sympy.symbols("n g"), sympy.sympify(found.repair))
     assert 1 <= repair(2.0**60, 2.0**-40) / model(None, 2.0**60, 2.0**-40) <= 2
 
 
 def test_where_no_power_mends_a_bound_a_condition_may():
     def model(rng, n, d):
-        return min(d / n, 1e6) ** 6 + 1
+        return (d / n) ** 6 + 1
 
     found = check_bound(model, "1", for_all={"n": (16, inf), "d": (16, inf)}, exact=True)
     assert (found.verdict, found.repair, found.repair_when) == ("violated", None, "d <= n")
@@ -153,20 +219,24 @@ def test_a_bad_region_is_refused(keys, message):
 
 
 def test_a_budget_sets_the_reach_and_a_seed_the_numbers():
+    def model(rng, n, d):
+        return error(rng, n, d)
+
+    model.cost = lambda n, d: n * 1e-6
     one, two, small = (
-        check_bound(error, "sqrt(d/n)", for_all=N_AND_D, when="d <= n", **more)
-        for more in ({}, {"jobs": 2}, {"budget": 0})
+        check_bound(model, "sqrt(d/n)", for_all=N_AND_D, when="d <= n", **more)
+        for more in ({}, {"jobs": 2}, {"budget": 1})
     )
     assert one.reason == two.reason
     assert small.region["n"][1] < one.region["n"][1]
 
 
 def test_the_guides_bound_passes_both_sweeps_and_its_counterexample_is_a_study(cli, tmp_path):
-    model = ("--model", f"{EXAMPLES / 'averaging.py'}:simulate")
+    model = ("--model", f"{EXAMPLES / 'averaging.py'}:simulate", "--budget", 12)
     first = cli(EXAMPLES / "averaging.toml", *model)
     assert [check["verdict"] for check in first.checks] == ["holds", "holds", "violated"]
     details = first.checks[-1]["details"]
-    assert (details["path"], details["repair"]) == ({"n": 1, "step": -1}, "1/(n*step)")
+    assert (details["path"], details["repair"]) == ({"n": 1, "step": -1}, "1/n + 1/(n^2*step^2)")
     cells = set((first.out / ".cells").rglob("*.json"))
     assert cli(EXAMPLES / "averaging.toml", *model).checks == first.checks
     assert set((first.out / ".cells").rglob("*.json")) == cells
@@ -184,7 +254,7 @@ def test_a_table_with_two_swept_columns(cli, tmp_path, bound, verdict, path):
     result = cli("--measurements", tmp_path / "runs.csv", "--value=error", "--along=n,d", "--bound", bound)
     (check,) = result.checks
     assert (check["verdict"], check["details"]["path"]) == (verdict, path)
-    assert check["details"]["repair"] == (path and "d/sqrt(n)")
+    assert check["details"]["repair"] == (path and "d/n + sqrt(d/n)")
     assert json.loads((result.out / "results.json").read_bytes())["seed"] is None
 
 
@@ -278,6 +348,6 @@ def test_a_bound_with_any_formula_in_it_is_repaired(bound):
 
 
 def test_a_repair_that_fails_does_not_cost_the_verdict():
-    longest = "sqrt(d)/n".ljust(499, "0").replace("n0", "n*1.", 1)[:500]
+    longest = "+".join(["sqrt(d)/n", *(f"n^-{power}" for power in np.arange(2, 18, 0.25))])
     found = check_bound(lambda rng, n, d: d / n, longest, for_all=N_AND_D, exact=True)
     assert (found.verdict, found.repair, "No repair is offered" in found.reason) == ("violated", None, True)

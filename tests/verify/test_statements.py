@@ -118,20 +118,20 @@ def test_a_power_is_no_exponential():
 
 
 @pytest.mark.parametrize(
-    ("power", "sigma", "says"),
+    ("power", "sigma", "line", "code"),
     [
-        (1, 0.01, "A log factor"),
-        (0, 0.01, "No log factor"),
-        (-1, 0.01, "A log factor"),
-        (1, 0.5, "too large to tell"),
+        (1, 0.01, "violated", "log.found"),
+        (0, 0.01, "holds (tight)", "log.none"),
+        (-1, 0.01, "holds.", "log.spare"),
+        (0, 0.2, "holds up to log factors", "log.open"),
     ],
 )
-def test_a_log_factor_is_told_where_the_noise_allows(power, sigma, says):
-    n = np.array(N, float)
-    result = check_rate(
-        n, (n * np.log(n) ** power)[:, None] * np.random.default_rng(0).lognormal(0, sigma, (6, 8)), "n"
-    )
-    assert says in result.reason
+def test_a_log_factor_is_judged_where_the_noise_allows(power, sigma, line, code):
+    n = 16 * 2.0 ** np.arange(8)
+    noise = np.random.default_rng(0).lognormal(0, sigma, (8, 16))
+    result = check_rate(n, (n * np.log(n) ** power)[:, None] * noise, "n")
+    assert code in result.codes
+    assert f": {line}" in repr(result)
     assert abs(result.log_power - power) <= 4 * result.log_power_stderr
 
 

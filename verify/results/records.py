@@ -187,7 +187,7 @@ class CheckRecord(FigureRecord):
 
     @property
     def verdict_line(self) -> str:
-        return UP_TO_LOGS if self.verdict == Verdict.HOLDS and self.details.up_to_logs else self.verdict.value
+        return UP_TO_LOGS if self.verdict == Verdict.HOLDS and self.details.up_to_logs else str(self.verdict)
 
     @property
     def case_name(self) -> str:

@@ -9,7 +9,7 @@ from verify.claims.domains import Coordinates
 from verify.referee.loop import Strategy
 from verify.referee.search.directions import SLOWEST
 from verify.referee.search.exploring import climb, explore, finer_rays, follow
-from verify.referee.search.growth import Growth, find_growth
+from verify.referee.search.growth import RayTests, find_growth
 from verify.referee.search.mapping import fill_plane
 from verify.referee.search.objective import Exclusion, Objective
 from verify.referee.search.rays import Ray
@@ -34,7 +34,7 @@ class Decision:
 
     verdict: Verdict
     rays: list[Ray]
-    growth: Growth = field(default_factory=Growth)
+    growth: RayTests = field(default_factory=RayTests)
     tested: Conclusion | None = None
     points: list[Coordinates] = field(default_factory=list)
     doubt: Reason | None = None

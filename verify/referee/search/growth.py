@@ -31,6 +31,7 @@ from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.running.cells import ModelError
 from verify.verdicts.floor import rows_before_noise
+from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import per_row, standard_errors
 from verify.verdicts.measured_rate import Rate
 from verify.verdicts.reference import FLAT
@@ -78,14 +79,20 @@ class TestedRay(NamedTuple):
     @property
     def is_open(self) -> bool:
         """Whether it keeps the bound from holding."""
-        is_settled = self.verdict in (Verdict.HOLDS, Verdict.OUT_OF_SCOPE) or self.levels_off
-        return not is_settled
+        is_settled = self.verdict in (Verdict.HOLDS, Verdict.OUT_OF_SCOPE)
+        return not (is_settled or self.levels_off or self.is_unresolved)
+
+    @property
+    def is_unresolved(self) -> bool:
+        """Whether its slope is too near the tolerance to call, but surely that of no power that the rule resolves."""
+        slope, half = self.slope
+        return "rate.noisy" in self.conclusion.result.codes and slope + 2 * half < 1.5 * TOLERANCE
 
     @property
     def up_to_logs(self) -> bool:
         """Whether it leaves a log factor open."""
-        is_open = "log.open" in self.conclusion.result.codes and not self.levels_off
-        return is_open or self.transient == Transient.NEARLY_OVER
+        is_open = "log.open" in self.conclusion.result.codes or self.is_unresolved
+        return (is_open and not self.levels_off) or self.transient == Transient.NEARLY_OVER
 
     @property
     def is_undecided(self) -> bool:
@@ -93,7 +100,7 @@ class TestedRay(NamedTuple):
 
 
 @dataclass
-class Growth:
+class RayTests:
     """The rays that were tested, and the one that breaks the bound. With `untested` ones it cannot hold."""
 
     tested: list[TestedRay] = field(default_factory=list)
@@ -107,7 +114,7 @@ class Growth:
 
 def find_growth(
     objective: Objective, rays: list[Ray], *, only_clear: bool = False, beside: Sequence[Ray] = ()
-) -> Strategy[Growth]:
+) -> Strategy[RayTests]:
     """Test the rays that clearly rise, the simplest first. Then, unless `only_clear`, test all that may.
 
     beside: rays that have had their tests, and only say how high the ratio is elsewhere.
@@ -120,7 +127,7 @@ def find_growth(
         (ray for ray in rays if is_far_above(objective, ray, inner) and may_rise(objective, ray)),
         key=lambda ray: (complexity(ray.speeds)[:2], -round(objective.score(ray.points[-1]), 1)),
     )
-    growth = Growth()
+    growth = RayTests()
     yield from _test_in_turn(objective, clear, growth, inner, every)
     if not (growth.witness or growth.untested or only_clear):
         rest = [ray for ray in rays if ray not in clear]
@@ -132,7 +139,7 @@ def find_growth(
 
 
 def _test_in_turn(
-    objective: Objective, rays: list[Ray], growth: Growth, inner: float, every: list[Ray]
+    objective: Objective, rays: list[Ray], growth: RayTests, inner: float, every: list[Ray]
 ) -> Strategy[None]:
     """Add the rays' tests to `growth`, until one breaks the bound or the budget is spent."""
     level = max([inner, *(objective.score(ray.points[-1]) for ray in every if not may_rise(objective, ray))])

@@ -15,10 +15,10 @@ from rfbounds.model.problem import Problem
 from rfbounds.model.text import Printed
 from rfbounds.model.validation import brief, finite_array, one_of, real, whole
 from verify.claims.assumptions import assumptions_of
-from verify.claims.claim import INEQUALITIES, SIDES
+from verify.claims.claim import INEQUALITIES, SIDES, Claim
 from verify.claims.design import Design
 from verify.claims.series import requests_of
-from verify.claims.settings import Entry, work_out
+from verify.claims.settings import Entry, StatedSettings, resolve, work_out
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.models.arrays import with_precision
@@ -31,6 +31,7 @@ from verify.referee.sequential import Conclusion
 from verify.report.outcome import BoundResult, RateResult, Results
 from verify.results.records import Details
 from verify.results.verdict import Status, Verdict
+from verify.running.instances import as_argument
 from verify.running.sampler import Sampler
 from verify.running.samples import Samples
 from verify.study.reading import Reader
@@ -153,7 +154,8 @@ def check_bound(
     """Search a region for the setting that breaks a bound, and if there is one, for the repair.
 
     model: a function (rng, settings...) that returns a number or a dict of them, or a built-in model's name.
-    for_all: each variable's start and limit, as in {"n": (16, inf), "gamma0": (0.2, 0)}, or a closed range.
+    for_all: each variable's start and limit, as in {"n": (16, inf), "gamma0": (0.2, 0)}, or a closed range;
+        or an instance, as in {"A": {"psd": 3}}.
     when: a condition that cuts the region down, such as "d <= n".
     quantity: what is bounded, if the model returns several things.
     problem: the model's other settings. The remaining arguments are those of `check_rate` and `check_study`.
@@ -190,6 +192,7 @@ def check_bound(
         name: getattr(details, name) for name in BoundResult.__annotations__.keys() & Details.model_fields
     }
     numbers["study"] = details.local_study
+    numbers["witness"] = _arguments(built.claims[0], details.witness or details.worst)
     if statement in INEQUALITIES:
         numbers |= {"constant": details.ratio, "constant_stderr": details.ratio_stderr}
     return BoundResult(worst.verdict, worst.reason, **numbers, _results=Results(record, drawn.by_setting))
@@ -269,6 +272,17 @@ def check_assumptions(problems: Problem | Sequence[Problem], trials: int = 8, se
     sampler.fetch(requests_of(series for each in assumptions for series in each.series))
     assessed = ((each.name, each.assess(sampler.samples)) for each in assumptions)
     return Assumptions([(name, str(status), value) for name, (status, value) in assessed])
+
+
+def _arguments(claim: Claim, stated: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """Return the model's arguments at the values of a search's variables."""
+    if not stated:
+        return None
+    assert isinstance(claim.settings, StatedSettings)
+    setting, _ = resolve(
+        claim.model, claim.settings.entries | {name: Entry(stated[name], ()) for name in stated}
+    )
+    return {name: as_argument(value) for name, value in setting.items() if name in claim.settings.entries}
 
 
 def _sampler(seed: int, jobs: int) -> Sampler:

@@ -15,6 +15,7 @@ from benchmarks.planted_bounds import TRUTHS, Truth
 from benchmarks.random_bounds import random_bound
 from rfbounds import InputError
 from verify import check_bound, check_rate, check_study
+from verify.formulas.formula import Formula
 from verify.running.cells import MAX_SIZE
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -276,8 +277,16 @@ def test_a_violated_sweep_gives_its_exponent_and_no_repair():
         ),
         (lambda rng, n, d: 14.4 / n + n / 1e4, "1", {"statement": "at_most"}),
         (lambda rng, n, d: -100 / n, "-0.01", {"statement": "at_most"}),
+        (lambda rng, n, d: d * d / n, "1/n", {"when": "d <= log(n)"}),
     ],
-    ids=["diverges further on", "one setting", "edge between doublings", "about to pass", "negative"],
+    ids=[
+        "diverges further on",
+        "one setting",
+        "edge between doublings",
+        "about to pass",
+        "negative",
+        "log edge",
+    ],
 )
 def test_a_false_bound_does_not_hold_for_lack_of_settings(model, bound, keys):
     assert check_bound(model, bound, exact=True, **{"for_all": N_AND_D} | keys).verdict != "holds"
@@ -348,6 +357,56 @@ def test_a_bound_with_any_formula_in_it_is_repaired(bound):
 
 
 def test_a_repair_that_fails_does_not_cost_the_verdict():
-    longest = "+".join(["sqrt(d)/n", *(f"n^-{power}" for power in np.arange(2, 18, 0.25))])
+    longest = "+".join(["sqrt(d)/n", *(f"n^-{power}" for power in np.arange(2, 17.25, 0.25))])
     found = check_bound(lambda rng, n, d: d / n, longest, for_all=N_AND_D, exact=True)
     assert (found.verdict, found.repair, "No repair is offered" in found.reason) == ("violated", None, True)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "bound", "when"),
+    [
+        ("min(1, sqrt(d*log(n)/n))", "min(1, sqrt(d/n))", None),
+        ("d/n", "1/sqrt(n)", "n >= d*log(d)"),
+        ("d/(n - d - 1)", "d/n", "n > d + 1"),
+        ("d/n", "1/n", "n >= 10*d"),
+    ],
+)
+def test_a_false_bound_is_found_under_a_minimum_and_along_a_curved_edge(quantity, bound, when):
+    def model(rng, n, d):
+        return Formula(quantity).value({"n": n, "d": d})
+
+    found = check_bound(model, bound, for_all=N_AND_D, when=when, exact=True)
+    assert found.verdict == "violated"
+    assert check_study(tomllib.loads(found.study), model=model).checks[0]["verdict"] == "violated"
+
+
+@pytest.mark.parametrize("budget", [30, 0.5])
+@pytest.mark.parametrize(
+    ("quantity", "z"),
+    [("(sqrt(n) if z == 3 else 1 + z)/n", [1, 2, 3, 4, 5, 6, 7]), ("log(n)^(4*z*(1 - z))/n", (0.0, 1.0))],
+)
+def test_growth_between_the_ends_of_a_closed_range(quantity, z, budget):
+    def model(rng, n, z):
+        return Formula(quantity).value({"n": n, "z": z})
+
+    found = check_bound(model, "1/n", for_all={"n": (16, inf), "z": z}, exact=True, budget=budget)
+    assert found.verdict == "violated"
+
+
+def test_a_wrong_rate_in_an_exponential_is_violated():
+    region = {"n": (16, inf), "g": (0.25, 0)}
+    assert (
+        check_bound(lambda rng, n, g: np.exp(-g * n / 2), "exp(-g*n)", for_all=region, exact=True).verdict
+        == "violated"
+    )
+
+
+def test_a_log_that_two_terms_lack_is_put_on_the_whole():
+    truth = Truth("sqrt(log(d)/n) + log(d)/n", "sqrt(1/n) + 1/n", False)
+    assert truth.is_mended_by(truth.search(seed=0))
+
+
+def test_a_power_is_not_called_a_log():
+    n = 16.0 * 2 ** np.arange(16)
+    found = check_rate(n, n**-0.7, "1/n", exact=True)
+    assert (found.verdict, "log.found" in found.codes) == ("violated", False)

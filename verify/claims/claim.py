@@ -147,3 +147,9 @@ class Claim(Measurement):
         """The statement, where it is known to be a bound."""
         assert isinstance(self.statement, Bound)
         return self.statement
+
+    @property
+    def is_for_every_run(self) -> bool:
+        """Whether it has probability 1, so that one run refutes it however that run was found."""
+        often = self.bound.probability
+        return bool(often and not often.names and often.value({}) == 1)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from verify.claims.unknowns import Unknown
 from verify.formulas.formula import Formula
 from verify.verdicts.result import Position
 
@@ -24,6 +25,7 @@ class Sweep:
     is_open: bool = False
     axis: Formula | None = None
     tied: Mapping[str, float] = field(default_factory=dict)
+    listed: str = ""  # a variable that follows its tie only roughly
 
     @property
     def values(self) -> list[float]:
@@ -67,13 +69,14 @@ class Scatter:
 class Axis:
     """An open axis grows from its start, or with `sign` -1 shrinks. A closed one, with sign 0, lists its `levels`.
 
-    So does an open one of a table.
+    So does an open one of a table. A closed one that `is_continuous` has every value between them too.
     """
 
     name: str
     sign: int
     start: float
     levels: tuple[float, ...] = ()
+    is_continuous: bool = False
 
     def moved(self, value: float, doublings: float) -> float:
         """Return the value so many doublings nearer the limit. A size stays whole, and a table's snaps to a level."""
@@ -90,10 +93,15 @@ class Axis:
 
 @dataclass(frozen=True)
 class Region:
-    """All combinations of some variables' values. That of a table has only its `rows`."""
+    """All combinations of some variables' values. That of a table has only its `rows`.
+
+    example: one instance of the `unknowns` at the start, on which a study is checked before it runs.
+    """
 
     axes: tuple[Axis, ...]
     rows: tuple[Coordinates, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()
+    example: Position = field(default_factory=dict, compare=False)
 
     @property
     def open(self) -> list[int]:
@@ -105,7 +113,7 @@ class Region:
         return self.rows[0] if self.rows else tuple(axis.start for axis in self.axes)
 
     def position(self, point: Coordinates) -> dict[str, float]:
-        return {axis.name: value for axis, value in zip(self.axes, point, strict=True)}
+        return {axis.name: value for axis, value in zip(self.axes, point, strict=True)} | dict(self.example)
 
     def moved(self, point: Coordinates, doublings: Iterable[float]) -> Coordinates:
         steps = zip(self.axes, point, doublings, strict=True)

@@ -69,11 +69,16 @@ def searches_of(claim: Claim) -> list[Claim]:
     if claim.bound.is_rate and not region.open:
         with claim.at("for_all"):
             raise InputError("a rate needs a variable that tends to a limit, such as n = [16, inf]")
+    if claim.bound.is_rate and region.unknowns and len(region.open) > 1:
+        with claim.at("for_all"):
+            raise InputError(
+                "beside instances, a rate takes one variable that tends to a limit; close the others"
+            )
     condition = first_probe(claim).condition
-    if claim.assumptions:
+    if claim.assumptions and not region.unknowns:
         with claim.at("assumptions"):
             assumptions_of(design_of(replace(claim, domain=region.diagonal())), claim.assumptions)
-    if condition and not condition.inputs:
+    if condition and not condition.inputs and not region.unknowns:
         with claim.at("when"):
             _check_region(claim)
     if claim.bound.key != "exact_rate":

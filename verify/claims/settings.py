@@ -16,6 +16,7 @@ from verify.formulas.indexed import SEQUENCE
 from verify.formulas.names import display_position
 from verify.models.model import Kind, Model, Resolved
 from verify.running.cells import MAX_SIZE, Setting
+from verify.running.instances import ArraySetting, ConvexFunction, is_instance
 from verify.verdicts.result import Position
 
 MAX_VECTOR = 10**5
@@ -89,6 +90,10 @@ def work_out(entries: Entries, kinds: Mapping[str, Kind], defaults: Mapping[str,
     known, own = {*entries, *defaults}, entries.keys() - kinds.keys()
     kinds, formulas = dict(kinds), {}
     for name, (value, place) in entries.items():
+        if isinstance(value, Mapping) or is_instance(value):
+            with at(*place):
+                values[name] = _hashable(value)
+            continue
         if name in own and isinstance(value, list | tuple | np.ndarray):
             with at(*place):
                 values[name] = tuple(check.finite_array(name, value, 1).tolist())
@@ -149,9 +154,25 @@ def _literal(name: str, value: Any, kind: Kind) -> Any:
 def _hashable(value: Any) -> Any:
     if isinstance(value, list):
         return tuple(map(_hashable, value))
+    if isinstance(value, Mapping) and value.keys() == {"array"}:
+        return ArraySetting.of(check.finite_array("array", value["array"], _depth(value["array"])))
+    if isinstance(value, Mapping) and value.keys() == {"knots", "curvatures"}:
+        return _convex_function(**value)
     if not isinstance(value, Hashable):
         raise InputError(f"takes a number, text or a list, got {check.brief(value)}")
     return value
+
+
+def _depth(nested: Any) -> int:
+    return 1 + _depth(nested[0]) if isinstance(nested, list | tuple | np.ndarray) and len(nested) else 0
+
+
+def _convex_function(knots: Any, curvatures: Any) -> ConvexFunction:
+    places = check.finite_array("knots", knots, 1) if knots != [] else np.empty(0)
+    values = check.finite_array("curvatures", curvatures, 1)
+    if len(values) != len(places) + 1 or values.min() < 0 or (np.diff(places) < 0).any():
+        raise InputError("needs ascending knots, and one more curvature than knots, none of them negative")
+    return ConvexFunction(tuple(places.tolist()), tuple(values.tolist()))
 
 
 def _worked_out(name: str, formula: Formula, kind: Kind, values: dict[str, Any]) -> Any:

@@ -92,11 +92,11 @@ def run(options: Namespace) -> int:
 
 
 def _report_failures(study: Study, samples: Samples) -> list[Failed]:
-    """Say where each error first struck. Where a search or a longer sweep runs out of memory, it simply ends."""
+    """Say where each error first struck. A search or a longer sweep simply ends where the model cannot go."""
     found: dict[str, Failed] = {}
     stated = cache(lambda: {(each.experiment, each.setting) for each in study.first_requests()})
     for experiment, setting, failure in samples.failures():
-        is_edge = failure.fault == Fault.MEMORY and (experiment, setting) not in stated()
+        is_edge = failure.fault in (Fault.MEMORY, Fault.UNDEFINED) and (experiment, setting) not in stated()
         if not is_edge and failure.message not in found:
             found[failure.message] = failure
             terminal.say(

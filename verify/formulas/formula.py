@@ -41,7 +41,18 @@ class Formula:
         if isinstance(text, bool) or not isinstance(text, str | Real):
             raise InputError(f"a formula must be text such as 'n^-1', got {type(text).__name__}")
         self.text = " ".join(str(text).split())
-        self.expression = parse(self.text, is_test)
+        self._take(parse(self.text, is_test))
+
+    @classmethod
+    def of(cls, expression: sympy.Basic) -> "Formula":
+        """Return the formula of an expression that we have built, which may be longer than a user's."""
+        formula = cls.__new__(cls)
+        formula.text = as_text(expression)
+        formula._take(expression)
+        return formula
+
+    def _take(self, expression: sympy.Basic) -> None:
+        self.expression = expression
         self.symbols = sorted(symbol.name for symbol in self.expression.free_symbols)
         self.names = [name for name in self.symbols if name not in CONSTANTS]  # these must be given
         self.sequences = [name for name in self.names if name.endswith(SEQUENCE)]

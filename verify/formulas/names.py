@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
+from numbers import Real
+from typing import Any
 
 GREEK = dict(
     zip(
@@ -33,9 +35,12 @@ def display_name(name: str) -> str:
     return _LETTERS[stem] if stem == name else f"{_LETTERS[stem]}₀"
 
 
-def display_position(position: Mapping[str, float]) -> str:
-    """Return a point in words, as in "n = 64, γ₀ = 0.1"."""
-    return ", ".join(f"{display_name(name)} = {value:.6g}" for name, value in position.items())
+def display_position(position: Mapping[str, Any]) -> str:
+    """Return a point in words, as in "n = 64, γ₀ = 0.1". An instance is too long for that, so it is only named."""
+    numbers = {name: value for name, value in position.items() if isinstance(value, Real)}
+    others = " and ".join(display_name(name) for name in position if name not in numbers)
+    words = [f"{display_name(name)} = {value:.6g}" for name, value in numbers.items()]
+    return ", ".join([*words, f"this {others}"] if others else words)
 
 
 def spellings(name: str) -> str:

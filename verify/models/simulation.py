@@ -21,15 +21,20 @@ from verify.models.arrays import with_precision
 from verify.models.user_code import FileFunction, noting
 from verify.running import memory
 from verify.running.cells import ModelError, Query, Setting, blocks
-from verify.running.columns import Column, Columns, Cost
+from verify.running.columns import Column, Columns, Cost, Failed, Fault
 from verify.running.costs import rounded_cost
 from verify.running.global_state import seed_generators
+from verify.running.instances import as_argument, is_instance
 from verify.verdicts.intervals import DOUBLE
 
 RNG = "rng"
 SIZE = "size"  # tells a batched function how many trials to return
 OTHER_SEEDS = 12  # under all of which a few trials do not come out the same by chance
 STEP = "t"  # picks one entry of a whole run
+
+
+class NoValueError(InputError):
+    """The function gave NaN, or met a singular instance. A search over instances must expect that."""
 
 
 class Returned(NamedTuple):
@@ -85,7 +90,11 @@ class Simulation:
         """Call it once a trial, or once a block. The queries differ at most in the step that they pick."""
         peak, call = memory.peak_so_far(), self._caller(queries)
         parts = blocks(trials) if self.is_batched else (range(trial, trial + 1) for trial in trials)
-        calls = [call(seed, part) for part in parts]
+        try:
+            calls = [call(seed, part) for part in parts]
+        except NoValueError as error:
+            failed = Column.of_values(trials, [Failed(str(error), fault=Fault.UNDEFINED)] * len(trials))
+            return [dict.fromkeys(query.quantities, failed) for query in queries]
         typical = sorted(calls, key=lambda each: each.seconds / len(each.trials))[(len(calls) - 1) // 2]
         cost = rounded_cost(typical.seconds, memory.taken_since(peak), len(typical.trials), self.is_batched)
         uses_rng = any(each.uses_rng for each in calls)
@@ -101,7 +110,9 @@ class Simulation:
         ]
 
     def _caller(self, queries: Sequence[Query]) -> Callable[[int, range], Call]:
-        function, arguments = self.function, self._arguments(queries[0].setting)
+        function, setting = self.function, queries[0].setting
+        if _has_instance(setting):
+            function = partial(_unless_singular, function)
         uses_rng = False  # once it has, there is no need to look again
 
         def call(seed: int, trials: range) -> Call:
@@ -111,13 +122,16 @@ class Simulation:
             rng = stream(seed, "batch" if self.is_batched else "function", trials.start)
             unused = None if uses_rng else _position(rng)
             size = {SIZE: len(trials)} if self.is_batched else {}
-            with self._at(queries[0].setting):
+            arguments = self._arguments(setting)  # anew, since the function may change an array in place
+            with self._at(setting):
                 started = time.perf_counter()
                 if self._rng_by_name:
                     returned = function(rng=rng, **arguments, **size)
                 else:
                     returned = function(rng, **arguments, **size)
                 seconds = time.perf_counter() - started
+            if isinstance(returned, NoValueError):
+                raise returned
             uses_rng = uses_rng or _position(rng) != unused
             return Call(
                 trials,
@@ -145,7 +159,9 @@ class Simulation:
         return Cost(non_negative(f"{self.name}.cost at {setting}", seconds))
 
     def _arguments(self, setting: Setting) -> dict[str, Any]:
-        return {keyword: setting[name] for name, keyword in self._keywords.items() if name in setting}
+        return {
+            keyword: as_argument(setting[name]) for name, keyword in self._keywords.items() if name in setting
+        }
 
     def _at(self, setting: Setting, attribute: str = "") -> AbstractContextManager[None]:
         where = f"{self.name}{attribute} at {setting}"
@@ -172,6 +188,8 @@ class Simulation:
             try:
                 found[name] = self._numbers(entry, setting, size)
             except InputError as error:
+                if name in query.quantities and isinstance(error, NoValueError) and _has_instance(setting):
+                    raise NoValueError(f"{name} = nan") from None
                 if name in query.quantities:
                     raise ModelError(f"{self.name} at {setting} returned {name} {error}") from None
         for name in found:
@@ -197,7 +215,7 @@ class Simulation:
         step = setting.get(STEP) if STEP not in self._keywords else None
         values = _at_step(numbers if size else numbers[None], step, setting.get("n")).astype(float)
         if np.isnan(values).any():
-            raise InputError("= nan; return a number, or inf for a run that blew up")
+            raise NoValueError("= nan; return a number, or inf for a run that blew up")
         return Returned(values, precision)
 
 
@@ -223,6 +241,18 @@ def _at_step(runs: np.ndarray, step: int | None, n: Any) -> np.ndarray:
     if len(shape) > 1 or not 1 <= step <= shape[0]:
         raise InputError(f"of shape {shape}; return one number for each step from 1 to t = {step}")
     return runs[:, step - 1]
+
+
+def _has_instance(setting: Setting) -> bool:
+    return any(map(is_instance, setting.values()))
+
+
+def _unless_singular(function: Callable[..., Any], /, *rng: Any, **arguments: Any) -> Any:
+    try:
+        with np.errstate(all="ignore"):
+            return function(*rng, **arguments)
+    except (ArithmeticError, ValueError) as error:  # NumPy's LinAlgError is a ValueError
+        return NoValueError(f"{type(error).__name__}: {error}")
 
 
 def _varies(call: Call) -> bool:

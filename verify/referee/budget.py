@@ -74,6 +74,10 @@ class Budget:
         self._loans += 1
         return Budget(seconds, self)
 
+    def charge(self, seconds: float) -> None:
+        """Pay for work other than trials."""
+        self.spent += seconds
+
     def repay(self) -> None:
         if self._lender:
             self._lender.spent -= self.left

@@ -10,6 +10,7 @@ from verify.claims.claim import Bound, Comparison, Count, Equality, Shape
 from verify.claims.series import Series
 from verify.results.records import Details
 from verify.results.verdict import Verdict
+from verify.running.cells import STREAM
 from verify.running.samples import Samples
 from verify.verdicts.count import judge_count
 from verify.verdicts.floor import may_be_real_floor, rows_above_floor
@@ -22,7 +23,8 @@ from verify.verdicts.probability import judge_probability
 from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.rate import both_sides, judge_rate
 from verify.verdicts.reference import in_light_of
-from verify.verdicts.result import Result, Side, because, inconclusive
+from verify.verdicts.result import Result, Side, because, inconclusive, violated
+from verify.verdicts.sequential import ONE_RUN
 from verify.verdicts.shape import (
     Comparer,
     judge_lower,
@@ -159,9 +161,13 @@ def _inequality_at(
         )
     else:
         often, allowed = check.probability[kept], round_off(precision)
-        failures = [np.sum(side * (row - b) > allowed * abs(b)) for row, b in zip(rows, bound, strict=True)]
+        fails = [side * (row - b) > allowed * abs(b) for row, b in zip(rows, bound, strict=True)]
+        for i in (i for i in range(len(rows)) if often[i] == 1 and fails[i].any()):
+            first = int(fails[i].argmax())
+            trial = first + check.design.size.stream * STREAM
+            return violated(ONE_RUN, trial=trial, at=places[i], value=rows[i][first], bound=bound[i])
         runs = np.array([len(row) for row in rows])
-        result = judge_probability(np.array(failures), runs, 1 - often, places, sequential)
+        result = judge_probability(np.array(list(map(np.sum, fails))), runs, 1 - often, places, sequential)
         rows = list(map(pseudo_values, rows, share_below(often, side)))
     if bound.min() <= 0:
         return result

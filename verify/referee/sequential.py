@@ -46,7 +46,7 @@ class Conclusion:
     confirmed: bool | None = None
     test: SequentialTest | None = None
     grid: RatioGrid | None = None
-    counterexample: Sweep | None = None
+    counterexample: Sweep | Scatter | None = None
 
 
 def sequential_test(

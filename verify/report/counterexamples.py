@@ -9,20 +9,58 @@ from typing import Any
 
 import tomli_w
 
-from verify.claims.domains import Sweep
+from verify.claims.domains import Scatter, Sweep
 from verify.claims.settings import StatedSettings
 from verify.report.layout import CaseLayout
 from verify.results.ledger import STUDY_MARK
 from verify.results.records import plain
+from verify.running.instances import as_stated
 
 DATA_FILES = ("path", "labels")  # the keys of [data] that may name one
 
 
-def study_of(layout: CaseLayout, sweep: Sweep) -> str:
-    """Return a study file with the case's claim on this sweep; empty if it would have to hold a function or a table."""
+def study_of(layout: CaseLayout, found: Sweep | Scatter, constant: float | None = None) -> str:
+    """Return a study file with the case's claim on a sweep, or at one instance.
+
+    It is empty if it would have to hold a function or a table. One instance cannot show a rate, so there the
+    file states that this `constant` does not suffice.
+    """
     claim, model = layout.claim, layout.claim.model
     if not isinstance(claim.settings, StatedSettings) or claim.bound.function:
         return ""
+    values, sweep = _along(found) if isinstance(found, Sweep) else _at_one_instance(found)
+    # By the data set, and by a statement on single runs
+    implied = (("data",), claim.places.get("probability"))
+    stated = {
+        name: entry.value for name, entry in claim.settings.entries.items() if entry.place not in implied
+    }
+    entries = {
+        name: value
+        for name, value in {**stated, **values}.items()
+        if name not in sweep or name not in model.settings
+    }
+    keys = _claim_keys(layout)
+    if isinstance(found, Scatter) and claim.bound.is_rate:
+        key = "at_most" if claim.bound.sides[0] > 0 else "at_least"
+        keys[key] = f"{constant or 1:.3g} * ({keys.pop(claim.bound.key)})"
+    study = {
+        "title": "A counterexample",
+        "model": model.name,
+        "data": dict(layout.data),
+        "constants": {name: value for name, value in entries.items() if name not in model.settings},
+        "problem": {name: value for name, value in entries.items() if name in model.settings},
+        "sweep": sweep,
+        "claims": [keys],
+    }
+    try:
+        text = tomli_w.dumps({key: value for key, value in study.items() if value})
+    except TypeError:
+        return ""
+    return f"{STUDY_MARK}{'' if model.name else ' Run it with your --model.'}\n{text}"
+
+
+def _along(sweep: Sweep) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the values and ties of the variables, and the [sweep]."""
     order = -1 if sweep.to_zero else 1
     first = sweep.positions[::order][0]
     progress = f"({sweep.variable} / {first[sweep.variable]!r})"
@@ -30,26 +68,20 @@ def study_of(layout: CaseLayout, sweep: Sweep) -> str:
         name: f"{first[name]!r} * {progress}^({Fraction(power).limit_denominator(36)})"
         for name, power in sweep.tied.items()
     }
-    # By the data set, and by a statement on single runs
-    implied = (("data",), claim.places.get("probability"))
-    stated = {
-        name: entry.value for name, entry in claim.settings.entries.items() if entry.place not in implied
-    }
-    entries = {name: value for name, value in {**stated, **first, **ties}.items() if name != sweep.variable}
-    study = {
-        "title": "A counterexample",
-        "model": model.name,
-        "data": dict(layout.data),
-        "constants": {name: value for name, value in entries.items() if name not in model.settings},
-        "problem": {name: value for name, value in entries.items() if name in model.settings},
-        "sweep": {sweep.variable: sweep.values[::order], "to_zero": bool(sweep.to_zero)},
-        "claims": [_claim_keys(layout)],
-    }
-    try:
-        text = tomli_w.dumps({key: value for key, value in study.items() if value})
-    except TypeError:
-        return ""
-    return f"{STUDY_MARK}{'' if model.name else ' Run it with your --model.'}\n{text}"
+    if name := sweep.listed:
+        lists = {
+            f"listed_{each}": [position[each] for position in sweep.positions]
+            for each in (sweep.variable, name)
+        }
+        choice = f"for i in 1..{len(sweep.positions)} if listed_{sweep.variable}[i] == {sweep.variable}"
+        first = {**first, **lists}
+        ties[name] = f"max(listed_{name}[i] {choice})"
+    return {**first, **ties}, {sweep.variable: sweep.values[::order], "to_zero": bool(sweep.to_zero)}
+
+
+def _at_one_instance(found: Scatter) -> tuple[dict[str, Any], dict[str, Any]]:
+    values = {name: as_stated(value) for name, value in found.positions[0].items()}
+    return values | {found.along: 1}, {found.along: [1]}
 
 
 def _claim_keys(layout: CaseLayout) -> dict[str, Any]:

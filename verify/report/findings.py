@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from rfbounds.model.estimate import plus_minus
 from verify.formulas.names import display_formula, display_position
 from verify.report import phrases
+from verify.report.instances import instance_words
 from verify.results.records import CheckRecord, ClaimRecord, Details
 from verify.results.verdict import UP_TO_LOGS, Status, Verdict, contradicts
 
@@ -86,6 +87,9 @@ def assessed(claim: ClaimRecord, status: Status) -> list[list[str]]:
 
 
 def _how_it_breaks(violated: list[CheckRecord]) -> str:
+    if (first := violated[0]).details.witness and first.kind != "rate":
+        ratio = f", with a ratio of {first.details.ratio:.4g} to the bound" if first.details.ratio else ""
+        return f"it breaks at {instance_words(first.details.witness)}{ratio}"
     if path := next((check.details.breaks for check in violated if check.details.breaks), None):
         return f"it breaks {path}{_size(violated)}"
     logs = [check.details for check in violated if "log.found" in check.codes]

@@ -188,6 +188,7 @@ class BoundResult(_OfOneClaim):
     rising: paths that still rise, but were not shown to break the bound.
     ratio: the worst ratio to the bound found anywhere, at the setting `ratio_at`.
     up_to_logs: it holds, but a log factor is not ruled out.
+    witness: the worst instance found, with the model's other stated settings, so that `model(rng, **witness)` runs it.
     """
 
     verdict: Verdict
@@ -205,6 +206,7 @@ class BoundResult(_OfOneClaim):
     ratio: float | None
     ratio_at: dict[str, float] | None
     up_to_logs: bool
+    witness: dict[str, Any] | None
     _results: Results
 
     def __repr__(self) -> str:

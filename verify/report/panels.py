@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from verify.results.folder import slug
 from verify.results.records import AssumptionRecord, CheckRecord, ClaimRecord, FigureRecord, Plot, RatioMap
@@ -9,7 +10,14 @@ from verify.results.verdict import Verdict
 
 FEW_CASES = 4
 
-Drawn = tuple[str, RatioMap | list[tuple[str, Plot]]]  # a title, and what to draw under it
+
+class Witness(NamedTuple):
+    """An instance, as a study file states it."""
+
+    stated: dict[str, Any]
+
+
+Drawn = tuple[str, RatioMap | Witness | list[tuple[str, Plot]]]  # a title, and what to draw under it
 
 
 @dataclass(frozen=True)
@@ -22,8 +30,15 @@ class Panel:
 
     @property
     def drawings(self) -> dict[str, Drawn]:
-        """Its figures by name: the map of a search, if it has one, and the curves."""
+        """Its figures by name: the map or the worst instance of a search, if it has one, and the curves."""
         curves: Drawn = (self.title, self.plots)
+        for check in (check for check in self.checks if check.details.witness):
+            title = "The counterexample" if check.verdict == Verdict.VIOLATED else "The worst instance found"
+            witness: Drawn = (
+                ", ".join(filter(None, (title, self.title))),
+                Witness(check.details.witness or {}),
+            )
+            return {self.name: witness} | ({f"{self.name}_curve": curves} if len(check.settings) > 1 else {})
         found = next((check.map for check in self.checks if check.map), None)
         return (
             {self.name: (self.title, found), f"{self.name}_curve": curves} if found else {self.name: curves}
@@ -34,6 +49,8 @@ class Panel:
         content = self.drawings[name][1]
         if isinstance(content, RatioMap):
             return f"The ratio to the bound over {content.x_label} and {content.y_label}. {self.title}"
+        if isinstance(content, Witness):
+            return self.drawings[name][0]
         return f"{content[0][1].y_label} against {content[0][1].x_label}. {self.title}"
 
     def shows_reason(self, check: CheckRecord) -> bool:

@@ -31,6 +31,8 @@ from verify.results.records import (
 from verify.results.verdict import Verdict
 from verify.running.samples import Samples
 from verify.verdicts.drift import Drift, drift_of
+from verify.verdicts.measured_rate import Rate
+from verify.verdicts.result import Result
 
 Command = Callable[[str | None, float | None], str]  # reruns one claim or the whole study, with this budget
 KINDS = {Equality: "equality", Shape: "shape", Comparison: "comparison", Count: "count"}
@@ -125,9 +127,16 @@ def _details(layout: CaseLayout, conclusion: Conclusion) -> Details:
         if reason.code == "search.breaks":
             details["breaks"] = sentences.direction_words(reason.facts["direction"])
     if conclusion.counterexample:
-        text = study_of(layout, conclusion.counterexample)
+        text = study_of(layout, conclusion.counterexample, _first_constant(conclusion.result))
         details |= {"study": shareable_study(text), "local_study": text}
     return Details.model_validate(details)
+
+
+def _first_constant(result: Result) -> float | None:
+    """Return the constant that served the first half of a rate's sizes."""
+    if not isinstance(result, Rate) or not (half := len(result.sizes) // 2):
+        return None
+    return float(np.median(result.mean[:half] / result.bound[:half]))
 
 
 def _figure_records(layout: ClaimLayout, samples: Samples) -> list[FigureRecord]:

@@ -6,11 +6,14 @@ from fractions import Fraction
 import numpy as np
 
 from rfbounds.model.estimate import plus_minus
+from verify.claims.unknowns import Unknown
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_name
 from verify.formulas.names import display_position as place
 from verify.referee.advice import Advice
 from verify.referee.search.rays import Direction
+from verify.report.instances import family_words, instance_words
+from verify.running.instances import as_stated
 from verify.verdicts.result import Position, Reason, Side
 from verify.verdicts.scale import RatioSlope, listed
 
@@ -43,6 +46,7 @@ REMARKS = (
     "search.few_values",
     "search.rising",
     "search.excluded",
+    "instances.excluded",
 )
 
 Sentence = str | Callable[..., str]  # a text with fields for the reason's facts, or a function of them
@@ -65,6 +69,8 @@ def direction_words(direction: Direction) -> str:
     """Return a ray in words, as in "as n grows with γ₀ ∝ 1/n, at d = 16"."""
     name = display_name(direction.variable)
     ties = " and ".join(f"{display_name(other)} ∝ {_power(name, p)}" for other, p in direction.tied.items())
+    if direction.on_edge:
+        ties = f"{display_name(direction.on_edge)} at the edge of the condition"
     text = f"as {name} {'shrinks' if direction.to_zero else 'grows'}{f' with {ties}' if ties else ''}"
     return f"{text}, at {place(direction.fixed)}" if direction.fixed else text
 
@@ -200,6 +206,20 @@ def _covered(count: int, region: dict[str, tuple[float, float]], when: Formula |
     return f"The search tried {count:,} settings, with {ends}{f', where {when.text}' if when else ''}."
 
 
+def _covered_instances(
+    unknowns: Sequence[Unknown],
+    when: Formula | None,
+    count: int,
+    restarts: int,
+    region: dict[str, tuple[float, float]],
+) -> str:
+    ranges = (
+        f"{display_name(name)} from {first:.6g} to {last:.6g}" for name, (first, last) in region.items()
+    )
+    family = "; ".join([*map(family_words, unknowns), *ranges]) + (f"; where {when.text}" if when else "")
+    return f"The search tried {count:,} instances in {restarts} restarts, over {family}."
+
+
 def _along(direction: Direction, slope: float, half: float, **others: object) -> str:
     return f"{direction_words(direction)} (log-log slope {slope:+.2f} ± {half:.2f})"
 
@@ -243,6 +263,7 @@ _RATES: dict[str, Sentence] = {
     "left_out.round_off": _left_out("at round-off"),
     "left_out.zero": _left_out("exactly 0"),
     "left_out.underflow": _left_out("under a bound too small for floating point"),
+    "rate.steady": "It shows no sign of levelling off.",
     "log.none": "No log factor shows.",
     "log.found": _log("The bound lacks a log factor, or a small power: the measurements over it go like {}."),
     "log.open": _log("A log factor is not ruled out: the measurements over the bound go like {}."),
@@ -264,7 +285,11 @@ _INEQUALITIES: dict[str, Sentence] = {
     "probability.broken": lambda **f: f"Runs fail too often {_failures(**f)}",
     "probability.noisy": lambda **f: f"Runs may fail too often {_failures(**f)}",
     "probability.met": lambda **f: f"Runs fail seldom enough everywhere; closest {_failures(**f)}",
-    "probability.never": "No sample can show that something never happens.",
+    "probability.never": "None of {runs:,} runs breaks the bound, but no sample can show that none ever does.",
+    "probability.one_run": lambda trial, at, value, bound: (
+        f"Trial {trial:,} breaks the bound at {place(at)}: {value:.6g} against {bound:.6g}. "
+        "With probability 1, one run is enough."
+    ),
     "equality.broken": lambda **f: f"The {_gap(**f)}",
     "equality.noisy": lambda **f: f"The {_gap(**f)}",
     "equality.met": lambda **f: f"The widest {_gap(**f)}",
@@ -399,4 +424,14 @@ _SEARCHES: dict[str, Sentence] = {
         + ("the model raised an error." if in_model else "a repaired bound could not be worked out.")
     ),
 }
-SENTENCES = _RATES | _INEQUALITIES | _SHAPES | _ANY_CLAIM | _SEARCHES
+_INSTANCES: dict[str, Sentence] = {
+    "instances.covered": _covered_instances,
+    "instances.sharp": "So its constant is sharp.",
+    "instances.room": "So as far as this search shows, the bound could be multiplied by {ratio:.3g}.",
+    "instances.witness": lambda position, is_violated: (
+        f"{'The counterexample' if is_violated else 'The worst instance'}: "
+        f"{instance_words({name: as_stated(value) for name, value in position.items()})}."
+    ),
+    "instances.excluded": lambda cause, count: f"Left out: instances that {EXCLUSIONS[cause]} ({count:,}).",
+}
+SENTENCES = _INSTANCES | _RATES | _INEQUALITIES | _SHAPES | _ANY_CLAIM | _SEARCHES

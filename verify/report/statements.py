@@ -33,7 +33,8 @@ def wording(claim: Claim, changes: Mapping[str, Any], rival: str) -> tuple[str, 
         case Bound() as bound:
             words, latex = bound_wording(bound, left, claim.quantity.latex())
             if isinstance(domain, Region):
-                return throughout(words, latex, [axis.name for axis in domain.axes])
+                names = [each.name for each in domain.unknowns] + [axis.name for axis in domain.axes]
+                return throughout(words, latex, names)
             if bound.is_rate and isinstance(domain, Sweep):
                 latex += rf", \quad {symbol_latex(domain.variable)} \to " + (
                     "0" if domain.to_zero else r"\infty"

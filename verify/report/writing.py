@@ -19,7 +19,7 @@ from verify.report.figure_data import figure_csv
 from verify.report.latex import verdict_table
 from verify.report.notation import used_notation
 from verify.report.outline import Outline
-from verify.report.panels import Drawn
+from verify.report.panels import Drawn, Witness
 from verify.report.svg import data_url
 from verify.results import folder
 from verify.results.folder import Say
@@ -101,8 +101,11 @@ def _counterexample(details: Details, path: Path) -> bytes:
 def drawn_figure(drawn: Drawn) -> "Figure":
     from verify.report.figures import draw
     from verify.report.ratio_map import draw_map
+    from verify.report.witness_figure import draw_witness
 
     title, content = drawn
+    if isinstance(content, Witness):
+        return draw_witness(title, content)
     return draw_map(title, content) if isinstance(content, RatioMap) else draw(title, content)
 
 

@@ -138,6 +138,7 @@ class Details(Record):
     repair_when: str | None = None
     region: dict[str, tuple[int | float, int | float]] | None = None
     worst: dict[str, int | float] | None = None
+    witness: Data = None  # the worst instance, as a study file would state it
     rising: list[dict[str, int | float]] = []
     # An inequality or a search: the largest ratio to an upper bound, or the smallest to a lower one
     ratio: Number = None

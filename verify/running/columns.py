@@ -28,6 +28,7 @@ class Diverged:
 
 class Fault(Enum):
     ERROR = auto()
+    UNDEFINED = auto()  # the model has no value at an instance, as where a matrix is singular
     MEMORY = auto()  # it ran out, or the system killed the worker as it does then
     CRASH = auto()  # the worker died otherwise
 

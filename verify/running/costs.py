@@ -5,11 +5,13 @@ Timings are rounded coarsely and stored with their trials, so that a rerun makes
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
 from verify.running.cells import Cell, Experiment, Setting
 from verify.running.columns import Cost
+from verify.running.instances import is_instance
 
 LEVEL = 4  # costs are rounded to powers of this
 LEAST_SECONDS = 2.0**-11  # of a trial, since it takes us about that long to plan, store and judge one
@@ -38,9 +40,8 @@ class Timings:
         self._costly: set[Experiment] = set()  # those with a cost above the least somewhere
 
     def note(self, experiment: Experiment, setting: Setting, cost: Cost) -> None:
-        if self._known[experiment].setdefault(setting.without(*experiment.free), cost) != Cost(
-            least_seconds(experiment)
-        ):
+        first = self._known[experiment].setdefault(_sizes(setting.without(*experiment.free)), cost)
+        if first != Cost(least_seconds(experiment)):
             self._costly.add(experiment)
 
     def has_timed(self, experiment: Experiment) -> bool:
@@ -56,7 +57,23 @@ class Timings:
         if not self.is_costly(cell.experiment):
             return Cost(least_seconds(cell.experiment))
         known = self._known[cell.experiment]
-        return known.get(cell.shared) or _extrapolated(known, cell.shared)
+        sizes = _sizes(cell.shared)
+        return known.get(sizes) or _extrapolated(known, sizes)
+
+
+def _sizes(setting: Setting) -> Setting:
+    """Return what a cost can depend on: each number to a quarter of a doubling, and no instance's entries."""
+
+    def coarse(value: Any) -> Any:
+        if is_instance(value):
+            return len(value) if isinstance(value, tuple) else None
+        return (
+            2 ** (round(4 * math.log2(abs(value))) / 4)
+            if isinstance(value, float) and 0 < abs(value) < math.inf
+            else value
+        )
+
+    return Setting({name: coarse(value) for name, value in setting.items()})
 
 
 def _extrapolated(known: dict[Setting, Cost], setting: Setting) -> Cost:

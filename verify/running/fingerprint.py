@@ -8,6 +8,7 @@ from pathlib import Path
 import joblib
 
 from verify.running.cells import Setting
+from verify.running.instances import ArraySetting, ConvexFunction
 
 MEASURING = ("rfbounds", "verify.models", "verify.running")  # no other code has a part in a stored number
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "mlxtend")
@@ -27,7 +28,9 @@ def digest(value: object) -> str:
         return checksum(repr([(name, digest(item)) for name, item in sorted(value.items())]).encode())
     if isinstance(value, tuple) and any(isinstance(item, Setting) for item in value):
         return joblib.hash([digest(item) for item in value])
-    return checksum(repr(value).encode()) if type(value) in (int, float, str) else joblib.hash(value)
+    if type(value) in (int, float, str, ArraySetting, ConvexFunction):
+        return checksum(repr(value).encode())
+    return joblib.hash(value)
 
 
 def checksum(content: bytes) -> str:

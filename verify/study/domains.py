@@ -72,7 +72,7 @@ def direction(values: list[float], kind: Kind | None, is_users: bool) -> bool | 
 def axis_of(name: str, stated: Any, kind: Kind | None) -> Axis:
     """Return one range of [for_all]. A pair is open if it ends in inf or 0, and a longer list gives its values."""
     if kind in (Kind.CHOICE, Kind.VECTOR):
-        raise InputError("only a number can range; put this list in [cases]")
+        raise InputError("a list of values goes in [cases], and all vectors are written { vector = 3 }")
     if not 2 <= len(stated) <= MAX_POINTS:
         raise InputError(
             f"give a start and a limit, such as [16, inf], or a range; got {check.brief(stated)}"
@@ -91,7 +91,7 @@ def axis_of(name: str, stated: Any, kind: Kind | None) -> Axis:
         low, high = numbers
         numbers = (np.geomspace if 0 < 8 * low <= high else np.linspace)(low, high, LEVELS).tolist()
     levels = dict.fromkeys(round(value) if is_whole else float(f"{value:.12g}") for value in numbers)
-    return Axis(name, 0, next(iter(levels)), tuple(levels))
+    return Axis(name, 0, next(iter(levels)), tuple(levels), is_continuous=len(stated) == 2 and not is_whole)
 
 
 def _doublings(ends: dict[str, Any], entries: Entries) -> list[float]:

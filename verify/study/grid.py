@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from rfbounds.errors import InputError
 from rfbounds.model import validation as check
@@ -13,12 +16,14 @@ from verify.claims.domains import Region, Sweep
 from verify.claims.places import Place, StudyError, at
 from verify.claims.regions import MAX_VARIABLES
 from verify.claims.settings import Entries, Entry, StatedSettings
+from verify.claims.unknowns import ANY_RANK, families_at
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.models.model import Kind, Model
 from verify.study.domains import axis_of, direction, open_end, sweep_values, swept
 from verify.study.inheritance import Item
 from verify.study.schema import STATEMENTS, CheckSpec, Scope
+from verify.study.unknowns import unknown_of
 from verify.verdicts.sequential import EXACT_TRIALS, FIRST_TRIALS, Sampling
 
 BLAMED = ("quantity", "axis", "when", "assumptions", "probability", "references", "for_all")  # for bad input
@@ -46,7 +51,7 @@ class Grid:
                 (*self._place, "to_zero"), f"must be true or false, got {check.brief(self._to_zero)}"
             )
         if self._check.for_all:
-            keys = [key for key, value in ties.items() if isinstance(value, list | tuple)]
+            keys = [key for key, value in ties.items() if isinstance(value, list | tuple | Mapping)]
             if not 1 <= len(keys) <= MAX_VARIABLES:
                 raise StudyError(
                     self._place,
@@ -138,14 +143,28 @@ class Grid:
             raise StudyError(self._item.place("axis"), f"must rise with {sweep.variable}")
 
     def _region(self, entries: Entries) -> Region:
-        axes = []
+        axes, unknowns = [], []
         for name, stated in self._ranges.items():
+            kind = self.model.settings.get(name)
             with at(*self._place, name):
-                axes.append(axis_of(name, stated, self.model.settings.get(name)))
-        self._refuse_idle(entries)
-        return Region(tuple(axes))
+                if not isinstance(stated, Mapping):
+                    axes.append(axis_of(name, stated, kind))
+                elif kind in (Kind.SIZE, Kind.NUMBER, Kind.SCHEDULE):
+                    raise InputError("is a number in this model, so it takes a range such as [16, inf]")
+                else:
+                    unknowns.append(unknown_of(name, stated))
+        self._refuse_idle(entries, {name for each in unknowns for name in each.size_names})
+        region = Region(tuple(axes), unknowns=tuple(unknowns))
+        with at(*self._place):
+            families = families_at(region.unknowns, region.position(region.start), self.model, entries)
+        rng = np.random.default_rng(0)
+        members = {
+            name: each.decode(rng.standard_normal(each.free_shape(ANY_RANK)))
+            for name, each in families.items()
+        }
+        return replace(region, example={name: families[name].setting(each) for name, each in members.items()})
 
-    def _refuse_idle(self, entries: Entries) -> None:
+    def _refuse_idle(self, entries: Entries, in_sizes: set[str]) -> None:
         """Refuse a variable that nothing uses, since it would be reported as covered."""
         stated = [getattr(self._check, key) for key in (*STATEMENTS, "quantity", "probability", "when")]
         if any(map(callable, stated)):
@@ -154,7 +173,7 @@ class Grid:
             text for text in (*stated, *(entry.value for entry in entries.values())) if isinstance(text, str)
         ]
         used = {symbol_name(word) for text in texts for word in re.findall(r"[^\W\d][^\W²³¹⁰⁴-⁹]*", text)}
-        for name in self._ranges.keys() - used - self.model.settings.keys():
+        for name in self._ranges.keys() - used - in_sizes - self.model.settings.keys():
             hint = check.suggestion(name, self.model.settings)
             raise StudyError(
                 (*self._place, name), f"is no setting of the model{hint}, and no formula uses it"

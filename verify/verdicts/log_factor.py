@@ -17,6 +17,7 @@ from verify.verdicts.result import NOTHING, Shortfall, Side
 from verify.verdicts.slopes import Slope, contrasts, line_weights
 
 WEAKEST = 0.25  # power of the log that counts; √log n is the weakest factor that bounds commonly have
+HIGHEST = 2.5  # a higher power of the log is more simply a power of the size
 DECAY = 0.2  # gains that die away faster than size^-DECAY add up to a constant
 BEND = 0.05  # by which that power of exact values may fall from one step to the next, short of levelling off
 STEEPEST = 0.4  # a ratio with a larger exponent is left to the rule for powers

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from verify.verdicts.intervals import Array, binomial_limits, miss_chance
-from verify.verdicts.result import Position, Result, Shortfall, because, holds, inconclusive, violated
+from verify.verdicts.result import SOME_TRIALS, Position, Result, Shortfall, holds, inconclusive, violated
 
 
 def judge_probability(
@@ -28,7 +28,7 @@ def judge_probability(
     if (high <= allowed).all():
         return holds("probability.met", **at(high - allowed))
     if not allowed.all():
-        return inconclusive("probability.noisy", **at(high - allowed)).adding(because("probability.never"))
+        return inconclusive("probability.never", SOME_TRIALS, runs=runs.sum())
     shortfall = Shortfall(factor_to_settle(failures, runs, allowed, risk))
     return inconclusive("probability.noisy", shortfall, **at(high - allowed))
 

@@ -17,7 +17,7 @@ from verify.verdicts.intervals import (
     stacked,
 )
 from verify.verdicts.local_slopes import are_regular, judge_local_slopes, local_slopes
-from verify.verdicts.log_factor import STEEPEST, WEAKEST, Presence, log_factor
+from verify.verdicts.log_factor import HIGHEST, STEEPEST, WEAKEST, Presence, log_factor
 from verify.verdicts.measured_rate import Rate, rounded, unjudged
 from verify.verdicts.preprocessing import (
     AT_ROUND_OFF,
@@ -202,7 +202,8 @@ def _with_log_factor(rate: Rate, ratios: Ratios, side: Side, is_exact: bool, cha
     rate = replace(rate, log_power=power.value, log_power_stderr=power.stderr)
     facts: dict[str, Any] = {"power": power.value, "half": power.half}
     if presence == Presence.FOUND:
-        found = violated("log.found", **facts)
+        is_power = side * power.value > HIGHEST and rate.verdict == Verdict.VIOLATED
+        found = violated("rate.steady") if is_power else violated("log.found", **facts)
         return rate.adding(*found.reasons) if rate.verdict == Verdict.VIOLATED else rate.judged(found)
     if rate.verdict != Verdict.HOLDS:
         return rate

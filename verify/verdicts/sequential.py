@@ -13,6 +13,7 @@ SURE_TRIALS = 48  # the same, where its rule says that more trials would make it
 EXACT_TRIALS = 2  # the second shows that there is no noise
 FURTHER_POINTS = 2  # that a violation must last on an open sweep
 LOG_TRIALS = 3072  # up to which the question of a log factor is worth more trials
+ONE_RUN = "probability.one_run"  # breaks a claim with probability 1, and needs no confirmation
 MAX_LOOKS = 14
 MANY = 16  # times the trials; if a claim needs more, a longer sweep is tried first
 
@@ -82,6 +83,8 @@ class SequentialTest:
 
     def options(self) -> list[SampleSize]:
         """Return the sample sizes that could come next, best first."""
+        if ONE_RUN in self.result.codes:
+            return []
         further = list(filter(self._is_allowed, self.wishes())) if self.looks < MAX_LOOKS else []
         if self.result.verdict == Verdict.VIOLATED and self.confirmed is None and self.sampling.can_draw:
             return [*further, self.size._replace(stream=self.size.stream + 1)]

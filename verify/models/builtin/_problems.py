@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from rfbounds.datasets import Dataset, mnist
+from rfbounds.errors import InputError
 from rfbounds.model.problem import Problem
 from rfbounds.model.streams import stream
+from rfbounds.model.validation import Array, finite_array
 from verify.models.model import Kind
 from verify.running.cells import Setting
 
@@ -53,6 +55,19 @@ class StudyData:
         return whole.stand_in(self.most_rows, stream(0, "rows", 0))
 
 
+@dataclass(frozen=True)
+class LinearTarget:
+    """f(x) = weights . x"""
+
+    weights: tuple[float, ...]
+
+    def __call__(self, X: Array) -> Array:
+        return X @ np.array(self.weights)
+
+    def __str__(self) -> str:
+        return f"linear in {len(self.weights)} inputs"
+
+
 @cache
 def standard_mnist() -> Dataset:
     return mnist().standardized()
@@ -65,6 +80,10 @@ def problem_of(setting: Mapping[str, Any]) -> Problem:
         arguments["data"] = data.prepared
     elif isinstance(data, str) and data == MNIST:
         arguments["data"] = standard_mnist()
+    if isinstance(weights := arguments.get("target"), tuple):
+        if len(finite_array("target", weights, 1)) != arguments.get("d", len(weights)):
+            raise InputError(f"target must have d = {arguments['d']} weights, got {len(weights)}")
+        arguments["target"] = LinearTarget(weights)
     return Problem(**arguments)
 
 

@@ -1,7 +1,6 @@
 """Fits other than one pass of SGD: ridge, the min-norm fit and gradient descent, and any fit's error by source."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from rfbounds.theory.gradient import gradient_descent, gradient_flow
 from verify.formulas.names import symbol_name
 from verify.models.builtin._costs import dense, forecast
 from verify.models.builtin._predictions import PREDICTION
-from verify.models.builtin._problems import PROBLEM_SETTINGS, problem_of, resolved
+from verify.models.builtin._problems import PROBLEM_SETTINGS, LinearTarget, problem_of, resolved
 from verify.models.model import Kind, Model, measured_by, only, require
 from verify.running.cells import EachTrial, Experiment, Query, Setting
 from verify.running.columns import Cost, Values
@@ -25,19 +24,6 @@ from verify.running.columns import Cost, Values
 FIT_SETTINGS = {"lam": Kind.NUMBER, "step": Kind.NUMBER, "steps": Kind.SIZE}
 TERM_NAMES = {symbol_name(term): term for term in TERMS}  # W+X is W_X in a formula
 NOISE_DRAWS, TEST_SAMPLES = 16, 1024
-
-
-@dataclass(frozen=True)
-class LinearTarget:
-    """f(x) = weights . x"""
-
-    weights: tuple[float, ...]
-
-    def __call__(self, X: Array) -> Array:
-        return X @ np.array(self.weights)
-
-    def __str__(self) -> str:
-        return f"linear in {len(self.weights)} inputs"
 
 
 def raw_inputs(rng: np.random.Generator, m: int, d: int) -> Array:

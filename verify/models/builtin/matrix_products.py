@@ -1,28 +1,15 @@
-"""Products of k out of n positive semidefinite matrices, drawn without replacement and with it."""
-
-import math
-from functools import reduce
-from itertools import permutations
+"""The model psd-products, on the n matrices with which Recht and Ré's conjecture was refuted."""
 
 import numpy as np
 
-from rfbounds.errors import InputError
+from verify.models.builtin import psd_products
 from verify.models.function import function_model
-
-MAX_PRODUCTS = 10**5
 
 
 def multiply(rng: np.random.Generator, n: int, k: int) -> dict[str, float]:
-    """The norms of the two mean products, for A_i = I + 1 y_iᵀ + y_i 1ᵀ with y_i = (n e_i − 1)/(n √(n − 1))."""
-    if not 2 <= k <= n <= 100 or math.perm(n, k) > MAX_PRODUCTS:
-        raise InputError(
-            f"k must lie from 2 to n, with at most {MAX_PRODUCTS:,} orders; got k = {k} and n = {n}"
-        )
+    """They are A_i = I + 1 y_iᵀ + y_i 1ᵀ, with y_i = (n e_i − 1)/(n √(n − 1))."""
     ys = (n * np.eye(n) - 1) / (n * np.sqrt(n - 1))
-    matrices = np.eye(n) + ys[:, None, :] + ys[:, :, None]
-    without = sum(reduce(np.matmul, order) for order in permutations(matrices, k)) / math.perm(n, k)
-    replaced = np.linalg.matrix_power(matrices.mean(axis=0), k)
-    return {"without": float(np.linalg.norm(without, 2)), "replaced": float(np.linalg.norm(replaced, 2))}
+    return psd_products.multiply(rng, np.eye(n) + ys[:, None, :] + ys[:, :, None], k)
 
 
-MODEL = function_model(multiply, cost=lambda n, k: 1e-4 + 2e-6 * k * min(math.perm(n, k), MAX_PRODUCTS))
+MODEL = function_model(multiply, cost=psd_products.seconds, ranges={"n": (2, 100)})

@@ -7,11 +7,12 @@ import numpy as np
 
 from verify.claims.domains import Coordinates
 from verify.referee.loop import Strategy
+from verify.referee.scores import Exclusion
 from verify.referee.search.directions import SLOWEST
-from verify.referee.search.exploring import climb, explore, finer_rays, follow
+from verify.referee.search.exploring import climb, explore, finer_rays, follow, inner_rays
 from verify.referee.search.growth import RayTests, find_growth
 from verify.referee.search.mapping import fill_plane
-from verify.referee.search.objective import Exclusion, Objective
+from verify.referee.search.objective import Objective
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import CLEAR_RISE, rise_of
 from verify.referee.sequential import Conclusion
@@ -67,22 +68,22 @@ def decide_region(objective: Objective, *, with_map: bool = False) -> Strategy[D
 
 def _of_a_rate(objective: Objective, rays: list[Ray], with_map: bool) -> Strategy[Decision]:
     growth = yield from find_growth(objective, rays)
-    if not growth.witness:
+    if growth.witness is None:
+        rays = yield from _follow_up(objective, inner_rays(objective, rays), rays, growth)
+    if growth.witness is None:
+        rays = yield from _follow_up(objective, finer_rays(objective, rays), rays, growth, only_clear=True)
+    if growth.witness is None:
         before = objective.score(objective.ranked()[0])
         yield from climb(objective)
+        yield from fill_plane(objective, None)
         worst = objective.ranked()[0]
         # The quantity may have a ridge that no ray follows, or be worst between the ends of a closed range.
         is_new = not any(_closed(objective, ray.points[0]) == _closed(objective, worst) for ray in rays)
-        is_ridge = objective.score(worst) > before + CLEAR_RISE
-        further = _rays_through(objective, worst) if is_new or is_ridge else []
-        further += finer_rays(objective, rays) if rays and objective.sampling.can_draw else []
-        further = yield from follow(objective, further)
-        more = yield from find_growth(objective, further, only_clear=True, beside=rays)
-        growth = replace(growth, witness=more.witness, tested=growth.tested + more.tested)
-        rays = rays + further
-    if with_map:
-        yield from fill_plane(objective, growth.witness.ray if growth.witness else None)
+        if is_new or objective.score(worst) > before + CLEAR_RISE:
+            rays = yield from _follow_up(objective, _rays_through(objective, worst), rays, growth)
     if growth.witness:
+        if with_map:
+            yield from fill_plane(objective, growth.witness.ray)
         return Decision(Verdict.VIOLATED, rays, growth)
     decision = Decision(Verdict.HOLDS if growth.is_bounded else Verdict.INCONCLUSIVE, rays, growth)
     if objective.region.rows and growth.is_bounded:
@@ -91,6 +92,17 @@ def _of_a_rate(objective: Objective, rays: list[Ray], with_map: bool) -> Strateg
         is_bounded = Exclusion.OUTSIDE in objective.excluded.values()
         return decision.in_doubt("search.bounded" if is_bounded else "search.too_little")
     return decision.in_doubt("search.untested") if growth.untested else decision
+
+
+def _follow_up(
+    objective: Objective, more: list[Ray], rays: list[Ray], growth: RayTests, *, only_clear: bool = False
+) -> Strategy[list[Ray]]:
+    """Follow and test more rays. Add their tests to `growth`, and return all the rays."""
+    more = yield from follow(objective, more)
+    tests = yield from find_growth(objective, more, only_clear=only_clear, beside=rays)
+    growth.tested += tests.tested
+    growth.witness, growth.untested = tests.witness, growth.untested or tests.untested
+    return rays + more
 
 
 def _closed(objective: Objective, point: Coordinates) -> list[float]:
@@ -130,6 +142,7 @@ def _with_every_row(objective: Objective, decision: Decision) -> Strategy[Decisi
 
 def _of_an_inequality(objective: Objective, rays: list[Ray], with_map: bool) -> Strategy[Decision]:
     """Test it at every point that may be over the bound, and at the worst few in any case."""
+    rays = rays + (yield from follow(objective, inner_rays(objective, rays)))
     yield from climb(objective)
     growth = yield from find_growth(objective, rays, only_clear=objective.score(objective.ranked()[0]) <= 0)
     if with_map:

@@ -43,7 +43,15 @@ class Slot:
 
     @cached_property
     def formula(self) -> Formula:
-        return Formula(as_text(self.template))
+        return Formula.of(self.template)
+
+    def scales_an_exponential(self, names: set[str]) -> bool:
+        """Return whether FACTOR multiplies an exponential in these variables, whose rate no power can mend."""
+        products = (each for each in self.template.atoms(sympy.Mul) if FACTOR in each.args)
+        exponents = (
+            power.as_base_exp()[1] for each in products for power in each.atoms(sympy.Pow, sympy.exp)
+        )
+        return any(str(symbol) in names for each in exponents for symbol in each.free_symbols)
 
 
 @lru_cache(8)
@@ -52,6 +60,12 @@ def slots(bound: Formula) -> list[Slot]:
     whole = bound.expression
     units = min(abs(term.as_coeff_Mul()[0]) for term in sympy.Add.make_args(whole))
     return [*map(Slot, _within(whole)), Slot(whole * FACTOR), Slot(whole + units * FACTOR, is_new_term=True)]
+
+
+@lru_cache(8)
+def summands(bound: Formula) -> list[Slot]:
+    """Return each term of a sum or a maximum, any of which may have a hidden constant of its own."""
+    return list(map(Slot, _within(bound.expression, ("max",))))
 
 
 @cache
@@ -97,15 +111,15 @@ def _needs_one(axis: Axis) -> bool:
     return axis.start**axis.sign < 2
 
 
-def _within(part: sympy.Expr) -> Iterator[sympy.Expr]:
-    """Yield the part with FACTOR on one term of a sum or a maximum, or on one branch, wherever those stand."""
-    has_terms = part.is_Add or part.func in (OPAQUE["max"], OPAQUE["min"], OPAQUE["cases"])
-    if not (has_terms or part.is_Mul or part.is_Pow):
+def _within(part: sympy.Expr, joins: tuple[str, ...] = ("max", "min", "cases")) -> Iterator[sympy.Expr]:
+    """Yield the part with FACTOR on one term of a sum, or of one of these functions, wherever those stand."""
+    has_terms = part.is_Add or part.func in [OPAQUE[name] for name in joins]
+    if not (has_terms or part.is_Mul or part.is_Pow or part.func in (OPAQUE["min"], OPAQUE["cases"])):
         return
     for i, argument in enumerate(part.args):
         is_test = part.func == OPAQUE["cases"] and i == 0
         if not is_test and not (part.is_Pow and i == 1):
-            for changed in (*([argument * FACTOR] if has_terms else []), *_within(argument)):
+            for changed in (*([argument * FACTOR] if has_terms else []), *_within(argument, joins)):
                 yield part.func(*part.args[:i], changed, *part.args[i + 1 :])
 
 

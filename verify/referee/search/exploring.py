@@ -8,19 +8,24 @@ from itertools import filterfalse, product
 
 from verify.claims.domains import Coordinates, Region
 from verify.referee.loop import Strategy
+from verify.referee.scores import Exclusion
 from verify.referee.search.directions import FINE, directions, edge_starts, lattice
-from verify.referee.search.objective import Exclusion, Objective
+from verify.referee.search.edges import edge_rays
+from verify.referee.search.objective import SHARE, Objective
 from verify.referee.search.rays import MOST_DOUBLINGS, Ray
 from verify.running.columns import Cost
+from verify.running.costs import LEAST_SECONDS
 from verify.running.forecast import room_for_one_worker
 from verify.running.sampler import PILOT_TRIALS
 from verify.verdicts.sequential import LEAST_TRIALS
 
-LEAST_POINTS = 5  # of a ray, whatever they cost in time
+LEAST_POINTS = 5  # of a ray, which may cost more than the budget would allow
+FIRST_SECONDS = 0.2  # a trial at those
 TRIALS_IN_BUDGET = 300  # at the end of a ray, where the tests of a few rays spend most of the budget
 EXPLORING_SHARE = 0.4  # of the budget, for the first trials at the rays' ends
 MEMORY_SHARE = 0.125  # of the machine's, for one trial. Its forecast is rough, and other workers need theirs.
 MOST_ORIGINS = 8
+NEAR_UNDERFLOW = 1e-40  # an exponential that is this small may be 0 at the next point
 ROUNDED_OUT = 4  # fewer points in a row may leave a condition's edge only because sizes are whole
 GAIN = 0.03  # in the log of the ratio; a climb takes no step for less
 MOST_STEPS = 24
@@ -32,6 +37,13 @@ def explore(objective: Objective) -> Strategy[list[Ray]]:
     starts = _starts(region)
     yield from objective.measure(region.rows or starts)
     rays = [ray for start in starts if region.open for ray in _rays_from(objective, start)]
+    for start in () if region.rows else starts:
+        straight = [set(ray.points) for ray in rays]
+        rays += [
+            ray
+            for ray in edge_rays(objective.claim, start)
+            if not any(set(ray.points) <= each for each in straight)
+        ]
     if not objective.limit:
         objective.limit = _limit(objective, starts, len(rays))
     return (yield from follow(objective, list(dict.fromkeys(rays))))
@@ -53,13 +65,33 @@ def follow(objective: Objective, rays: list[Ray]) -> Strategy[list[Ray]]:
 
 
 def finer_rays(objective: Objective, rays: list[Ray]) -> list[Ray]:
-    """Return rays between those that were followed, if all their ends would cost as little as the costliest so far."""
+    """Return rays at speeds between those that were followed, if they are cheap."""
     region, taken = objective.region, {ray.speeds for ray in rays}
     finer = [
         Ray.from_point(region, region.start, each) for each in lattice(region, FINE) if each not in taken
     ]
+    return _if_cheap(objective, finer, rays)
+
+
+def inner_rays(objective: Objective, rays: list[Ray]) -> list[Ray]:
+    """Return rays from the values between the ends of each closed range, if they are cheap."""
+    region, taken = objective.region, _starts(objective.region)
+    starts = (
+        (*region.start[:i], level, *region.start[i + 1 :])
+        for i, axis in enumerate(region.axes)
+        for level in axis.levels
+    )
+    inner = [ray for start in starts if start not in taken for ray in _rays_from(objective, start)]
+    return _if_cheap(objective, inner, rays)
+
+
+def _if_cheap(objective: Objective, more: list[Ray], rays: list[Ray]) -> list[Ray]:
+    """Return them if they could be afforded with every end as costly as the costliest so far."""
+    if not rays or not objective.sampling.can_draw:
+        return []
     costliest = max((ray.points[-1] for ray in rays), key=lambda point: objective.cost(point).seconds)
-    return finer if objective.can_afford([costliest], len(finer) * LEAST_TRIALS) else []
+    each = objective.cost(costliest).seconds * (1 if objective.claim.exact else LEAST_TRIALS)
+    return more if len(more) * each <= SHARE * objective.budget.left else []
 
 
 def climb(objective: Objective) -> Strategy[None]:
@@ -153,7 +185,10 @@ def _may_step(objective: Objective, ray: Ray, step: int) -> bool:
     if objective.ruled_out(point):
         return True  # it is never measured
     if step < LEAST_POINTS:
-        return objective.cost(point).memory <= room_for_one_worker() / 2
+        seconds, memory = objective.cost(point)
+        return memory <= room_for_one_worker() / 2 and seconds <= max(
+            FIRST_SECONDS, objective.budget.seconds / 150
+        )
     return is_within_reach(objective, point)
 
 
@@ -171,7 +206,7 @@ def _timed_reach(objective: Objective, rays: list[Ray]) -> Strategy[dict[Ray, in
         steps = {}
         for ray in going:
             last = ray.points[reach[ray] - 1]
-            is_light = objective.ruled_out(last) or objective.cost(last) == objective.cost(ray.points[0])
+            is_light = objective.ruled_out(last) or objective.cost(last) <= Cost(LEAST_SECONDS)
             step = min(reach[ray] + bool(is_light), len(ray.points) - 1)
             if step >= reach[ray] and _may_step(objective, ray, step):
                 steps[ray] = step
@@ -195,6 +230,8 @@ def _measurable(objective: Objective, ray: Ray) -> Ray:
     """Return the ray's points that have a score. A lack of memory is an edge of the region, and cuts nothing."""
     points = tuple(point for point in ray.points if point in objective.known)
     beyond = ray.points[ray.points.index(points[-1]) + 1 :] if points else ()
+    if beyond and 0 < objective.known[points[-1]].bound < NEAR_UNDERFLOW:
+        objective.exclude(beyond, Exclusion.ROUND_OFF)
     is_cut = bool(beyond) and objective.excluded.get(beyond[0]) not in (
         Exclusion.TOO_LARGE,
         Exclusion.ROUND_OFF,

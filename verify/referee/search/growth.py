@@ -14,8 +14,9 @@ from verify.claims.series import Ratio
 from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import judge
 from verify.referee.loop import Strategy
+from verify.referee.scores import Exclusion
 from verify.referee.search.directions import complexity
-from verify.referee.search.objective import Exclusion, Objective
+from verify.referee.search.objective import Objective
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import (
     CLEAR_RISE,
@@ -92,7 +93,13 @@ class TestedRay(NamedTuple):
     def up_to_logs(self) -> bool:
         """Whether it leaves a log factor open."""
         is_open = "log.open" in self.conclusion.result.codes or self.is_unresolved
-        return (is_open and not self.levels_off) or self.transient == Transient.NEARLY_OVER
+        may_hide_one = self.transient == Transient.NEARLY_OVER or (self.transient and self.shows_a_log)
+        return bool(may_hide_one) or (is_open and not self.levels_off)
+
+    @property
+    def shows_a_log(self) -> bool:
+        """Whether its gains do not die away, as those of a log or a small power do not."""
+        return not {"log.found", "rate.steady"}.isdisjoint(self.conclusion.result.codes)
 
     @property
     def is_undecided(self) -> bool:
@@ -133,7 +140,7 @@ def find_growth(
         rest = [ray for ray in rays if ray not in clear]
         yield from objective.sharpen([point for ray in rest for point in ray.landmarks[1:]])
         needed, others = yield from _suspects(objective, rest)
-        spare = max(0, SURE_TESTS - len(needed) - len(growth.tested))
+        spare = 0 if beside else max(0, SURE_TESTS - len(needed) - len(growth.tested))
         yield from _test_in_turn(objective, needed + others[:spare], growth, inner, every)
     return growth
 
@@ -203,7 +210,7 @@ def _breaks(objective: Objective, ray: Ray, tested: TestedRay, inner: float) -> 
         return end in objective.known and is_far_above(
             objective, ray.part(0, ray.points.index(end) + 1), inner
         )
-    if "log.found" in tested.conclusion.result.codes:
+    if tested.shows_a_log:
         return ray.doublings(ray.points[0], end) >= LONG or objective.score(end) > inner
     return is_far_above(objective, ray, inner)
 

@@ -3,54 +3,23 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum, auto
-from typing import NamedTuple
-
-import numpy as np
 
 from rfbounds.errors import InputError
 from verify.claims.check import check_of
 from verify.claims.claim import Claim
 from verify.claims.domains import Coordinates, Region, Scatter, Sweep
-from verify.claims.regions import Probe, probe_at, region_of
-from verify.formulas.formula import UndefinedError
+from verify.claims.regions import Probe, region_of
 from verify.referee.budget import Budget, Proposal, Terms, cost_of_a_trial, price
 from verify.referee.loop import Strategy
+from verify.referee.scores import Exclusion, Score, first_trials, read_score, sized_probe
 from verify.referee.sequential import Conclusion, sequential_test
-from verify.running.columns import Cost, Failed, Fault
-from verify.running.samples import MissingError, Samples
-from verify.verdicts.quantiles import pseudo_values, share_below, trials_needed
+from verify.running.columns import Cost
+from verify.running.samples import Samples
 from verify.verdicts.result import Side
 from verify.verdicts.sequential import FIRST_TRIALS, LEAST_TRIALS, SampleSize
 
-NO_RATIO = 1e4  # the size of a score where a side is not above 0
 SHARP_TRIALS = (192, 96, 48, 24)
 SHARE = 0.2  # of what is left of the budget, that one optional step may cost
-
-
-class Exclusion(StrEnum):
-    """Why a point has no ratio. The last two leave the claim undecided there."""
-
-    OUTSIDE = auto()
-    INVALID = auto()
-    TOO_LARGE = auto()
-    DIVERGED = auto()
-    ROUND_OFF = auto()
-    FAILED = auto()
-    UNDEFINED = auto()
-
-
-class Score(NamedTuple):
-    """The log of the ratio, turned so that higher is worse; its standard error; and its value three errors on."""
-
-    value: float
-    error: float
-    high: float
-    trials: int
-
-    @property
-    def has_ratio(self) -> bool:
-        return abs(self.value) < NO_RATIO / 2
 
 
 @dataclass
@@ -72,10 +41,7 @@ class Objective:
         self.region: Region = region_of(self.claim)
         self.side: Side = self.claim.bound.sides[0]
         self.sampling = self.claim.sampling
-        side_trials = self.sampling.side_trials
-        self.first_trials = (
-            side_trials if self.sampling.may_add_trials else min(self.sampling.trials, side_trials)
-        )
+        self.first_trials = first_trials(self.claim)
         self._probes: dict[tuple[Coordinates, int, int], Probe] = {}
         self._ruled_out: dict[Coordinates, Exclusion | None] = {}
 
@@ -137,7 +103,7 @@ class Objective:
             ]
         scores = {}
         for point, probe in probes.items():
-            if isinstance(found := self._read(probe, trials), Exclusion):
+            if isinstance(found := read_score(self.claim, probe, self.samples, trials), Exclusion):
                 self.exclude([point], found)
             else:
                 scores[point] = found
@@ -157,25 +123,16 @@ class Objective:
         if self.sampling.may_add_trials:
             trials = LEAST_TRIALS if self.can_afford(points, LEAST_TRIALS, SHARE / 2) else FIRST_TRIALS
             trials = max(trials, *(self.probe(point).measured.design.size.trials for point in points))
-        first = SampleSize(trials, stream=self.fresh)
+        first = SampleSize(trials, stream=0 if claim.is_for_every_run else self.fresh)
         check_of(claim, first)  # which refuses a sweep that cannot be judged, before anything is sampled
         return (yield from sequential_test(claim, self.samples, first, SHARE * self.budget.left))
 
     def probe(self, point: Coordinates, trials: int | None = None, stream: int = 0) -> Probe:
-        """Return what is measured at a point. A claim on single runs may need more trials than were asked for."""
+        """Return what is measured at a point."""
         trials = self.first_trials if trials is None else trials
         if (point, trials, stream) not in self._probes:
-            probe = probe_at(self.claim, self.region.position(point), SampleSize(trials, stream=stream))
-            if probe.probability is not None:
-                needed = (
-                    int(trials_needed(min(probe.probability[0], 0.999))) * trials // max(1, self.first_trials)
-                )
-                size = SampleSize(
-                    max(trials, needed) if self.sampling.may_add_trials else self.sampling.trials,
-                    stream=stream,
-                )
-                probe = probe_at(self.claim, self.region.position(point), size)
-            self._probes[point, trials, stream] = probe
+            size = SampleSize(trials, stream=stream)
+            self._probes[point, trials, stream] = sized_probe(self.claim, self.region.position(point), size)
         return self._probes[point, trials, stream]
 
     def _find_exclusion(self, point: Coordinates) -> Exclusion | None:
@@ -189,30 +146,3 @@ class Objective:
             return Exclusion.INVALID
         is_false = condition and not condition.inputs and condition.at_means(self.samples)[0] != 1
         return Exclusion.OUTSIDE if is_false else None
-
-    def _read(self, probe: Probe, trials: int) -> Score | Exclusion:
-        try:
-            if probe.condition and probe.condition.at_means(self.samples)[0] != 1:
-                return Exclusion.OUTSIDE
-            (row,), (bound,) = probe.measured.rows(self.samples), probe.bound.at_means(self.samples)
-        except MissingError as error:
-            if not isinstance(error.cause, Failed):
-                return Exclusion.DIVERGED
-            return Exclusion.TOO_LARGE if error.cause.fault == Fault.MEMORY else Exclusion.FAILED
-        except UndefinedError:
-            return Exclusion.UNDEFINED
-        if not np.isfinite(bound) or (self.claim.bound.is_rate and bound <= 0):
-            return Exclusion.ROUND_OFF if bound == 0 and not row.any() else Exclusion.UNDEFINED
-        if probe.probability is not None:
-            row = pseudo_values(row, share_below(probe.probability, self.side)[0])
-        mean = float(row.mean())
-        stderr = float(row.std()) / math.sqrt(max(1, len(row) - 1))
-        value, high = (_score(each, bound, self.side) for each in (mean, mean + 3 * self.side * stderr))
-        return Score(value, stderr / abs(mean) if mean else 0.0, high, trials)
-
-
-def _score(value: float, bound: float, side: int) -> float:
-    if min(value, bound) > 0:
-        return side * (math.log(value) - math.log(bound))
-    excess = side * (value - bound)
-    return (NO_RATIO if excess > 0 else -NO_RATIO) + math.asinh(excess)

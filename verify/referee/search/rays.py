@@ -25,16 +25,21 @@ class Direction(NamedTuple):
     to_zero: bool
     tied: Mapping[str, float]
     fixed: Position
+    on_edge: str = ""  # the variable that keeps to the edge of the condition
 
 
 @dataclass(frozen=True)
 class Ray:
-    """`is_cut` says that it leads to no limit, since the condition, or runs that blow up, end it."""
+    """`is_cut` says that it leads to no limit, since the condition, or runs that blow up, end it.
+
+    edge: the axis that leads, and one that keeps to the condition's edge. The speeds are then only those at its end.
+    """
 
     region: Region
     speeds: Speeds
     points: tuple[Coordinates, ...]  # towards the limit
     is_cut: bool = False
+    edge: tuple[int, int] | None = None
 
     @classmethod
     def from_point(cls, region: Region, origin: Coordinates, speeds: Speeds) -> "Ray":
@@ -75,6 +80,8 @@ class Ray:
             for i, speed in enumerate(self.speeds)
             if speed
         }
+        if self.edge:
+            columns = {self.edge[0]: columns[self.edge[0]]}
         usable = [
             i for i, values in columns.items() if spans_enough(values) and len(set(values)) == len(values)
         ]
@@ -100,10 +107,14 @@ class Ray:
             for name, value in self.region.position(self.points[0]).items()
             if name not in exponents
         }
-        return Direction(lead.name, lead.sign < 0, tied, fixed)
+        on_edge = self.region.axes[self.edge[1]].name if self.edge else ""
+        fixed.pop(on_edge, None)
+        return Direction(lead.name, lead.sign < 0, tied, fixed, on_edge)
 
     @property
     def sweep(self) -> Sweep:
-        variable, to_zero, tied, _ = self.direction
+        variable, to_zero, tied, _, on_edge = self.direction
         positions = sorted(map(self.region.position, self.points), key=lambda each: each[variable])
-        return Sweep(variable=variable, positions=tuple(positions), to_zero=to_zero, tied=tied)
+        return Sweep(
+            variable=variable, positions=tuple(positions), to_zero=to_zero, tied=tied, listed=on_edge
+        )

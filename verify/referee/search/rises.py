@@ -12,7 +12,7 @@ from verify.claims.domains import Coordinates
 from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import examine
 from verify.referee.loop import Strategy
-from verify.referee.search.edits import FACTOR, slots
+from verify.referee.search.edits import FACTOR, summands
 from verify.referee.search.objective import Objective
 from verify.referee.search.rays import Ray
 from verify.verdicts.growth import TOLERANCE
@@ -76,12 +76,11 @@ def handover(objective: Objective, first: Coordinates, last: Coordinates) -> flo
     constants = np.array([1, HIDDEN_CONSTANT, 1 / HIDDEN_CONSTANT])
     symbols = [objective.probe(point).bound.symbols_at_means(objective.samples) for point in (first, last)]
     most = 0.0
-    for slot in slots(bound.formula):
-        if not slot.is_new_term:
-            before, after = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
-            with np.errstate(all="ignore"):
-                changes = objective.side * np.log(after / before)
-            most = max(most, *(changes - changes[0]).round(9))
+    for slot in summands(bound.formula):
+        before, after = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
+        with np.errstate(all="ignore"):
+            changes = objective.side * np.log(after / before)
+        most = max(most, *(changes - changes[0]).round(9))
     return most
 
 
@@ -103,4 +102,4 @@ def predicted_slopes(objective: Objective, rays: list[Ray]) -> Strategy[list[flo
         if isinstance(rate, Rate) and rate.predicted_slope is not None:
             lead = [axis.name for axis in ray.region.axes].index(check.design.along)
             slopes[ray] = rate.predicted_slope * ray.speeds[lead]
-    return list(slopes.values())
+    return [slopes[ray] for ray in rays]

@@ -40,6 +40,7 @@ class Stretch(NamedTuple):
     doublings: float
     ray: Ray | None = None
     predicted: float = math.nan
+    is_broken: bool = False
 
 
 def measure_stretches(objective: Objective, rays: list[Ray], broken: list[Ray]) -> Strategy[list[Stretch]]:
@@ -47,10 +48,12 @@ def measure_stretches(objective: Objective, rays: list[Ray], broken: list[Ray]) 
 
     What the bound lacks leads at those ends, so the short stretches show its powers.
     """
-    stretches = []
+    stretches, broken_ends = [], {ray.points[-1] for ray in broken}
     for ray, predicted in zip(rays, (yield from predicted_slopes(objective, rays)), strict=True):
         _, middle, end = ray.landmarks
-        stretches.append(Stretch(middle, end, ray.doublings(middle, end), ray, predicted))
+        stretches.append(
+            Stretch(middle, end, ray.doublings(middle, end), ray, predicted, ray.points[-1] in broken_ends)
+        )
     if objective.sampling.can_draw:
         simple = dict.fromkeys(ray.speeds for ray in rays if np.count_nonzero(ray.speeds) <= 2)
         for ray in broken:
@@ -76,7 +79,8 @@ def ranked_edits(objective: Objective, stretches: list[Stretch]) -> Iterator[str
     slopes = _Slopes(objective, stretches, np.array([formula.by_trial(each)[0] for each in symbols]))
     complexities = np.array([each.complexity for each in chosen])
     ranked = []
-    for slot in slots(formula):
+    names = {axis.name for axis in axes}
+    for slot in (each for each in slots(formula) if not each.scales_an_exponential(names)):
         with_factors = (each | {FACTOR.name: row} for each, row in zip(symbols, multipliers, strict=True))
         slack = slopes.slack(np.array([slot.formula.by_trial(each)[0] for each in with_factors]))
         slack = (slack + SIMPLICITY * complexities).round(4)
@@ -103,6 +107,7 @@ class _Slopes:
         self._side = objective.side
         self._lengths = math.log(2) * np.array([[each.doublings] for each in stretches])
         self._to_limit = np.array([[each.ray is not None] for each in stretches])
+        self._is_broken = np.array([[each.is_broken] for each in stretches])
         self._noise = 2.5 * np.hypot(scores[::2, 1:], scores[1::2, 1:]) / self._lengths
         self._doubt = self._noise / 2 + np.array([[_bend(objective, each)] for each in stretches])
         self._printed = self._of(printed)
@@ -114,7 +119,7 @@ class _Slopes:
         self._is_headline = np.array(
             [[bool(each.ray and [*each.ray.exponents] == [first])] for each in stretches]
         )
-        self._saturates = (self._quantity <= self._noise + TOLERANCE)[
+        self._saturates = (self._quantity <= self._noise + TOLERANCE / 5)[
             self._to_limit
         ].all() & ~self._is_headline
 
@@ -127,13 +132,16 @@ class _Slopes:
         # In the limit the steeper term leads, whatever its constant.
         steepest = own.reshape(len(own), len(HIDDEN_CONSTANTS), -1).max(axis=1)
         own = np.where(self._is_predicted, np.tile(steepest, len(HIDDEN_CONSTANTS)), own)
-        own = np.where(self._saturates & (own > 0), OVER_THE_CEILING * own, own)
+        over = np.maximum(own - np.maximum(self._quantity, 0), 0)
+        own = own - (1 - OVER_THE_CEILING) * over * self._saturates
         before, ratio, noise = self._quantity - self._printed, self._quantity - own, self._noise
         rising = np.maximum(ratio - self._doubt, 0) * self._to_limit
         loosened = np.maximum(np.minimum(before, 0) - ratio, 0) * (before <= noise + TOLERANCE)
         weights = np.where(self._is_headline, HEADLINE, LOOSENED)
         slack = np.mean(np.abs(ratio) + (STILL_RISING - 1) * rising + weights * loosened, axis=0)
-        slack = np.where((rising <= noise / 2 + TOLERANCE).all(axis=0), slack, np.inf)
+        # A log rises by less than the tolerance, so where the bound broke an edit must take most of the slope away.
+        is_mended = ~self._is_broken | (ratio <= np.maximum(before, 0) / 2 + self._doubt)
+        slack = np.where((is_mended & (rising <= noise / 2 + TOLERANCE)).all(axis=0), slack, np.inf)
         return slack.reshape(len(HIDDEN_CONSTANTS), -1).min(axis=0)
 
     def _of(self, values: Array) -> Array:

@@ -16,10 +16,11 @@ from verify.claims.series import requests_of, sampled
 from verify.referee.budget import Budget, Proposal, Terms
 from verify.referee.judge import IDENTICAL, UNMEASURED, judge
 from verify.referee.loop import Strategy, sample
+from verify.referee.scores import Score
 from verify.referee.search.deciding import Decision, decide_region
 from verify.referee.search.growth import TestedRay
 from verify.referee.search.mapping import ratio_grid
-from verify.referee.search.objective import Objective, Score
+from verify.referee.search.objective import Objective
 from verify.referee.search.repair import Repair, find_repair
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Status, Verdict
@@ -56,7 +57,7 @@ def search(claim: Claim, samples: Samples, budget: Budget) -> Strategy[Conclusio
     ).with_details(repair=repair.bound, repair_when=repair.when)
     if shown.result.verdict == Verdict.OUT_OF_SCOPE and not is_violated:
         result = result.judged(Result(Verdict.OUT_OF_SCOPE, (shown.result.reasons[0], *result.reasons)))
-    confirmed = True if is_violated and claim.sampling.can_draw else None
+    confirmed = True if is_violated and claim.sampling.can_draw and not claim.is_for_every_run else None
     counterexample = _counterexample(objective, witness, worst) if is_violated else None
     return Conclusion(shown.check, result, confirmed, grid=grid, counterexample=counterexample)
 
@@ -94,7 +95,9 @@ def _worst(objective: Objective, decision: Decision) -> Strategy[tuple[Coordinat
     points, trials = objective.ranked()[:WORST_POINTS], objective.sampling.trials
     if objective.sampling.may_add_trials:
         trials = SURE_TRIALS if objective.can_afford(points, SURE_TRIALS) else 2 * objective.first_trials
-    scores = yield from objective.sample(points, trials, objective.fresh)
+    scores = yield from objective.sample(
+        points, trials, 0 if objective.claim.is_for_every_run else objective.fresh
+    )
     objective.known |= scores
     worst = max(scores, key=lambda point: round(scores[point].value, 9), default=None)
     return worst, scores[worst] if worst else None

@@ -1,0 +1,227 @@
+"""The families that an unknown can range over. Each maps free real numbers onto all its members."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from verify.running.instances import ArraySetting, ConvexFunction
+from verify.verdicts.intervals import Array
+
+KNOTS = 3  # of a convex function
+SLACK = 1e-12  # by which round-off may take a member over the edge of its family
+
+Ends = tuple[float, float]
+ANYWHERE: Ends = (-math.inf, math.inf)
+
+
+class Family(ABC):
+    """A member is an array, from which `setting` makes what the model gets."""
+
+    @abstractmethod
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        """Return the shape of the free numbers. Where members have a rank, it is at most this one."""
+
+    @abstractmethod
+    def decode(self, free: Array) -> Array:
+        """Return the member that these free numbers stand for."""
+
+    @abstractmethod
+    def mend(self, rounded: Array) -> Array | None:
+        """Return a member near to one that has been rounded, with as few digits as it can have; None if none is."""
+
+    def setting(self, member: Array) -> Any:
+        return ArraySetting.of(member)
+
+
+@dataclass(frozen=True)
+class Entries(Family):
+    """Arrays whose entries lie between two ends, perhaps with a given Euclidean norm, or in decreasing order."""
+
+    shape: tuple[int, ...]
+    ends: Ends = ANYWHERE
+    norm: float | None = None
+    decreasing: bool = False
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return self.shape
+
+    def decode(self, free: Array) -> Array:
+        return self._normalised(between(free, self.ends))
+
+    def mend(self, rounded: Array) -> Array | None:
+        member = self._normalised(np.clip(rounded, *self.ends))
+        return member if self.ends[0] <= member.min() and member.max() <= self.ends[1] else None
+
+    def _normalised(self, entries: Array) -> Array:
+        entries = np.sort(entries)[::-1] if self.decreasing else entries
+        with np.errstate(all="ignore"):
+            return entries * (self.norm / np.linalg.norm(entries)) if self.norm else entries
+
+
+@dataclass(frozen=True)
+class Number(Family):
+    """A closed range. One that spans a factor of 8 is spaced by factors."""
+
+    ends: Ends
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return ()
+
+    def decode(self, free: Array) -> Array:
+        low, high = self.ends
+        if 0 < 8 * low <= high:
+            return np.clip(np.exp(between(free, (math.log(low), math.log(high)))), low, high)
+        return between(free, self.ends)
+
+    def mend(self, rounded: Array) -> Array:
+        return np.clip(rounded, *self.ends)
+
+    def setting(self, member: Array) -> float:
+        return float(member)
+
+
+@dataclass(frozen=True)
+class Symmetric(Family):
+    """Symmetric matrices with their eigenvalues between two ends. The rank is that of the part above the lower end."""
+
+    size: int
+    eigenvalues: Ends = ANYWHERE
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return self.size, self.size if self.eigenvalues[0] == -math.inf else min(rank, self.size)
+
+    def decode(self, free: Array) -> Array:
+        low, high = self.eigenvalues
+        if low == -math.inf:
+            return (free + free.T) / 2
+        if high < math.inf:
+            axes, sizes, _ = np.linalg.svd(free, full_matrices=False)
+            free = axes * math.sqrt(high - low) * np.sin(sizes)
+        return low * np.eye(self.size) + free @ free.T
+
+    def mend(self, rounded: Array) -> Array | None:
+        member, (low, high) = np.triu(rounded) + np.triu(rounded, 1).T, self.eigenvalues
+        spectrum = np.linalg.eigvalsh(member)
+        slack = SLACK * np.abs(spectrum).max()
+        if (short := low - spectrum[0]) > slack:
+            lift = 10.0 ** math.ceil(math.log10(short))
+            member, spectrum = (member + lift * np.eye(self.size)).round(15), spectrum + lift
+        return member if spectrum[-1] <= high + slack else None
+
+
+@dataclass(frozen=True)
+class Orthonormal(Family):
+    shape: tuple[int, int]
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return self.shape
+
+    def decode(self, free: Array) -> Array:
+        columns, triangle = np.linalg.qr(free)
+        return columns * np.where(np.diag(triangle) < 0, -1, 1) + 0.0
+
+    def mend(self, rounded: Array) -> Array:
+        return self.decode(rounded)
+
+
+@dataclass(frozen=True)
+class Distribution(Family):
+    size: int
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return (self.size,)
+
+    def decode(self, free: Array) -> Array:
+        return free**2 / (free @ free)
+
+    def mend(self, rounded: Array) -> Array | None:
+        member, largest = rounded.copy(), rounded.argmax()
+        member[largest] = round(1 - np.delete(member, largest).sum(), 15)
+        return member if member.min() >= 0 else None
+
+
+@dataclass(frozen=True)
+class Convex(Family):
+    """Piecewise quadratic functions with their curvatures between two ends. A member is the knots, then those."""
+
+    curvatures: Ends
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return (2 * KNOTS + 1,)
+
+    def decode(self, free: Array) -> Array:
+        knots = free[:KNOTS] * np.abs(free[:KNOTS])  # which puts many near the minimum
+        return np.concatenate([np.sort(knots), between(free[KNOTS:], self.curvatures)])
+
+    def mend(self, rounded: Array) -> Array:
+        return np.concatenate([np.sort(rounded[:KNOTS]), np.clip(rounded[KNOTS:], *self.curvatures)])
+
+    def setting(self, member: Array) -> ConvexFunction:
+        edges = np.array([-math.inf, *member[:KNOTS], math.inf])
+        is_wide = np.diff(edges) > 0
+        starts, curvatures = edges[:-1][is_wide], member[KNOTS:][is_wide]
+        is_new = np.diff(curvatures, prepend=math.nan) != 0
+        return ConvexFunction(tuple(starts[is_new][1:].tolist()), tuple(curvatures[is_new].tolist()))
+
+
+@dataclass(frozen=True)
+class Several(Family):
+    """So many members of another family, along a first axis."""
+
+    each: Family
+    count: int
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return self.count, *self.each.free_shape(rank)
+
+    def decode(self, free: Array) -> Array:
+        return np.array(list(map(self.each.decode, free)))
+
+    def mend(self, rounded: Array) -> Array | None:
+        members = list(map(self.each.mend, rounded))
+        return None if any(each is None for each in members) else np.array(members)
+
+    def setting(self, member: Array) -> Any:
+        return (
+            tuple(map(self.each.setting, member))
+            if isinstance(self.each, Convex)
+            else ArraySetting.of(member)
+        )
+
+
+@dataclass(frozen=True)
+class Orbit(Several):
+    """Symmetric matrices that are one matrix, turned again and again until it is back.
+
+    Many counterexamples have this symmetry, and a search without it ends where the matrices commute.
+    windings: how often each plane turns on the way round.
+    """
+
+    windings: tuple[int, ...]
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return self.each.free_shape(rank)
+
+    def decode(self, free: Array) -> Array:
+        first = self.each.decode(free)
+        turns = np.tile(np.eye(len(first)), (self.count, 1, 1))
+        for plane, winding in enumerate(self.windings):
+            angles = 2 * np.pi * winding * np.arange(self.count) / self.count
+            x, y = 2 * plane, 2 * plane + 1
+            turns[:, x, x] = turns[:, y, y] = np.cos(angles)
+            turns[:, y, x], turns[:, x, y] = np.sin(angles), -np.sin(angles)
+        turned = turns @ first @ turns.transpose(0, 2, 1)
+        return (turned + turned.transpose(0, 2, 1)) / 2
+
+
+def between(free: Array, ends: Ends) -> Array:
+    """Map real numbers onto a range, smoothly and so that its ends are reached."""
+    low, high = ends
+    if math.isfinite(low) and math.isfinite(high):
+        return np.clip(low + (high - low) * (1 + np.sin(free)) / 2, low, high)
+    if math.isfinite(low) or math.isfinite(high):
+        return low + free**2 if math.isfinite(low) else high - free**2
+    return free

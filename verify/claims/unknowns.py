@@ -1,0 +1,98 @@
+"""An unknown: a vector, matrix, distribution or function that a claim is made for all of."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rfbounds.errors import InputError
+from rfbounds.model.validation import whole
+from verify.claims.families import (
+    ANYWHERE,
+    Convex,
+    Distribution,
+    Ends,
+    Entries,
+    Family,
+    Orthonormal,
+    Several,
+    Symmetric,
+)
+from verify.claims.settings import Entries as Stated
+from verify.claims.settings import work_out
+from verify.formulas.formula import Formula
+from verify.models.model import Model
+from verify.verdicts.result import Position
+
+MAX_NUMBERS = 300  # in all the unknowns of one instance
+ANY_RANK = MAX_NUMBERS
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Its `kind` is its key in [for_all]. `ends` bound its entries, eigenvalues or curvatures."""
+
+    name: str
+    kind: str
+    sizes: tuple[Formula, ...] = ()
+    count: Formula | None = None
+    ends: Ends = ANYWHERE
+    norm: float | None = None
+    decreasing: bool = False
+
+    @property
+    def size_names(self) -> set[str]:
+        return {name for each in (*self.sizes, self.count) if each for name in each.names}
+
+    def family(self, numbers: Position) -> Family:
+        """Return what it ranges over, where its sizes' symbols have these values."""
+        one = self._one([_size(each, numbers) for each in self.sizes])
+        return Several(one, _size(self.count, numbers)) if self.count else one
+
+    def _one(self, sizes: list[int]) -> Family:
+        match self.kind, sizes:
+            case "orthonormal", [rows, columns]:
+                if columns > rows:
+                    raise InputError(f"{columns} columns of length {rows} cannot be orthonormal")
+                return Orthonormal((rows, columns))
+            case "symmetric" | "psd", [size]:
+                return Symmetric(size, self.ends)
+            case "distribution", [size]:
+                return Distribution(size)
+            case "convex", []:
+                return Convex(self.ends)
+        return Entries(tuple(sizes), self.ends, self.norm, self.decreasing)
+
+
+def families_at(
+    unknowns: tuple[Unknown, ...], position: Position, model: Model, stated: Stated
+) -> dict[str, Family]:
+    """Return each unknown's family at these values of the variables. Refuse sizes that make too many numbers."""
+    needed = _needed({name for each in unknowns for name in each.size_names}, stated, position)
+    numbers = {**work_out(needed, model.settings, model.defaults), **position}
+    families = {each.name: each.family(numbers) for each in unknowns}
+    if (count := numbers_in(families)) > MAX_NUMBERS:
+        raise InputError(
+            f"the unknowns hold {count:,} numbers, and may hold {MAX_NUMBERS}; give smaller sizes"
+        )
+    return families
+
+
+def numbers_in(families: Mapping[str, Family]) -> int:
+    return sum(math.prod(each.free_shape(ANY_RANK)) for each in families.values())
+
+
+def _needed(names: set[str], stated: Stated, position: Position) -> Stated:
+    """Return the entries that these names depend on."""
+    needed: Stated = {}
+    while names := {name for name in names if name in stated and name not in needed}:
+        needed |= {
+            name: stated[name]._replace(value=position.get(name, stated[name].value)) for name in names
+        }
+        texts = (needed[name].value for name in names)
+        names = {name for text in texts if isinstance(text, str) for name in Formula(text).names}
+    return needed
+
+
+def _size(formula: Formula, numbers: Position) -> int:
+    value = formula.value(numbers)
+    return whole("a size", round(value) if formula.names or value % 1 == 0 else value)

@@ -1,0 +1,125 @@
+"""Runs of CMA-ES towards the worst instance, each from a start of its own."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from verify.claims.families import Family, Orbit, Several, Symmetric
+from verify.claims.unknowns import ANY_RANK
+from verify.referee.instances.candidates import Candidate, Scorer, Stage
+from verify.referee.loop import Strategy
+from verify.verdicts.intervals import Array
+
+FULL_COVARIANCE = 40  # free numbers, beyond which learning it takes more calls than it saves
+PROGRESS = 2e-4  # in the log of the ratio; a run that gains less for long has ended
+WARM_STEP = 0.3
+FAR_OVER = math.log(10)  # a witness need not break the bound by more
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a run starts: the families as it decodes them, their free numbers, and its first step."""
+
+    families: Mapping[str, Family]
+    rank: int
+    free: Mapping[str, Array]
+    step: float
+
+
+def fresh_start(stage: Stage, rng: np.random.Generator) -> Start:
+    """Return a random start. Counterexamples tend to have a low rank or a symmetry, so many starts do."""
+    rank = int(rng.choice([1, 2, ANY_RANK], p=[0.45, 0.25, 0.3]))
+    is_orbit, step = rng.random() < 0.4, float(rng.choice([0.5, 1, 2], p=[0.25, 0.5, 0.25]))
+    families = {name: _as_orbit(each, rng) if is_orbit else each for name, each in stage.families.items()}
+    free = {name: step * rng.standard_normal(each.free_shape(rank)) for name, each in families.items()}
+    return Start(families, rank, free, step)
+
+
+def warm_starts(stage: Stage, earlier: Start) -> Iterator[Start]:
+    """Yield starts from where a run at other sizes ended: with its numbers repeated in turn, and stretched."""
+    if any(isinstance(each, Orbit) for each in earlier.families.values()):
+        return
+    shapes = {name: each.free_shape(earlier.rank) for name, each in stage.families.items()}
+    is_same = all(shape == earlier.free[name].shape for name, shape in shapes.items())
+    for is_stretched in (False,) if is_same else (False, True):
+        free = {name: _resized(earlier.free[name], shape, is_stretched) for name, shape in shapes.items()}
+        yield Start(stage.families, earlier.rank, free, WARM_STEP)
+
+
+class Run:
+    """One run of CMA-ES. `best` is its worst candidate so far, and `end` would start another run there."""
+
+    def __init__(self, stage: Stage, start: Start, seed: int) -> None:
+        from cmaes import CMA, SepCMA  # slow to import
+
+        self.best, self.end, self._start = Candidate(stage, {}), start, start
+        mean = np.concatenate([*map(np.ravel, start.free.values()), [0.0]])  # it needs two numbers at least
+        method = CMA if len(mean) <= FULL_COVARIANCE else SepCMA
+        self._optimiser: Any = method(mean, start.step, seed=seed)
+        self._asked: list[Array] = [mean]
+        self._history: list[float] = []
+        self._patience = 10 + min(len(mean), 30)
+
+    def ask(self) -> list[Candidate]:
+        count = self._optimiser.population_size - len(self._asked)
+        self._asked += [self._optimiser.ask() for _ in range(count)]
+        families = self._start.families
+        decoded = (
+            {name: families[name].decode(each) for name, each in self._split(x).items()} for x in self._asked
+        )
+        return [Candidate(self.best.stage, members) for members in decoded]
+
+    def tell(self, scored: Sequence[Candidate]) -> None:
+        order = np.argsort([-each.value for each in scored], kind="stable")
+        if scored[order[0]].value > self.best.value:
+            self.best = scored[order[0]]
+            self.end = replace(self._start, free=self._split(self._asked[order[0]]))
+        self._optimiser.tell([(self._asked[i], float(rank)) for rank, i in enumerate(order)])
+        self._asked = []
+        # While its population still improves a run goes on, even if an early draw was luckier.
+        self._history.append(scored[order[len(order) // 4]].value)
+
+    @property
+    def has_ended(self) -> bool:
+        earlier, recent = self._history[: -self._patience], self._history[-self._patience :]
+        return bool(earlier and max(recent) <= max(earlier) + PROGRESS) or self._optimiser.should_stop()
+
+    def _split(self, numbers: Array) -> dict[str, Array]:
+        parts = np.split(numbers, np.cumsum([each.size for each in self._start.free.values()]))
+        return {
+            name: part.reshape(each.shape)
+            for (name, each), part in zip(self._start.free.items(), parts, strict=False)
+        }
+
+
+def climb(scorer: Scorer, stage: Stage, starts: Sequence[Start], seconds: float) -> Strategy[list[Run]]:
+    """Run from these starts side by side, until all have ended or the seconds are spent. The worst comes first."""
+    runs = [Run(stage, start, int(scorer.rng.integers(2**31))) for start in starts]
+    going, stop = runs, scorer.budget.spent + seconds
+    while going:
+        asked = [run.ask() for run in going]
+        scored = iter((yield from scorer.score([each for candidates in asked for each in candidates])))
+        for run, candidates in zip(going, asked, strict=True):
+            run.tell([next(scored) for _ in candidates])
+        going = [run for run in going if not run.has_ended and scorer.budget.spent < stop]
+        if not scorer.claim.bound.is_rate and (over := [run for run in runs if run.best.value > PROGRESS]):
+            going = [run for run in going if run in over and run.best.value < FAR_OVER]
+    return sorted(runs, key=lambda run: -run.best.value)
+
+
+def _as_orbit(family: Family, rng: np.random.Generator) -> Family:
+    if not isinstance(family, Several) or not isinstance(family.each, Symmetric) or family.count < 3:
+        return family
+    windings = rng.integers(family.count // 2 + 1, size=family.each.size // 2)
+    windings[:1] = 1
+    return Orbit(family.each, family.count, tuple(windings.tolist()))
+
+
+def _resized(free: Array, shape: tuple[int, ...], is_stretched: bool) -> Array:
+    for axis, (old, new) in enumerate(zip(free.shape, shape, strict=True)):
+        places = np.arange(new)
+        free = np.take(free, places * old // new if is_stretched else places % old, axis)
+    return free

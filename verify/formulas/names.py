@@ -37,10 +37,9 @@ def display_name(name: str) -> str:
 
 def display_position(position: Mapping[str, Any]) -> str:
     """Return a point in words, as in "n = 64, γ₀ = 0.1". An instance is too long for that, so it is only named."""
-    numbers = {name: value for name, value in position.items() if isinstance(value, Real)}
-    others = " and ".join(display_name(name) for name in position if name not in numbers)
-    words = [f"{display_name(name)} = {value:.6g}" for name, value in numbers.items()]
-    return ", ".join([*words, f"this {others}"] if others else words)
+    if not all(isinstance(value, Real) for value in position.values()):
+        return "this instance"
+    return ", ".join(f"{display_name(name)} = {value:.6g}" for name, value in position.items())
 
 
 def spellings(name: str) -> str:

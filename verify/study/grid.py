@@ -59,8 +59,10 @@ class Grid:
                 )
         else:
             keys = [swept(ties, self._place)[0]]
+        sizes = str([list(value.values()) for value in ties.values() if isinstance(value, Mapping)])
+        as_typed = {*given, *re.findall(r"\w+", sizes)}
         self._ranges = {
-            key if key in given else _spelled(key, list(model.settings)): ties.pop(key) for key in keys
+            key if key in as_typed else _spelled(key, list(model.settings)): ties.pop(key) for key in keys
         }
         self._keys = list(
             dict.fromkeys([*model.settings, *given, *(self._ranges if self._check.for_all else ())])

@@ -12,7 +12,7 @@ def gains(
 ) -> dict[str, float]:
     """A gain is a fall in the trace of the inverse, or in minus the log of the determinant."""
     is_trace = one_of("loss", loss, ("trace-inverse", "log-det")) == "trace-inverse"
-    eigenvalues = np.linalg.eigvalsh(np.array(W) + [np.zeros_like(W), A, B, np.add(A, B)])
+    eigenvalues = np.linalg.eigvalsh(np.add(W, [np.zeros_like(W), A, B, np.add(A, B)]))
     alone, with_a, with_b, with_both = np.sum(1 / eigenvalues if is_trace else -np.log(eigenvalues), axis=1)
     return {"early_gain": alone - with_a, "late_gain": with_b - with_both}
 

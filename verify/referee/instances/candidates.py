@@ -21,7 +21,7 @@ from verify.verdicts.intervals import DOUBLE, Array, round_off
 from verify.verdicts.result import Position
 from verify.verdicts.sequential import SampleSize
 
-OVERHEAD = 6e-4  # seconds that a candidate costs beside its trials
+OVERHEAD = 8e-4  # seconds that a candidate costs beside its trials
 NUDGES, NUDGE = 6, 1e4  # changes to every number, each by so many roundings
 CLEAR = 10  # times what those move it, by which a bound must be broken
 

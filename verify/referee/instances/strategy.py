@@ -82,8 +82,8 @@ def _of_an_inequality(exploration: Exploration) -> Strategy[Conclusion]:
     tested = yield from _test(
         exploration.scorer, Scatter(positions, x, axes[0] if len(axes) == 1 else "instance")
     )
-    if tested.result.verdict == Verdict.VIOLATED:
-        worst = next((each for each in exploration.ranked() if each.position == _named(tested.result)), worst)
+    # With noise, fresh draws may single out another stage.
+    worst = next((each for each in exploration.ranked() if each.position == _named(tested.result)), worst)
     return _concluded(exploration, tested, worst)
 
 
@@ -149,7 +149,7 @@ def _nothing(exploration: Exploration) -> Strategy[Conclusion]:
 
 
 def _named(result: Result) -> Any:
-    return next((each.facts["at"] for each in result.reasons if "at" in each.facts), None)
+    return next((each.facts["at"] for each in reversed(result.reasons) if "at" in each.facts), None)
 
 
 def _concluded(exploration: Exploration, tested: Conclusion, worst: Candidate) -> Conclusion:
@@ -163,19 +163,16 @@ def _concluded(exploration: Exploration, tested: Conclusion, worst: Candidate) -
     }
     if claim.bound.is_rate and worst.score and worst.score.has_ratio:
         details |= {"ratio": worst.score.measured / worst.score.bound, "tightness": None}
-    reasons = [each for each in result.reasons if each.code != "inequality.met"]
-    ratio = result.details.get("ratio")
-    if result.verdict == Verdict.HOLDS and ratio:
+    reasons = [because("instances.witness", position=worst.position, is_violated=is_violated)]
+    reasons += [each for each in result.reasons if each.code != "inequality.met"]
+    if result.verdict == Verdict.HOLDS and (ratio := result.details.get("ratio")):
         reasons.append(because("instances.sharp" if abs(ratio - 1) < NEAR else "instances.room", ratio=ratio))
     if not is_violated:
         effort = {"count": scorer.count, "restarts": exploration.restarts, "region": details["region"]}
-        reasons.insert(
-            0, because("instances.covered", unknowns=region_of(claim).unknowns, when=claim.when, **effort)
+        reasons.append(
+            because("instances.covered", unknowns=region_of(claim).unknowns, when=claim.when, **effort)
         )
-    reasons += [
-        because("instances.witness", position=worst.position, is_violated=is_violated),
-        *_remarks(exploration),
-    ]
+    reasons += _remarks(exploration)
     verdict = result.verdict
     unknown = sum(scorer.excluded[cause] for cause in (Exclusion.UNDEFINED, Exclusion.DIVERGED))
     if verdict == Verdict.HOLDS and (scorer.excluded[Exclusion.FAILED] or unknown > scorer.count / 2):

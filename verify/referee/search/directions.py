@@ -50,7 +50,7 @@ def lattice(region: Region, speeds: Speeds) -> list[Speeds]:
     Of more than three variables, only two at a time move at unequal speeds.
     """
     count = len(region.open)
-    found = (each for each in product(speeds, repeat=count) if max(each) == 1)
+    found = (each for each in product(speeds, repeat=count) if 1 in each)
     kept = (each for each in found if count <= 3 or set(each) <= {0, 1} or np.count_nonzero(each) == 2)
     return [_on_every_axis(region, each) for each in kept]
 

@@ -121,7 +121,11 @@ class EachTrial:
                 seed_generators(seed, trial)
             rows.append(self.run(queries, seed, trial))
         return [
-            {name: Column.of_values(trials, [values[name] for values in each]) for name in each[0]}
+            {
+                name: Column.of_values(trials, [values[name] for values in each])
+                for name in each[0]
+                if all(name in values for values in each)  # a run that diverged gives only what was asked for
+            }
             for each in zip(*rows, strict=True)
         ]
 

@@ -74,8 +74,8 @@ def edge_starts(claim: Claim, start: Coordinates) -> Iterator[tuple[Coordinates,
     region = region_of(claim)
     expressions = [each.expression for each in (claim.bound.formula, claim.when) if each]
     for comparison in sympy.ordered({each for whole in expressions for each in whole.atoms(sympy.Rel)}):
-        walls = np.array(_Walls(claim, start).of(comparison)).reshape(-1, len(region.open))
         for i in region.open:
+            walls = np.array(_Walls(claim, start).of(comparison)).reshape(-1, len(region.open))
             for point in _crossing(claim, Formula(as_text(comparison), is_test=True), start, i):
                 parallel = (
                     each

@@ -4,24 +4,36 @@ import argparse
 from pathlib import Path
 
 from rfbounds.model.estimate import plus_minus
+from verify.claims.claim import Claim
+from verify.claims.domains import Region
+from verify.formulas.names import display_name
+from verify.report.instances import family_words
 from verify.report.phrases import tally
 from verify.results.formats import read_results
 from verify.results.ledger import RESULTS
 from verify.results.records import CheckRecord
 from verify.results.verdict import Verdict
+from verify.study.reading import Reader, library_study
 
 PAGE = Path(__file__).parents[1] / "docs" / "library.md"
-HEAD = "| Claim | Source | Verdict | Tightness | Constant |\n|---|---|---|---|---|\n"
+HEAD = "| Claim | Source | Judged over | Verdict | Tightness | Constant |\n|---|---|---|---|---|---|\n"
 
 
-def row(claim: str, source: str, checks: list[CheckRecord]) -> str:
+def judged_over(claim: Claim) -> str:
+    if not isinstance(claim.domain, Region):
+        return "one sweep"
+    numbers = ", ".join(display_name(axis.name) for axis in claim.domain.axes)
+    return "; ".join(filter(None, [*map(family_words, claim.domain.unknowns), numbers]))
+
+
+def row(claim: str, source: str, over: str, checks: list[CheckRecord]) -> str:
     holding = [check for check in checks if check.verdict == Verdict.HOLDS]
     verdicts = ", ".join(
         f"{count} {verdict}" if len(checks) > 1 else verdict for verdict, count in tally(checks)
     )
     tightness = ", ".join(dict.fromkeys(filter(None, (check.details.tightness for check in holding))))
     constants = "; ".join(filter(None, map(_constant, checks)))
-    return f"| `{claim}` | {source} | {verdicts} | {tightness} | {constants} |\n"
+    return f"| `{claim}` | {source} | {over} | {verdicts} | {tightness} | {constants} |\n"
 
 
 def _constant(check: CheckRecord) -> str:
@@ -40,9 +52,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, metavar="DIR")
     results = read_results(parser.parse_args().out / RESULTS)
+    over = {each.id: judged_over(each.cases[0].claim) for each in library_study("all", Reader()).layout}
     rows, last = [], ""
     for claim, checks in results.by_claim():
-        rows.append(row(claim.id, "" if claim.source == last else claim.source, checks))
+        rows.append(row(claim.id, "" if claim.source == last else claim.source, over[claim.id], checks))
         last = claim.source
     PAGE.write_text(PAGE.read_text(encoding="utf-8").split(HEAD)[0] + HEAD + "".join(rows), encoding="utf-8")
 

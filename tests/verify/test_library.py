@@ -1,14 +1,18 @@
 """Every theorem of the library at a small size, beside a false twin of it."""
 
+import math
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
+from verify import check_study
 from verify.running.recheck import CheckedStore
 from verify.running.sampler import Sampler
 from verify.study.reading import THEOREMS, Reader, library_entries, parsed
 from verify.study.schema import STATEMENTS
 from verify.study.study import run_study
+from verify.study.unknowns import KINDS
 
 
 def checks_of(study, store):
@@ -17,22 +21,50 @@ def checks_of(study, store):
     return run_study(built, Sampler(store=store)).record.checks
 
 
-def false_twin(study, claim, details):
+def ranges_of(study, claim):
+    return claim.get("for_all") or claim.get("sweep") or study.get("for_all") or study["sweep"]
+
+
+def false_twin(study, claim, ratio):
     """A rate with the quantity made to grow, an inequality with a tenth of the room it needs, or twice an equality."""
     (key,) = claim.keys() & {*STATEMENTS}
     if key.endswith("rate"):
-        variable = next(
-            iter(claim.get("for_all") or claim.get("sweep") or study.get("for_all") or study["sweep"])
-        )
+        ranges = ranges_of(study, claim)
+        variable = next((name for name in ranges if ranges[name] == [ANY, math.inf]), next(iter(ranges)))
         return claim | {"quantity": f"({claim['quantity']}) * {variable}^2"}
-    factor = 2 if key == "equals" else details.ratio / 10
+    factor = 2 if key == "equals" else ratio * (10 if key == "at_least" else 0.1)
     return claim | {key: f"{factor} * ({claim[key]})"}
 
 
+def is_on_instances(study, claim):
+    return any(isinstance(each, dict) and each.keys() & KINDS for each in ranges_of(study, claim).values())
+
+
+STUDIES = {name: parsed(path)[0] for name, path in library_entries().items()}
+CLAIMS = {claim["id"]: (study, claim) for study in STUDIES.values() for claim in study["claims"]}
+ON_INSTANCES = [id_ for id_ in CLAIMS if is_on_instances(*CLAIMS[id_])]
+OTHERS = [
+    name for name, study in STUDIES.items() if not any(is_on_instances(study, c) for c in study["claims"])
+]
+
+
 @pytest.mark.long
-@pytest.mark.parametrize("name", library_entries())
+@pytest.mark.parametrize("id_", ON_INSTANCES)
+def test_a_search_over_instances_breaks_a_false_theorem_and_a_true_ones_false_twin(id_):
+    study, claim = CLAIMS[id_]
+    if claim.get("expect") == "violated":
+        assert check_study(study | {"claims": [claim]}).checks[0]["verdict"] == "violated"
+        return
+    (check,) = check_study(study | {"claims": [claim]}, budget=5).checks
+    assert check["verdict"] == "holds", check["reason"]
+    twin = false_twin(study, claim, check["details"]["ratio"])
+    assert check_study(study | {"claims": [twin]}, budget=5).checks[0]["verdict"] == "violated"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", OTHERS)
 def test_a_theorem_is_not_contradicted_and_its_false_twin_is_caught(name, tmp_path):
-    study, store = parsed(library_entries()[name])[0], CheckedStore(tmp_path, 0, print)
+    study, store = STUDIES[name], CheckedStore(tmp_path, 0, print)
     checks = checks_of(study, store)
     for check in checks:
         allowed = ["violated"] if check.expected == "violated" else ["holds", "inconclusive"]
@@ -40,14 +72,15 @@ def test_a_theorem_is_not_contradicted_and_its_false_twin_is_caught(name, tmp_pa
     true = next(check for check in checks if check.expected == "holds")
     claim = next(claim for claim in study["claims"] if claim["id"] == true.claim)
     assert (
-        checks_of(study | {"claims": [false_twin(study, claim, true.details)]}, store)[0].verdict
+        checks_of(study | {"claims": [false_twin(study, claim, true.details.ratio)]}, store)[0].verdict
         == "violated"
     )
 
 
 @pytest.mark.long
-def test_the_whole_library_at_full_size_gets_its_expected_verdicts(cli):
-    run = cli("--library", "all", "--jobs", "2")
+def test_the_rest_of_the_library_at_full_size_gets_its_expected_verdicts(cli):
+    rest = ",".join(id_ for id_ in CLAIMS if id_ not in ON_INSTANCES)
+    run = cli("--library", "all", "--claims", rest, "--jobs", "2")
     assert run.status == 0, run.stdout
     undecided = [check["claim"] for check in run.checks if check["verdict"] != check["expected"]]
     assert set(undecided) <= {"tsigler-bartlett.variance"}  # with a penalty it is still in its transient

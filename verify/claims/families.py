@@ -217,6 +217,24 @@ class Orbit(Several):
         return (turned + turned.transpose(0, 2, 1)) / 2
 
 
+@dataclass(frozen=True)
+class Periodic(Family):
+    """Arrays whose rows repeat after the first, as the worst sequences of losses or gradients often do."""
+
+    each: Entries
+    period: int
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return 1 + self.period, *self.each.shape[1:]
+
+    def decode(self, free: Array) -> Array:
+        later = 1 + np.arange(self.each.shape[0] - 1) % self.period
+        return self.each.decode(free[[0, *later]])
+
+    def mend(self, rounded: Array) -> Array | None:
+        return self.each.mend(rounded)
+
+
 def between(free: Array, ends: Ends) -> Array:
     """Map real numbers onto a range, smoothly and so that its ends are reached."""
     low, high = ends

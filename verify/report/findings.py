@@ -88,7 +88,10 @@ def assessed(claim: ClaimRecord, status: Status) -> list[list[str]]:
 
 def _how_it_breaks(violated: list[CheckRecord]) -> str:
     if (first := violated[0]).details.witness and first.kind != "rate":
-        ratio = f", with a ratio of {first.details.ratio:.4g} to the bound" if first.details.ratio else ""
+        size = first.details.ratio and phrases.ratio_with_error(
+            first.details.ratio, first.details.ratio_stderr
+        )
+        ratio = f", with a ratio of {size} to the bound" if size else ""
         return f"it breaks at {instance_words(first.details.witness)}{ratio}"
     if path := next((check.details.breaks for check in violated if check.details.breaks), None):
         return f"it breaks {path}{_size(violated)}"
@@ -128,7 +131,7 @@ def _how_it_holds(holding: list[CheckRecord]) -> Iterator[str]:
         yield f"{'largest ' if several else ''}constant {phrases.constant(largest)}"
     inequalities = [check.details for check in holding if check.kind != "rate"]
     if ratios := [(each.ratio, each.ratio_stderr) for each in inequalities if each.ratio is not None]:
-        yield f"closest ratio to the bound {plus_minus(*min(ratios, key=lambda ratio: abs(ratio[0] - 1)))}"
+        yield f"closest ratio to the bound {phrases.ratio_with_error(*min(ratios, key=lambda ratio: abs(ratio[0] - 1)))}"
     if holding and all(check.details.peak for check in holding):
         places = [x for check in holding for x in check.details.peak]
         span = " to ".join(dict.fromkeys(f"{x:.3g}" for x in (min(places), max(places))))

@@ -1,9 +1,10 @@
 """A check's numbers and settings, in the few words that fit a table."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
-from rfbounds.model.estimate import plus_minus
+from rfbounds.model.estimate import NEGLIGIBLE, plus_minus
 from verify.formulas.names import display_name
 from verify.results.records import CheckRecord, Details
 from verify.results.verdict import UP_TO_LOGS, Verdict
@@ -18,6 +19,18 @@ def tally(checks: Sequence[CheckRecord]) -> list[tuple[str, int]]:
 
 def signed(value: float) -> str:
     return f"{round(value, 2) + 0.0:.2f}".replace("-", "−")
+
+
+def digits_apart(first: float, second: float) -> int:
+    """Return how many digits show that two numbers differ; three if they do so already, or only by round-off."""
+    return next((n for n in range(3, 9) if f"{first:.{n}g}" != f"{second:.{n}g}"), 3)
+
+
+def ratio_with_error(ratio: float, stderr: float | None) -> str:
+    """Write a ratio to a bound. An exact one gets the digits that tell it from 1."""
+    if stderr and NEGLIGIBLE * abs(ratio) < stderr < math.inf:
+        return plus_minus(ratio, stderr)
+    return f"{ratio:.{digits_apart(ratio, 1)}g}" if abs(ratio) < 100 else plus_minus(ratio)
 
 
 def counted(number: int | str, noun: str) -> str:

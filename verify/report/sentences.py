@@ -13,6 +13,7 @@ from verify.formulas.names import display_position as place
 from verify.referee.advice import Advice
 from verify.referee.search.rays import Direction
 from verify.report.instances import family_words, instance_words
+from verify.report.phrases import digits_apart, ratio_with_error
 from verify.running.instances import as_stated
 from verify.verdicts.result import Position, Reason, Side
 from verify.verdicts.scale import RatioSlope, listed
@@ -128,21 +129,21 @@ def _contraction(measured: float, bound: float, interval: tuple[float, float]) -
     return f"The measured contraction factor is {measured:.6g} a step{within}; the bound's is {bound:.6g}."
 
 
-def _limits(mean: float, low: float, high: float) -> str:
+def _limits(mean: float, low: float, high: float, digits: int = 3) -> str:
+    centre, first, last = (f"{each:.{digits}g}" for each in (mean, low, high))
     if not np.isfinite(high):
-        return f"{mean:.3g} (too few trials for an interval)"
-    return (
-        f"{mean:.3g}" if high - low < 1e-9 * max(abs(mean), 1e-3) else f"{mean:.3g} ({low:.3g} to {high:.3g})"
-    )
+        return f"{centre} (too few trials for an interval)"
+    return centre if high - low < 1e-9 * max(abs(mean), 1e-3) else f"{centre} ({first} to {last})"
 
 
 def _against(at: Position, mean: Sequence[float], bound: float, side: Side) -> str:
-    return f"at {place(at)}: {_limits(*mean)} against {bound:.3g}"
+    (centre, low, high), digits = mean, digits_apart(mean[0], bound)
+    return f"at {place(at)}: {_limits(centre, low, high, digits)} against {bound:.{digits}g}"
 
 
 def _extreme_ratio(ratio: float, stderr: float, of_quantile: bool, side: Side, at: Position) -> str:
     extreme, of = "largest" if side == Side.UPPER else "smallest", "of that quantile " if of_quantile else ""
-    size = plus_minus(ratio, stderr if stderr < np.inf else None)
+    size = ratio_with_error(ratio, stderr)
     return f"The {extreme} ratio {of}to the bound is {size}, at {place(at)}."
 
 

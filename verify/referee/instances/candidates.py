@@ -24,6 +24,8 @@ from verify.verdicts.sequential import SampleSize
 OVERHEAD = 8e-4  # seconds that a candidate costs beside its trials
 NUDGES, NUDGE = 6, 1e4  # changes to every number, each by so many roundings
 CLEAR = 10  # times what those move it, by which a bound must be broken
+SLIGHT = 1e-3  # a relative excess under this must also stand out from the noise along a line
+LINE, STEP = 12, 30  # its points, and their spacing in multiples of that excess
 
 
 @dataclass(eq=False)
@@ -101,25 +103,48 @@ class Scorer:
         ]
 
     def is_clear(self, candidate: Candidate) -> Strategy[bool]:
-        """Return whether it breaks the bound by far more than tiny changes to its numbers move the two sides."""
-        assert candidate.score
+        """Return whether it breaks the bound by far more than round-off can explain."""
+        if candidate.value <= 0:
+            return False
+        margin, size = self._margin(candidate), min(NUDGE * self.precision, 1e-3)
+        nudged = yield from self._margins(
+            candidate, [(self._direction(candidate), size) for _ in range(NUDGES)]
+        )
+        if margin <= CLEAR * np.ptp([margin, *nudged]):
+            return False
+        if candidate.value > SLIGHT:
+            return True
+        # Cancellation in the model makes steps too wide for a nudge. They show in high differences along a line
+        # (Moré and Wild 2011), which starts beside the candidate, since that may sit on a kink.
+        direction, step = self._direction(candidate), STEP * candidate.value
+        line = yield from self._margins(candidate, [(direction, k * step) for k in range(1, LINE + 1)])
+        return len(line) < LINE or margin > np.median(np.abs(np.diff(line, 4)))
 
-        def nudged(member: Array) -> Array:
+    def _direction(self, candidate: Candidate) -> dict[str, Array]:
+        """Return a random relative change to each number, which keeps a matrix symmetric."""
+        direction = {}
+        for name, member in candidate.members.items():
             change = self.rng.uniform(-1, 1, member.shape)
             is_square = member.ndim >= 2 and member.shape[-1] == member.shape[-2]
-            change = (change + np.swapaxes(change, -1, -2)) / 2 if is_square else change
-            return member * (1 + min(NUDGE * self.precision, 1e-3) * change)
+            direction[name] = (change + np.swapaxes(change, -1, -2)) / 2 if is_square else change
+        return direction
 
-        near = [{name: nudged(each) for name, each in candidate.members.items()} for _ in range(NUDGES)]
+    def _margins(
+        self, candidate: Candidate, moves: Sequence[tuple[Mapping[str, Array], float]]
+    ) -> Strategy[list[float]]:
+        """Return the margin after each move, by so much in a direction, where there is one."""
+        near = [
+            {name: member * (1 + size * direction[name]) for name, member in candidate.members.items()}
+            for direction, size in moves
+        ]
         before = self.excluded.copy()
         scored = yield from self.score([Candidate(candidate.stage, members) for members in near])
-        self.excluded = before  # at the edge of a family, a nudge may well leave it
-        margins = [
-            self.side * (each.score.measured - each.score.bound)
-            for each in (candidate, *scored)
-            if each.score
-        ]
-        return candidate.value > 0 and margins[0] > CLEAR * np.ptp(margins)
+        self.excluded = before  # at the edge of a family, a move may well leave it
+        return [self._margin(each) for each in scored if each.score]
+
+    def _margin(self, candidate: Candidate) -> float:
+        assert candidate.score
+        return self.side * (candidate.score.measured - candidate.score.bound)
 
     def _value(self, stage: Stage, score: Score) -> float:
         doubt = round_off(self.precision) * abs(score.bound) + ALL_ROUND_OFF * DOUBLE * (stage.scale or 0)

@@ -15,6 +15,7 @@ LEAST_CALLS = 1000  # that the budget must pay for at a stage, or else larger on
 LEAST_STAGES = 4  # that a rate needs, whatever they cost
 GAIN = 1e-3  # in the log of the ratio, for a restart to count as progress
 PATIENCE = 0.4  # restarts with no progress, for each second of the budget
+ONE_PASS = 0.25  # of the budget, at most, for one pass over the sizes of a rate
 RESERVE = 0.1  # of the budget, for simplifying and judging
 
 
@@ -56,10 +57,12 @@ class Exploration:
         if stage not in self.worst and self._is_too_costly(earlier):
             self.stages = earlier
             return None
-        before = next((self.worst[each] for each in reversed(earlier) if each in self.worst), None)
-        starts = list(warm_starts(stage, before.end)) if before and not self._idle.get(stage) else []
-        starts += [fresh_start(stage, scorer.rng) for _ in range(SIDE_BY_SIDE - len(starts))]
+        neighbours = [] if self._idle.get(stage) else self._neighbours(stage)
+        starts = [start for run in neighbours for start in warm_starts(stage, run.end)]
+        starts += [fresh_start(stage, scorer.rng) for _ in range(max(1, SIDE_BY_SIDE - len(starts)))]
         seconds = (scorer.budget.left - RESERVE * scorer.budget.seconds) / stages_left
+        if scorer.claim.bound.is_rate:
+            seconds = min(seconds, ONE_PASS * scorer.budget.seconds / len(self.stages))
         runs = yield from climb(scorer, stage, starts, seconds)
         self.restarts += len(runs)
         self._idle[stage] = self._idle.get(stage, 0) + len(runs)
@@ -75,6 +78,13 @@ class Exploration:
                 self._idle[stage] = 0
             return run.best if is_over else None
         return None
+
+    def _neighbours(self, stage: Stage) -> list[Run]:
+        """Return the worst runs at the stages on each side. Without the later, a weak search could pass for growth."""
+        place = self.stages.index(stage)
+        sides = reversed(self.stages[:place]), self.stages[place + 1 :]
+        nearest = (next((self.worst[each] for each in side if each in self.worst), None) for side in sides)
+        return [run for run in nearest if run]
 
     def _is_too_costly(self, earlier: list[Stage]) -> bool:
         scorer, searched = self.scorer, [self.worst[each].best for each in earlier if each in self.worst]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from verify.claims.families import Family, Orbit, Several, Symmetric
+from verify.claims.families import Entries, Family, Orbit, Periodic, Several, Symmetric
 from verify.claims.unknowns import ANY_RANK
 from verify.referee.instances.candidates import Candidate, Scorer, Stage
 from verify.referee.loop import Strategy
@@ -16,6 +16,8 @@ from verify.verdicts.intervals import Array
 FULL_COVARIANCE = 40  # free numbers, beyond which learning it takes more calls than it saves
 PROGRESS = 2e-4  # in the log of the ratio; a run that gains less for long has ended
 WARM_STEP = 0.3
+SYMMETRIC = 0.4  # the share of fresh starts that have a symmetry
+LONGEST_PERIOD = 4
 FAR_OVER = math.log(10)  # a witness need not break the bound by more
 
 
@@ -32,8 +34,12 @@ class Start:
 def fresh_start(stage: Stage, rng: np.random.Generator) -> Start:
     """Return a random start. Counterexamples tend to have a low rank or a symmetry, so many starts do."""
     rank = int(rng.choice([1, 2, ANY_RANK], p=[0.45, 0.25, 0.3]))
-    is_orbit, step = rng.random() < 0.4, float(rng.choice([0.5, 1, 2], p=[0.25, 0.5, 0.25]))
-    families = {name: _as_orbit(each, rng) if is_orbit else each for name, each in stage.families.items()}
+    step = float(rng.choice([0.5, 1, 2], p=[0.25, 0.5, 0.25]))
+    families = stage.families
+    if rng.random() < SYMMETRIC:
+        families = {name: _with_symmetry(each, rng) for name, each in families.items()}
+    if any(isinstance(each, Orbit) for each in families.values()) and rng.random() < 0.5:
+        rank = ANY_RANK  # an orbit has few numbers anyway
     free = {name: step * rng.standard_normal(each.free_shape(rank)) for name, each in families.items()}
     return Start(families, rank, free, step)
 
@@ -42,11 +48,12 @@ def warm_starts(stage: Stage, earlier: Start) -> Iterator[Start]:
     """Yield starts from where a run at other sizes ended: with its numbers repeated in turn, and stretched."""
     if any(isinstance(each, Orbit) for each in earlier.families.values()):
         return
-    shapes = {name: each.free_shape(earlier.rank) for name, each in stage.families.items()}
+    families = {name: _like(earlier.families[name], each) for name, each in stage.families.items()}
+    shapes = {name: each.free_shape(earlier.rank) for name, each in families.items()}
     is_same = all(shape == earlier.free[name].shape for name, shape in shapes.items())
     for is_stretched in (False,) if is_same else (False, True):
         free = {name: _resized(earlier.free[name], shape, is_stretched) for name, shape in shapes.items()}
-        yield Start(stage.families, earlier.rank, free, WARM_STEP)
+        yield Start(families, earlier.rank, free, WARM_STEP)
 
 
 class Run:
@@ -110,12 +117,22 @@ def climb(scorer: Scorer, stage: Stage, starts: Sequence[Start], seconds: float)
     return sorted(runs, key=lambda run: -run.best.value)
 
 
-def _as_orbit(family: Family, rng: np.random.Generator) -> Family:
+def _with_symmetry(family: Family, rng: np.random.Generator) -> Family:
+    """Return a long array as a periodic one, and several symmetric matrices as an orbit."""
+    if isinstance(family, Entries) and family.shape[0] > LONGEST_PERIOD + 1 and not family.decreasing:
+        return Periodic(family, int(rng.integers(2, LONGEST_PERIOD + 1)))
     if not isinstance(family, Several) or not isinstance(family.each, Symmetric) or family.count < 3:
         return family
-    windings = rng.integers(family.count // 2 + 1, size=family.each.size // 2)
-    windings[:1] = 1
+    windings = np.arange(1, family.each.size // 2 + 1)  # as if the coordinates were permuted
+    if rng.random() < 0.5:
+        windings[1:] = rng.integers(family.count // 2 + 1, size=len(windings[1:]))
     return Orbit(family.each, family.count, tuple(windings.tolist()))
+
+
+def _like(earlier: Family, family: Family) -> Family:
+    if isinstance(earlier, Periodic) and isinstance(family, Entries):
+        return Periodic(family, earlier.period)
+    return family
 
 
 def _resized(free: Array, shape: tuple[int, ...], is_stretched: bool) -> Array:

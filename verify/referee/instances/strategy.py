@@ -10,7 +10,7 @@ import numpy as np
 from rfbounds.errors import InputError
 from verify.claims.check import check_of
 from verify.claims.claim import Claim
-from verify.claims.domains import Scatter, Sweep
+from verify.claims.domains import Axis, Scatter, Sweep
 from verify.claims.regions import first_probe, region_of
 from verify.referee.budget import Budget
 from verify.referee.instances.candidates import Candidate, Scorer
@@ -36,6 +36,7 @@ NEAR = 1e-3  # a worst ratio this near to 1 is sharp
 
 def search_instances(claim: Claim, samples: Samples, budget: Budget, seed: int) -> Strategy[Conclusion]:
     exploration = Exploration(Scorer(claim, samples, budget, np.random.default_rng(seed)), stages_of(claim))
+    was_violated = False
     while stages := exploration.to_search():
         for done, stage in enumerate(stages):
             if stage in exploration.stages and (
@@ -44,6 +45,12 @@ def search_instances(claim: Claim, samples: Samples, budget: Budget, seed: int) 
                 witness, tested = yield from _witness(exploration.scorer, over)
                 if tested.result.verdict == Verdict.VIOLATED or not _try_harder(exploration, tested):
                     return _concluded(exploration, tested, witness)
+        if claim.bound.is_rate and claim.exact and exploration.worst:
+            # A rate is broken once a second pass, which gave the small sizes another chance, says so too.
+            is_violated = yield from _grows(exploration)
+            if is_violated and was_violated:
+                break
+            was_violated = is_violated
     if not exploration.worst:
         return (yield from _nothing(exploration))
     return (yield from (_of_a_rate if claim.bound.is_rate else _of_an_inequality)(exploration))
@@ -89,23 +96,45 @@ def _of_an_inequality(exploration: Exploration) -> Strategy[Conclusion]:
 
 def _of_a_rate(exploration: Exploration) -> Strategy[Conclusion]:
     """Judge the worst ratio at each size as a rate."""
-    scorer, region = exploration.scorer, region_of(exploration.scorer.claim)
-    axis = region.axes[region.open[0]]
+    *others, last = _worst_by_size(exploration)
+    worst = [*others, (yield from _rounded(exploration.scorer, last))]
+    tested = yield from _as_a_sweep(exploration.scorer, worst)
+    if not tested:
+        return (yield from _nothing(exploration))
+    if tested.result.verdict == Verdict.VIOLATED:
+        return _concluded(exploration, tested, worst[-1])
+    return _concluded(exploration, tested, max(worst, key=lambda each: each.value))
+
+
+def _grows(exploration: Exploration) -> Strategy[bool]:
+    tested = yield from _as_a_sweep(exploration.scorer, _worst_by_size(exploration))
+    return tested is not None and tested.result.verdict == Verdict.VIOLATED
+
+
+def _open_axis(claim: Claim) -> Axis:
+    region = region_of(claim)
+    return region.axes[region.open[0]]
+
+
+def _worst_by_size(exploration: Exploration) -> list[Candidate]:
+    """Return the worst candidate at each value of the open variable, towards its limit."""
+    axis = _open_axis(exploration.scorer.claim)
     by_size = {each.position[axis.name]: each for each in reversed(exploration.ranked())}
-    sizes = sorted(by_size, key=axis.depth)
-    by_size[sizes[-1]] = yield from _rounded(scorer, by_size[sizes[-1]])
-    positions = tuple(by_size[size].position for size in sorted(sizes))
+    return [by_size[size] for size in sorted(by_size, key=axis.depth)]
+
+
+def _as_a_sweep(scorer: Scorer, worst: list[Candidate]) -> Strategy[Conclusion | None]:
+    """Judge the rate along these candidates; None if they are too few."""
+    axis = _open_axis(scorer.claim)
+    positions = tuple(each.position for each in worst[:: axis.sign])
     try:
-        tested = yield from _test(
-            scorer, Sweep(variable=axis.name, positions=positions, to_zero=axis.sign < 0)
+        return (
+            yield from _test(scorer, Sweep(variable=axis.name, positions=positions, to_zero=axis.sign < 0))
         )
     except InputError as error:
         if hasattr(error, "__notes__"):  # a user's own code raised it
             raise
-        return (yield from _nothing(exploration))
-    if tested.result.verdict == Verdict.VIOLATED:
-        return _concluded(exploration, tested, by_size[sizes[-1]])
-    return _concluded(exploration, tested, max(by_size.values(), key=lambda each: each.value))
+        return None
 
 
 def _rounded(scorer: Scorer, worst: Candidate) -> Strategy[Candidate]:

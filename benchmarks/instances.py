@@ -120,16 +120,17 @@ def by_hypothesis(claim: str, number: int, calls: int) -> float:
 def line(claim: str, outcomes: list[Outcome]) -> str:
     ratios, seconds = [each.ratio for each in outcomes], [each.seconds for each in outcomes]
     violated = sum(each.verdict == "violated" for each in outcomes)
+    calls = np.median([each.calls for each in outcomes])
     return (
         f"{claim:<26}violated in {violated} of {len(outcomes)}; ratio {min(ratios):.4g} to {max(ratios):.4g}; "
-        f"{np.median(seconds):.1f} s, at most {max(seconds):.1f}; {np.median([each.calls for each in outcomes]):.0f} calls"
+        f"{np.median(seconds):.1f} s, at most {max(seconds):.1f}; {calls:.0f} calls"
     )
 
 
 def meets_target(claim: str, outcomes: list[Outcome]) -> bool:
     if claim in (*FALSE, *HARD):
         in_time = [each.verdict == "violated" and each.seconds < LONGEST for each in outcomes]
-        return claim in HARD or np.mean(in_time) >= BROKEN
+        return claim in HARD or bool(np.mean(in_time) >= BROKEN)
     return all(each.verdict != "violated" and (claim in TRUE or each.ratio >= 1 - NEAR) for each in outcomes)
 
 

@@ -131,7 +131,8 @@ def _how_it_holds(holding: list[CheckRecord]) -> Iterator[str]:
         yield f"{'largest ' if several else ''}constant {phrases.constant(largest)}"
     inequalities = [check.details for check in holding if check.kind != "rate"]
     if ratios := [(each.ratio, each.ratio_stderr) for each in inequalities if each.ratio is not None]:
-        yield f"closest ratio to the bound {phrases.ratio_with_error(*min(ratios, key=lambda ratio: abs(ratio[0] - 1)))}"
+        closest = min(ratios, key=lambda ratio: abs(ratio[0] - 1))
+        yield f"closest ratio to the bound {phrases.ratio_with_error(*closest)}"
     if holding and all(check.details.peak for check in holding):
         places = [x for check in holding for x in check.details.peak]
         span = " to ".join(dict.fromkeys(f"{x:.3g}" for x in (min(places), max(places))))

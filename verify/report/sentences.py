@@ -129,7 +129,7 @@ def _contraction(measured: float, bound: float, interval: tuple[float, float]) -
     return f"The measured contraction factor is {measured:.6g} a step{within}; the bound's is {bound:.6g}."
 
 
-def _limits(mean: float, low: float, high: float, digits: int = 3) -> str:
+def _limits(mean: float, low: float, high: float, *, digits: int = 3) -> str:
     centre, first, last = (f"{each:.{digits}g}" for each in (mean, low, high))
     if not np.isfinite(high):
         return f"{centre} (too few trials for an interval)"
@@ -138,7 +138,7 @@ def _limits(mean: float, low: float, high: float, digits: int = 3) -> str:
 
 def _against(at: Position, mean: Sequence[float], bound: float, side: Side) -> str:
     (centre, low, high), digits = mean, digits_apart(mean[0], bound)
-    return f"at {place(at)}: {_limits(centre, low, high, digits)} against {bound:.{digits}g}"
+    return f"at {place(at)}: {_limits(centre, low, high, digits=digits)} against {bound:.{digits}g}"
 
 
 def _extreme_ratio(ratio: float, stderr: float, of_quantile: bool, side: Side, at: Position) -> str:

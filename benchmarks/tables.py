@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import lfilter
 
+from verify.models.table import stand_ins
 from verify.results.verdict import Verdict
+from verify.tables.spread import Spread
 from verify.verdicts.intervals import Array
 from verify.verdicts.measured_rate import Rate
 from verify.verdicts.rate import judge_rate
 
 WRONG, COVERAGE, DECIDED = 0.01, 0.9, 0.9
+CLEAR = 0.5  # by which a claimed exponent must be off for a noisy table to have to decide it
 STEPS = 1024
 T: Array = np.arange(1.0, STEPS + 1)
 LOGGED = {
@@ -100,7 +103,7 @@ def _errors(rng: Generator, h: Array, order: float, flaw: str) -> Array:
         errors[0] *= rng.lognormal(0, 2)
     if flaw == "uneven meshes":
         errors *= rng.uniform(0.97, 1.03, len(h))
-    return np.array([float(f"{error:.2e}") for error in errors]) if flaw == "three digits" else errors
+    return _printed(errors) if flaw == "three digits" else errors
 
 
 def exact_table(flaw: str, short: float, is_stated: bool) -> Planted:
@@ -153,6 +156,75 @@ def log_factor(power: int, sigma: float, trials: int) -> Planted:
     return Planted("log factor", name, draw, must_decide=sigma <= 0.02 and trials > 3)
 
 
+def summary(runs: int, noise: str, are_shared: bool, short: float) -> Planted:
+    """Means and standard deviations at six doublings, printed to three digits. The truth is n^-0.5."""
+
+    def draw(rng: Generator) -> Outcome:
+        n = 100 * 2.0 ** np.arange(6)
+        normal = rng.standard_normal((len(n), runs))
+        if are_shared:
+            normal = np.sqrt(0.8) * rng.standard_normal(runs) + np.sqrt(0.2) * normal
+        trials = n[:, None] ** -0.5 * (normal**2 if noise == "χ²₁" else np.exp(0.1 * normal))
+        mean, std = map(_printed, (trials.mean(axis=1), trials.std(axis=1, ddof=1)))
+        spread = Spread.of(mean, std=std, stderr=None, runs=np.array(runs))
+        rows = stand_ins(mean[:, None], spread.std[:, None], spread.runs[:, None])
+        return _outcome(judge_rate(n, rows, n ** -(0.5 + short), paired=False), short <= 0, -0.5)
+
+    name = f"{runs} {'shared' if are_shared else 'separate'} runs, {noise}, claimed {short:+g}"
+    return Planted("summary", name, draw, must_decide=abs(short) >= CLEAR and noise != "χ²₁")
+
+
+def ragged(noise: str, runs: int, logged: str, short: float) -> Planted:
+    """Runs of 1/t that each end somewhere in the last three quarters of the log."""
+
+    def draw(rng: Generator) -> Outcome:
+        ends = rng.integers(STEPS // 4, STEPS + 1, runs)
+        steps = LOGGED[logged][LOGGED[logged] < ends.max()]
+        values = (RUN_NOISES[noise](rng, runs) / T[:, None])[steps]
+        present = [np.flatnonzero(ends > step) for step in steps]
+        rows = [row[each] for row, each in zip(values, present, strict=True)]
+        return _outcome(judge_rate(T[steps], rows, T[steps] ** -(1 + short), runs=present), short <= 0, -1)
+
+    name = f"{runs} × {logged}, {noise}, claimed {short:+g}"
+    return Planted("ragged", name, draw, must_decide=abs(short) >= CLEAR and "10%" in noise)
+
+
+def fitted_floor(noise: str, runs: int, short: float) -> Planted:
+    """A scaling law at 11 doublings, whose excess starts at about the size of its floor."""
+
+    def draw(rng: Generator) -> Outcome:
+        n, power = np.exp2(T[:11] - 1), rng.uniform(0.3, 0.7)
+        excess, normal = n[:, None] ** -power, rng.standard_normal((len(n), runs))
+        if noise == "a second term":
+            excess = excess + rng.uniform(-0.3, 1) * n[:, None] ** (-2 * power)
+        rows = 1.7 + (
+            excess * np.exp(0.02 * normal) if noise == "2% of the excess" else excess + 0.002 * normal
+        )
+        rate = judge_rate(n, rows, n ** -(power + short), fits_floor=True)
+        return _outcome(rate, short <= 0, None if noise == "a second term" else -power)
+
+    name = f"{runs} × 11 doublings, {noise}, claimed {short:+g}"
+    return Planted("fitted floor", name, draw, must_decide=abs(short) >= CLEAR)
+
+
+def scattered(cause: str, short: float) -> Planted:
+    """Exact errors on 6 to 9 meshes, whose local orders lie anywhere within 0.7 of the true one."""
+
+    def draw(rng: Generator) -> Outcome:
+        order, h = rng.choice([1.5, 2, 3]), np.exp2(-T[: rng.integers(6, 10)])
+        jitter = rng.uniform(-0.7, 0.7, len(h))
+        errors = h**order * 2 ** (jitter / 2 if cause == "errors" else np.cumsum(jitter))
+        rate = judge_rate(h, np.repeat(errors[:, None], 4, axis=1), h ** (order + short), to_zero=True)
+        return _outcome(rate, short <= 0)
+
+    return Planted("scattered", f"independent {cause}, claimed {short:+g}", draw, must_decide=abs(short) >= 1)
+
+
+def _printed(numbers: Array) -> Array:
+    return np.array([float(f"{number:.2e}") for number in numbers])
+
+
+SHORTFALLS = (-CLEAR, 0, 0.15, CLEAR)
 FLAWS = ("no flaw", "a coarse first row", "three digits", "uneven meshes")
 PLANTED = [
     *(few_runs(*each) for each in product(RUN_NOISES, (1, 2, 3), LOGGED, (-1, -1.15, -1.5))),
@@ -164,6 +236,13 @@ PLANTED = [
         for each in ((1e-16, True), (1e-16, False), (1e-5, False))
     ),
     *(log_factor(*each) for each in product((0, 1), (0.02, 0.3), (3, 32))),
+    *(summary(*each) for each in product((3, 10, 50), ("10% noise", "χ²₁"), (False, True), SHORTFALLS)),
+    *(ragged(*each) for each in product(RUN_NOISES, (3, 10), ("every step", "doublings"), SHORTFALLS)),
+    *(
+        fitted_floor(*each)
+        for each in product(("noise of 0.002", "2% of the excess", "a second term"), (1, 3, 10), SHORTFALLS)
+    ),
+    *(scattered(*each) for each in product(("errors", "orders"), (-1, 0, 0.5, 1))),
 ]
 
 

@@ -15,7 +15,7 @@ from rfbounds.model.problem import Problem
 from rfbounds.model.text import Printed
 from rfbounds.model.validation import brief, finite_array, one_of, real, whole
 from verify.claims.assumptions import assumptions_of
-from verify.claims.claim import INEQUALITIES, SIDES, Claim
+from verify.claims.claim import INEQUALITIES, SIDES, Claim, Floor
 from verify.claims.design import Design
 from verify.claims.series import requests_of
 from verify.claims.settings import Entry, StatedSettings, resolve, work_out
@@ -37,8 +37,9 @@ from verify.running.samples import Samples
 from verify.study.reading import Reader
 from verify.study.statements import listed_bound
 from verify.study.study import run_study
-from verify.tables.labelled import by_size, rows_by_size
+from verify.tables.labelled import by_size, rows_by_size, spread_by_size
 from verify.tables.single import Group, SingleBound
+from verify.verdicts.floor import NEAR_ROUND_OFF
 from verify.verdicts.measured_rate import Rate, unjudged
 from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.scale import check_distinct
@@ -60,6 +61,11 @@ def check_rate(
     probability: float | str | None = None,
     statistic: str = "mean",
     exact: bool = False,
+    std: ArrayLike | None = None,
+    stderr: ArrayLike | None = None,
+    runs: ArrayLike | None = None,
+    optimum: float | None = None,
+    fit: str | None = None,
     trials: int = 32,
     seed: int = 0,
     jobs: int = 1,
@@ -78,6 +84,9 @@ def check_rate(
     probability: single runs meet the bound at least this often, as in 0.95 or "1 - delta".
     statistic: "mean" or "median".
     exact: the values carry no noise, so a function is called just twice a size.
+    std, runs, stderr: each sample is a mean, of so many runs with this standard deviation, or with this standard error.
+    optimum: is subtracted from the samples. What is left under 1e-11 of it counts as round-off.
+    fit: names an unknown floor, such as "c", which is fitted and subtracted. The result has it as `floor`.
     """
     points = finite_array("sizes", sizes, 1)
     check_distinct(points)
@@ -92,17 +101,26 @@ def check_rate(
         probability=probability,
         statistic=statistic,
         exact=bool(exact),
+        floor=Floor(str(fit)) if fit else None,
+        label=f"measurement - {fit}" if fit else "",
+        resolution=0.0 if optimum is None else NEAR_ROUND_OFF * abs(real("optimum", optimum)),
     )
     order = np.argsort(points)
     ascending = points[order].tolist() if np.any(points % 1) else list(map(int, points[order]))
     group = Group(sizes=ascending, symbols=[_symbols(along, size, constants or {}) for size in ascending])
+    spread = {"std": std, "stderr": stderr, "runs": runs}
     if callable(samples):
+        if given := [name for name, value in {**spread, "optimum": optimum}.items() if value is not None]:
+            raise InputError(f"{given[0]} goes with measured values, and not with a function")
         count = EXACT_TRIALS if exact else whole("trials", trials)
         model = function_model(_as_model(samples), is_users=True)
         study = claim.on_model(model, "n" if "n" in model.settings else "size", group, count)
     else:
         rows, precision = rows_by_size(samples, sizes)
-        study = claim.on_table([replace(group, rows=[rows[i] for i in order])], precision)
+        group = replace(group, rows=[rows[i] - (optimum or 0) for i in order])
+        if summary := spread_by_size(rows, sizes, **spread):
+            group = replace(group, spread=summary.at(order), paired=False)
+        study = claim.on_table([group], precision)
     record, drawn, (conclusion,) = run_study(study, _sampler(seed, jobs))
     (judged,) = record.checks
     if judged.details.error:

@@ -1,5 +1,6 @@
 """A table of named columns, from a file of any format."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -45,6 +46,20 @@ class Table:
     def rows(self, kept: np.ndarray) -> Self:
         return replace(self, frame=self.frame[kept])
 
+    def with_column(self, name: str, cells: pd.Series) -> Self:
+        """Return the table with these cells in the column of this name, which is added if there is none."""
+        names = self.names if name in self.names else [*self.names, name]
+
+        def changed(frame: pd.DataFrame) -> pd.DataFrame:
+            frame = frame.loc[cells.index].set_axis(range(frame.shape[1]), axis=1)
+            frame[names.index(name)] = cells
+            return frame
+
+        written = self.written
+        return replace(
+            self, frame=changed(self.frame), names=names, written=written and (lambda: changed(written()))
+        )
+
     def place(self, row: int) -> str:
         return f"{self.where}, {self.unit} {self.frame.index[row]}"
 
@@ -82,10 +97,21 @@ class Table:
 
     def text(self, column: int) -> list[str]:
         """Return a column as it was written, with "" for an empty cell."""
+        numbers, labels = self.labels(column)
+        return list(labels[numbers])
+
+    def labels(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return each cell's place among the column's distinct texts, and those in sorted order."""
         cells = self.frame.iloc[:, column]
         if self.written and not pd.api.types.is_string_dtype(cells):
             cells = self.written().iloc[:, column].loc[cells.index]
-        return [unicodedata.normalize("NFC", cell) for cell in as_strings(cells)]  # é has two encodings
+        is_text = pd.api.types.is_string_dtype(cells)
+        numbers, distinct = pd.factorize(cells if is_text else as_strings(cells), use_na_sentinel=False)
+        texts = [
+            unicodedata.normalize("NFC", cell) for cell in as_strings(pd.Series(distinct))
+        ]  # é has two encodings
+        places, labels = pd.factorize(np.array(texts, dtype=object), sort=True)
+        return places[numbers], labels
 
     def written_numbers(self, column: int) -> Array:
         """Return the number that each cell spells, NaN where it spells none. A float32 0.1 is 0.1."""
@@ -137,6 +163,8 @@ class Table:
     def _fault(self, column: int, bad: np.ndarray, problem: str) -> InputError:
         row = int(bad.argmax())
         cell = brief(str(self.frame.iloc[row, column]))
+        if re.match(r"\[.*[ ,].*\]$", str(self.frame.iloc[row, column]), re.DOTALL):
+            problem = "is a list; give each entry a row of its own, as pandas' DataFrame.explode does"
         return InputError(f"{self.place(row)}: {cell} in {self.label(column)} {problem}")
 
 

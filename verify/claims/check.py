@@ -202,6 +202,8 @@ def _with_rate(check: Check) -> Check:
         raise InputError(
             f"say where {design.variable} tends: add to_zero = true or to_zero = false to [sweep]"
         )
+    if claim.is_short:
+        return check
     if bound.inputs or design.to_zero or design.x.min() <= 0:
         check_span(design.x)
     if not bound.inputs:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -121,12 +122,20 @@ class Measurement:
         return at(*self.places.get(key, ()))
 
 
+class Floor(NamedTuple):
+    """An unknown that is fitted. The quantity tends to `sign` times it, and the bound is on their distance."""
+
+    name: str
+    sign: int = 1
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Claim(Measurement):
     """A statement about a measurement, on one case.
 
     when: its own condition. assumptions: the names of the model's, assessed on its domain unless `assumed_on` another.
-    exact: the values carry no noise.
+    exact: the values carry no noise. resolution: under it they are round-off.
+    is_short: its sizes cannot show a rate, which makes it inconclusive where that would otherwise be an error.
     premise: must hold before it can be decided.
     doubt: why it cannot hold, however its measurements look. remarks: what a reader must be told in any case.
     of_ratio: what is judged is that the ratio to the bound does not grow, as a search asks of its worst points.
@@ -137,6 +146,9 @@ class Claim(Measurement):
     assumptions: tuple[str, ...] = ()
     assumed_on: Scatter | None = None
     exact: bool = False
+    resolution: float = 0.0
+    floor: Floor | None = None
+    is_short: bool = False
     premise: "Claim | None" = None
     doubt: Reason | None = None
     remarks: tuple[Reason, ...] = ()

@@ -62,7 +62,7 @@ class Sampled(Series):
 class Derived(Series):
     """A function of the tables of other series."""
 
-    function: Callable[..., Array]
+    function: Callable[..., Rows]
     inputs: tuple[Series, ...]
 
     @property
@@ -71,6 +71,21 @@ class Derived(Series):
 
     def rows(self, samples: Samples) -> Rows:
         return self.function(*(series.table(samples) for series in self.inputs))
+
+
+@dataclass(frozen=True, eq=False)
+class Shifted(Series):
+    """Another series plus a number."""
+
+    source: Series
+    by: float
+
+    @property
+    def requests(self) -> Iterable[Request]:
+        return self.source.requests
+
+    def rows(self, samples: Samples) -> Rows:
+        return [row + self.by for row in self.source.rows(samples)]
 
 
 @dataclass(frozen=True, eq=False)

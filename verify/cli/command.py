@@ -131,6 +131,7 @@ def _whole_study(options: Namespace) -> Study:
         # They need pandas, which is slow to import.
         from rfbounds.datasets._reading import TableOptions
         from verify.tables.files import RowOptions, table_study
+        from verify.tables.spread_columns import SpreadOptions
 
         keys = {
             name: getattr(options, name)
@@ -144,6 +145,8 @@ def _whole_study(options: Namespace) -> Study:
             where=options.where or [],
             pool=options.pool,
             drop_lost=options.drop_lost,
+            fit=options.fit,
+            spread=SpreadOptions(options.std, options.stderr, options.runs),
         )
         return table_study(options.measurements.expanduser(), claim, rows, reading)
     overrides: dict[str, Any] = {} if options.budget is None else {"budget": options.budget}

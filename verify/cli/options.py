@@ -24,6 +24,7 @@ SOURCES = {
 }
 STATEMENT_OPTIONS = ("statement", "probability", "statistic", "exact")
 FORMULA_FLAGS = ("--value", "--bound", "--where", "--classes")
+SPREAD_OPTIONS = ("std", "stderr", "runs")
 TABLE_OPTIONS = (
     "value",
     "along",
@@ -32,6 +33,8 @@ TABLE_OPTIONS = (
     "where",
     "pool",
     "drop_lost",
+    "fit",
+    *SPREAD_OPTIONS,
     "to_zero",
     "inequality",
     *STATEMENT_OPTIONS,
@@ -142,13 +145,17 @@ def parser() -> Parser:
     add("--zero-based", action=BooleanOptionalAction, help="its indices start at 0")
     add("--samplers", action="store_true", help="time and compare the kernel samplers, on --data or MNIST")
     add = result.add_argument_group("measurements from anywhere").add_argument
-    add("--measurements", type=Path, metavar="FILE", help="a table with one row a trial")
+    add("--measurements", type=Path, metavar="FILE", help="a table with one row a trial, or one row a mean")
     add(
         "--value",
         metavar="COLUMN",
         help='what was measured: a column, a formula such as "loss - 2", or one column a trial as "seed*"',
     )
-    add("--along", metavar="COLUMN", help="the column that was swept; or several, such as n,d, to search")
+    add(
+        "--along",
+        metavar="COLUMN",
+        help="the column that was swept, or row for 1, 2, …; or several, such as n,d, to search",
+    )
     add("--bound", metavar="FORMULA", help='a formula in the columns, such as "m * n^(zeta-1)"')
     add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
     add(
@@ -157,6 +164,12 @@ def parser() -> Parser:
         metavar="TEST",
         help='keep only such rows: "split=val", or "step >= 100"',
     )
+    add("--std", metavar="COLUMN", help="a row is a mean, and this is the standard deviation of its runs")
+    add(
+        "--runs", metavar="N|COLUMN", help="how many runs each mean has; alone, for cells such as 0.31 ± 0.09"
+    )
+    add("--stderr", metavar="COLUMN", help="a row is a mean, and this is its standard error")
+    add("--fit", metavar="NAME", help='an unknown floor, as in --value "loss - c" --fit c')
     add("--pool", action="store_true", help="rows that differ in a setting are trials of one experiment")
     add("--drop-lost", action="store_true", help="judge the runs that have a value, and say so")
     add("--to-zero", action=BooleanOptionalAction, help="the swept variable tends to 0 (if it is at most 1)")

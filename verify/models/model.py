@@ -9,7 +9,7 @@ from rfbounds.errors import InputError
 from verify.results.records import Glossary
 from verify.results.verdict import Status
 from verify.running.cells import Experiment, Setting
-from verify.verdicts.intervals import Array
+from verify.verdicts.intervals import Rows
 
 Resolved = tuple[Setting, Mapping[str, Any]]
 
@@ -54,7 +54,7 @@ class Output:
 class Combined:
     """A function of some outputs, each as an array of shape (points, trials)."""
 
-    function: Callable[..., Array]
+    function: Callable[..., Rows]
     outputs: Sequence[Output]
 
 

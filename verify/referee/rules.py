@@ -8,6 +8,7 @@ import numpy as np
 from verify.claims.check import Check, in_window, peak_of
 from verify.claims.claim import Bound, Comparison, Count, Equality, Shape
 from verify.claims.series import Series
+from verify.referee.tightness import with_tightness_explained
 from verify.results.records import Details
 from verify.results.verdict import Verdict
 from verify.running.cells import STREAM
@@ -21,6 +22,7 @@ from verify.verdicts.measured_rate import Rate, extreme_ratio
 from verify.verdicts.preprocessing import AT_ROUND_OFF
 from verify.verdicts.probability import judge_probability
 from verify.verdicts.quantiles import pseudo_values, share_below
+from verify.verdicts.ragged import RunNumbers
 from verify.verdicts.rate import both_sides, judge_rate
 from verify.verdicts.reference import in_light_of
 from verify.verdicts.result import Result, Side, because, inconclusive, violated
@@ -71,6 +73,9 @@ def _rate(check: Check, samples: Samples) -> Rate:
             in_light_of(rate, far.x, predicted, bound, side) for rate, side in zip(rates, sides, strict=True)
         ]
     rate = both_sides(*rates) if len(rates) > 1 else rates[0]
+    rate = _with_floor_named(rate, check)
+    if rate.verdict == Verdict.HOLDS:
+        rate = with_tightness_explained(rate, check)
     details = _rate_details(rate) | _constant(rate, check, samples)
     details |= {"to_zero": bool(check.design.to_zero), "vacuous": False}
     if check.untrained and rate.verdict == Verdict.HOLDS:
@@ -89,13 +94,36 @@ def _rate_of(series: Series, check: Check, samples: Samples, side: Side) -> Rate
         check.bound.as_rate(samples, design),
         to_zero=bool(design.to_zero),
         paired=design.sampling.paired,
+        runs=_runs(check, samples),
         sequential=is_own and design.sampling.is_sequential,
         logs=is_own,
         side=side,
         probability=check.probability,
         exact=check.is_exact,
         precision=series.precision(samples),
+        resolution=check.claim.resolution,
+        fits_floor=bool(check.claim.floor),
     )
+
+
+def _runs(check: Check, samples: Samples) -> RunNumbers | None:
+    """Return the runs at each point of a table. A model has the same ones throughout."""
+    if check.claim.sampling.can_draw or check.claim.exact or not check.claim.sampling.paired:
+        return None
+    return [samples.column(request).trials for request in check.measured.requests]
+
+
+def _with_floor_named(rate: Rate, check: Check) -> Rate:
+    if not (floor := check.claim.floor) or rate.floor is None:
+        return rate
+    rate = replace(rate, floor=floor.sign * rate.floor)
+    facts = {
+        "name": floor.name,
+        "value": rate.floor,
+        "half": rate.floor_half,
+        "may_hide_a_log": rate.up_to_logs,
+    }
+    return rate if rate.floor_half is None else rate.adding(because("floor.fitted", **facts))
 
 
 def _rate_details(rate: Rate) -> dict[str, Any]:
@@ -124,7 +152,7 @@ def _inequality(check: Check, samples: Samples) -> Result:
     noise = trials - bound[:, None] if np.ptp(trials, axis=1).any() else np.zeros(len(bound))
     rows = [row - moved for row, moved in zip(check.measured.rows(samples), noise, strict=True)]
     precision = max(check.measured.precision(samples), check.bound.precision(samples))
-    kept = _above_round_off(rows, bound, check.claim.bound.sides[0], precision)
+    kept = _above_round_off(rows, bound, check.claim.bound.sides[0], precision, check.claim.resolution)
     result = _inequality_at(kept, check, rows, bound, precision)
     if len(left_out := np.delete(design.x, kept)):
         result = result.adding(because(AT_ROUND_OFF, sizes=left_out)).with_details(left_out=left_out.tolist())
@@ -138,14 +166,14 @@ def _inequality(check: Check, samples: Samples) -> Result:
     return result
 
 
-def _above_round_off(rows: Rows, bound: Array, side: Side, precision: float) -> np.ndarray:
+def _above_round_off(rows: Rows, bound: Array, side: Side, precision: float, resolution: float) -> np.ndarray:
     """Return the points to judge. Only an upper bound that keeps falling can run into round-off."""
     points = np.arange(len(bound))
     order = points if bound[0] >= bound[-1] else points[::-1]
     if side == Side.LOWER or bound[0] == bound[-1] or (np.diff(bound[order]) > 0).any():
         return points
     means = per_row(np.mean, rows)[order]
-    count = rows_above_floor(points.astype(float), means, precision)
+    count = rows_above_floor(points.astype(float), means, precision, resolution)
     return points if (means <= bound[order])[count:].all() else np.sort(order[:count])
 
 

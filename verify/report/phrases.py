@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rfbounds.model.estimate import NEGLIGIBLE, plus_minus
 from verify.formulas.names import display_name
@@ -19,6 +19,14 @@ def tally(checks: Sequence[CheckRecord]) -> list[tuple[str, int]]:
 
 def signed(value: float) -> str:
     return f"{round(value, 2) + 0.0:.2f}".replace("-", "−")
+
+
+def within(value: float, low: float, high: float, number: Callable[[float], str] = signed) -> str:
+    """Write a value with its interval: as 0.50 ± 0.02, or where that is lopsided as 0.50, from 0.41 to 1.20."""
+    above, below = (number(distance).lstrip("+") for distance in (high - value, value - low))
+    if above == below:
+        return f"{number(value)} ± {above}"
+    return f"{number(value)}, from {number(low)} to {number(high)}"
 
 
 def digits_apart(first: float, second: float) -> int:
@@ -48,7 +56,7 @@ def exponent_range(checks: Sequence[CheckRecord], name: str = "exponent") -> str
 
 
 def exponent(details: Details) -> str:
-    """The exponent, or the factor a step, with half its 95% interval."""
+    """The exponent, or the factor a step, with its interval."""
     if details.contraction_interval and details.contraction is not None:
         low, high = details.contraction_interval
         return (
@@ -58,8 +66,7 @@ def exponent(details: Details) -> str:
         )
     if details.exponent is None or details.interval is None:
         return "–"
-    low, high = details.interval
-    return f"{signed(details.exponent)} ± {(high - low) / 2:.2f}"
+    return within(details.exponent, *details.interval)
 
 
 def qualities(details: Details) -> list[str]:

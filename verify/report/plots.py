@@ -1,6 +1,7 @@
 """The numbers of a figure: the curves of a check with its bound, or of a figure with no verdict."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -9,6 +10,7 @@ from verify.claims.check import DRAWN_REACH, Check
 from verify.claims.claim import Bound, Comparison, Equality, Shape
 from verify.claims.domains import Scatter
 from verify.claims.quantities import reference_of, series_of
+from verify.claims.series import Shifted
 from verify.formulas.names import display_name
 from verify.referee.rules import predicted_curve
 from verify.referee.sequential import Conclusion, RatioGrid
@@ -38,6 +40,10 @@ def figure_of(check: Check, style: Style) -> FigureLayout:
 
 def check_plot(conclusion: Conclusion, style: Style, samples: Samples) -> Plot:
     check, result = conclusion.check, conclusion.result
+    if check.claim.floor and (fitted := result.details.get("floor")) is not None:
+        check = replace(
+            check, measured=Shifted(check.design, check.measured, -check.claim.floor.sign * fitted)
+        )
     has_values = "error" not in result.details and not {"diverged", "unusable", "search.nothing"} & {
         *result.codes
     }

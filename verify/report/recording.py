@@ -115,6 +115,8 @@ def claim_record(
 
 def _trials(check: Check, samples: Samples) -> int | str:
     counts = [len(samples.column(request).trials) for request in check.measured.requests]
+    if not check.claim.sampling.can_draw and not check.claim.exact:  # a row may stand for several
+        counts = list(map(len, check.measured.rows(samples.with_gaps())))
     if check.claim.sampling.can_draw or min(counts) == max(counts):
         return max(counts)
     return f"{min(counts)} to {max(counts)}"

@@ -13,16 +13,17 @@ from verify.formulas.names import display_position as place
 from verify.referee.advice import Advice
 from verify.referee.search.rays import Direction
 from verify.report.instances import family_words, instance_words
-from verify.report.phrases import digits_apart, ratio_with_error
+from verify.report.phrases import digits_apart, ratio_with_error, within
 from verify.running.instances import as_stated
 from verify.verdicts.result import Position, Reason, Side
-from verify.verdicts.scale import RatioSlope, listed
+from verify.verdicts.scale import MIN_SIZES, MIN_SPAN, RatioSlope, listed
 
 MOST_ADVISED = 10**9
 SUPERSCRIPTS: dict[float, str] = {1: "", 2: "²", 3: "³"}
 WRONG_SIDE = {Side.UPPER: "above", Side.LOWER: "under"}
 RIGHT_SIDE = {Side.UPPER: "under", Side.LOWER: "above"}
 MOVES = {1: "rises", -1: "falls"}
+BLOCK_VALUES = {"mean": "the mean", "extremes": "the best and the worst", "last": "the last size"}
 EXCLUSIONS = {
     "outside": "lie outside the condition",
     "invalid": "are not settings of the model",
@@ -37,6 +38,8 @@ EXCLUSIONS = {
 REMARKS = (
     "left_out.",
     "log.spare",
+    "floor.fitted",
+    "tightness.constant",
     "rate.one_run",
     "rate.stalls",
     "inequality.untrained",
@@ -100,10 +103,9 @@ def _ratio(does: str) -> Callable[..., str]:
     """Return the sentence on what the ratio does, where `does` has fields for its slope and the sweep's end."""
 
     def say(slope: RatioSlope, is_local: bool = False) -> str:
-        if slope.is_per_step:
-            shown = f"its log changes by {plus_minus(slope.value, slope.half)} a step"
-        else:
-            shown = f"log-log slope {round(slope.value, 2) + 0.0:+.2f} ± {slope.half:.2f}"
+        number = "{:+.3g}".format if slope.is_per_step else lambda value: f"{round(value, 2) + 0.0:+.2f}"
+        size = within(slope.value, slope.low, slope.high, number)
+        shown = f"its log changes each step by {size}" if slope.is_per_step else f"log-log slope {size}"
         ratio = (
             "The ratio to the bound" if slope.side == Side.UPPER else "The bound's ratio to the measurements"
         )
@@ -125,8 +127,8 @@ def _left_out(cause: str) -> Callable[..., str]:
 
 def _contraction(measured: float, bound: float, interval: tuple[float, float]) -> str:
     low, high = (f"{end:.6g}" for end in interval)
-    within = "" if low == high else f" ({low} to {high})"
-    return f"The measured contraction factor is {measured:.6g} a step{within}; the bound's is {bound:.6g}."
+    span = "" if low == high else f" ({low} to {high})"
+    return f"The measured contraction factor is {measured:.6g} a step{span}; the bound's is {bound:.6g}."
 
 
 def _limits(mean: float, low: float, high: float, *, digits: int = 3) -> str:
@@ -239,12 +241,22 @@ _RATES: dict[str, Sentence] = {
     "rate.turns_upward": _ratio("turns upward at the end ({slope})"),
     "rate.noisy": _ratio("may or may not grow ({slope})"),
     "rate.unsettled": _ratio("has local slopes that have not settled ({slope})"),
+    "rate.scattered": _ratio("has local slopes that scatter too widely to tell whether it grows ({slope})"),
     "rate.side": lambda side: f"As a bound on the {side.name.lower()} side:",
     "rate.contraction": _contraction,
     "rate.read_as_exact": "These single values are regular, so they are read as exact.",
     "rate.one_run": "The sizes do not all have the same named runs, so the log counts as one run.",
     "rate.outruns": "The values fall faster than the bound, and reach round-off before they show a rate.",
     "rate.few_sizes": "Too few sizes are left to show a rate.",
+    "rate.short": lambda sizes: (
+        f"It is too short: a rate needs at least {MIN_SIZES} sizes spanning a factor of {MIN_SPAN}, and it has "
+        f"{listed(sizes)}."
+    ),
+    "rate.worse_beyond": "But the few runs that go further end clearly worse; run the others as far.",
+    "rate.largest_trials": (
+        "The trials are heavy-tailed (Hill estimate {tail:.2f}), but even the largest ones fall well away from "
+        "the bound (log-log slope of their ratio to it {slope:+.2f} ± {half:.2f})."
+    ),
     "rate.few_trials": lambda share: f"There are too few trials to place the {100 * share:.6g}% quantile.",
     "rate.hardly_fallen": "The bound has hardly fallen yet, and the measured contraction still changes.",
     "rate.heavy_tail": "The trials are heavy-tailed (Hill estimate {tail:.2f}), so their mean is unreliable.",
@@ -264,6 +276,28 @@ _RATES: dict[str, Sentence] = {
     "left_out.round_off": _left_out("at round-off"),
     "left_out.zero": _left_out("exactly 0"),
     "left_out.underflow": _left_out("under a bound too small for floating point"),
+    "left_out.few_runs": _left_out("reached by too few of the runs"),
+    "floor.few_sizes": "A floor and an exponent together need at least {least} sizes.",
+    "floor.not_falling": "The values do not fall towards a floor. If they rise to a limit c, judge c minus them.",
+    "floor.confounded": (
+        "The floor and the exponent cannot be told apart: a very low floor and a slow fall fit these values too."
+    ),
+    "floor.fitted": lambda name, value, half, may_hide_a_log: (
+        f"The fit gives {name} = {plus_minus(value, half)}, and the exponent's interval allows for that."
+        + (f" A log factor could be mistaken for another {name}." if may_hide_a_log else "")
+    ),
+    "tightness.constant": (
+        "As a rate this bound is O(1), so its term {terms} is not tested. To test it, judge the distance from "
+        "the limit; in a table, --fit finds an unknown one."
+    ),
+    "tightness.drifting": "Its tightness is unknown, since the slope has not settled; a longer sweep would tell.",
+    "tightness.noisy": (
+        "Its tightness is unknown, since noise hides whether the ratio falls; more trials or a longer sweep would tell."
+    ),
+    "tightness.predicted": (
+        "Its tightness is unknown, since by the prediction the ratio ends with the slope {slope:+.2f}, as a log factor "
+        "would give it; compare it with a bound that differs by one."
+    ),
     "rate.steady": "It shows no sign of levelling off.",
     "log.none": "No log factor shows.",
     "log.found": _log("The bound lacks a log factor, or a small power: the measurements over it go like {}."),
@@ -371,6 +405,13 @@ _ANY_CLAIM: dict[str, Sentence] = {
     "diverged.safe": lambda name, value: f"On those samples {display_name(name)} ≤ {value:.3g} is safe.",
     "omission": _omission,
     "table.size_zero": "The value at {along} = 0 is left out, since a rate has no place for it.",
+    "table.summary": lambda assumed_runs: (
+        "Each row is a mean with its spread, so the sizes count as independent, and rare large values cannot be seen."
+        + (f" The number of runs is not given, so it is taken as {assumed_runs}." if assumed_runs else "")
+    ),
+    "table.condensed": lambda kept, total, count: (
+        f"The {total:,} sizes are judged and stored as {count:,}: {BLOCK_VALUES[kept]} of each narrow block."
+    ),
     "table.dropped": lambda **f: f"{_lost(**f)}, and left out by --drop-lost.",
     "table.lost": lambda **f: (
         f"{_lost(**f)}, and the rest may look better than the truth. Repeat those runs, "

@@ -117,6 +117,8 @@ class Details(Record):
     contraction: Number = None  # the factor a step, which an exponential bound has in place of an exponent
     contraction_interval: Interval = None
     bound_contraction: Number = None
+    floor: Number = None  # the value of a fitted unknown, with half its 95% interval
+    floor_half: Number = None
     log_power: Number = None
     log_power_stderr: Number = None
     up_to_logs: bool = False  # it holds, but a log factor is not ruled out

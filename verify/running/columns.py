@@ -71,11 +71,11 @@ class Column:
 
     @classmethod
     def of_array(
-        cls, trials: range, values: Array, precision: float = DOUBLE, uses_rng: bool = True
+        cls, trials: range | np.ndarray, values: Array, precision: float = DOUBLE, uses_rng: bool = True
     ) -> "Column":
         """Take an infinite value for a run that blew up."""
         is_blown = np.isinf(values)
-        numbers = np.arange(trials.start, trials.stop)
+        numbers = np.arange(trials.start, trials.stop) if isinstance(trials, range) else trials
         failures = dict.fromkeys(numbers[is_blown].tolist(), Diverged())
         return cls(numbers, np.where(is_blown, np.nan, values), failures, precision, uses_rng)
 

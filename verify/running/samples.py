@@ -54,7 +54,9 @@ class Samples:
         """Return the requested trials; of measurements made elsewhere, all that there are."""
         if request.experiment.sample is None:
             whole = self._column(request)
-            return whole.part(range(self._most_trials)) if self._most_trials else whole
+            return (
+                whole.part(range(whole.trials[: self._most_trials][-1] + 1)) if self._most_trials else whole
+            )
         column = self._column(request).part(request.trials[: self._most_trials])
         assert len(column.trials) == len(request.trials[: self._most_trials]), f"{request} was never sampled"
         return column

@@ -6,18 +6,19 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
+import sympy
 
 from rfbounds.datasets._columns import listed
 from rfbounds.datasets._layout import name_key
-from rfbounds.datasets._numbers import parse
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array
+from verify.claims.claim import Floor
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.formulas.parser import OPAQUE
-
-_LABEL_TEST = r"""(?P<column>[^<>!=]+?)\s*(?P<sign>==?|!=)\s*(?:(["'])(?P<quoted>.*)\3|(?P<bare>[^<>=]*))"""
+from verify.tables.labelled import are_summaries
+from verify.verdicts.floor import NEAR_ROUND_OFF
 
 
 def columns_of(table: Table, formulas: Sequence[Formula], more: Mapping[str, int] = {}) -> dict[str, int]:
@@ -53,11 +54,15 @@ def as_formula(text: str) -> Formula | None:
 
 
 class ValueColumns(NamedTuple):
-    """What `--value` names: one array of `values` for each trial in a row, and the `columns` that they come from."""
+    """What `--value` names: one array of `values` for each trial in a row, and the `columns` that they come from.
+
+    resolution: under this a value is the round-off of a subtraction.
+    """
 
     name: str
     values: list[Array]
     columns: list[int]
+    resolution: float = 0.0
 
 
 def measured_in(table: Table, text: str, others: Sequence[int]) -> ValueColumns:
@@ -66,14 +71,18 @@ def measured_in(table: Table, text: str, others: Sequence[int]) -> ValueColumns:
     formula = None if is_spelled else as_formula(text)
     symbols = {name_key(symbol_name(name)) for name in table.names}
     if formula and set(map(name_key, formula.names)) <= symbols:
-        columns = _row_columns(table, formula)
-        return ValueColumns(text, [_row_by_row(table, formula, columns)], list(columns.values()))
+        return _row_by_row(table, formula)
     is_named = name_key(text) in map(name_key, table.names)
     pattern = text.replace("[", "[[]")
     matching = [
         i for i, name in enumerate(table.names) if fnmatchcase(name, pattern) and name and i not in others
     ]
     if matching and not is_named:
+        if are_summaries(labels := [table.names[i] for i in matching]):
+            raise InputError(
+                f"{table.where}: {listed(labels)} look like summaries, not trials; name the mean in --value, "
+                "and its spread with --std and --runs, or with --stderr"
+            )
         values = [table.numbers(column, may_be_infinite=True) for column in matching]
         table.notes.append(f"took each of {listed([table.names[i] for i in matching])} as a trial")
         if len({each.tobytes() for each in values}) < len(values):
@@ -92,65 +101,42 @@ def _separated(name: str) -> str:
     return re.sub(r"[\s_\-]", "_", name).casefold()
 
 
-def filtered(table: Table, tests: Sequence[str], measured: Sequence[str]) -> Table:
-    """Keep the rows that pass every test: a column's label, as in split=val, or a comparison of numbers.
-
-    A comparison cannot drop a row for lack of a `measured` value, since that is a lost run.
-    """
-    for text in tests:
-        is_plain = not re.search(r"\sor\s|\(", text)
-        for test in (
-            re.split(r"""\s+and\s+(?=[^"']*(?:["'][^"']*["'][^"']*)*$)""", text) if is_plain else [text]
-        ):
-            kept = _passes(table, test.strip(), measured)
-            if not kept.any():
-                raise InputError(f"{table.where} has no row with {test}; change --where")
-            table.notes.append(f"kept {kept.sum()} of {len(kept)} rows, those with {test}")
-            table = table.rows(kept)
-    return table
+def without_floor(text: str, name: str) -> tuple[str, Floor]:
+    """Split a value such as "loss - c" into what is measured, and the floor that is to be fitted."""
+    formula, unknown = as_formula(text), sympy.Symbol(symbol_name(name))
+    for sign in (1, -1):
+        rest = formula.expression + sign * unknown if formula else unknown
+        if not rest.has(unknown):
+            return Formula.of(rest).text, Floor(name, sign)
+    raise InputError(
+        f"--fit {name} needs a --value such as 'loss - {name}' or '{name} - accuracy', got {text!r}"
+    )
 
 
-def _passes(table: Table, test: str, measured: Sequence[str]) -> np.ndarray:
-    label = re.fullmatch(_LABEL_TEST, test)
-    names = set(map(name_key, table.names))
-    if label and name_key(label["column"]) in names:
-        column = table.find(label["column"])
-        cells = np.array(table.text(column), dtype=object)
-        wanted = label["bare"] if label["quoted"] is None else label["quoted"]
-        is_same = cells == wanted
-        if not is_same.any() and label["quoted"] is None and (number := parse(wanted, ".")) is not None:
-            is_same = table.written_numbers(column) == number
-        if is_same.any():
-            return ~is_same if label["sign"] == "!=" else is_same
-        if label["quoted"] is not None or not (as_formula(wanted) or name_key(wanted) in names):
-            if label["sign"] == "!=":
-                return ~is_same
-            raise InputError(
-                f"{table.where} has no {label['column']} {wanted!r}; it has {listed(sorted(set(cells)))}"
-            )
-    elif label and label["sign"] == "=":
-        table.find(label["column"])
-    formula = Formula(test, is_test=True)
-    inputs = {}
-    for name, column in _row_columns(table, formula).items():
-        table.numbers(column, may_be_infinite=True)  # which refuses text among them
-        inputs[name] = table.written_numbers(column)[None]
-    passes = np.broadcast_to(formula.by_trial(inputs)[0] == 1, len(table.frame))
-    lost = (np.isnan(inputs[name][0]) for name in inputs.keys() & map(symbol_name, measured))
-    return np.any([passes, *lost], axis=0)
-
-
-def _row_columns(table: Table, formula: Formula) -> dict[str, int]:
+def row_columns(table: Table, formula: Formula) -> dict[str, int]:
     if formula.expression.has(OPAQUE["mean"]):
         raise InputError(f"{formula.text!r} is worked out row by row, so it cannot take a mean")
     return columns_of(table, [formula])
 
 
-def _row_by_row(table: Table, formula: Formula, columns: Mapping[str, int]) -> Array:
+def _row_by_row(table: Table, formula: Formula) -> ValueColumns:
+    columns = row_columns(table, formula)
     inputs = {name: table.numbers(column, may_be_infinite=True)[None] for name, column in columns.items()}
     values, stacked = formula.by_trial(inputs)[0], np.vstack(list(inputs.values()))
     if (is_undefined := ~np.isfinite(values) & np.isfinite(stacked).all(axis=0)).any():
         row = is_undefined.argmax()
         fault = formula.undefined({name: column[0, row] for name, column in inputs.items()})
         raise InputError(f"{table.place(row)}: {fault}")
-    return np.where(np.isinf(stacked).any(axis=0), np.inf, values)
+    resolution = _resolution(formula, inputs, values) if formula.is_smooth else 0.0
+    values = np.where(np.isinf(stacked).any(axis=0), np.inf, values)
+    return ValueColumns(formula.text, [values], list(columns.values()), resolution)
+
+
+def _resolution(formula: Formula, inputs: Mapping[str, Array], values: Array) -> float:
+    """Return the size of the values that a change in their inputs' last digits could wipe out; 0 if there are none."""
+    with np.errstate(invalid="ignore"):
+        moved = (
+            formula.by_trial({**inputs, name: inputs[name] * (1 + NEAR_ROUND_OFF)})[0] for name in inputs
+        )
+        change = np.sum([np.abs(each - values) for each in moved], axis=0)
+    return float(change[(np.abs(values) <= change) & np.isfinite(change)].max(initial=0))

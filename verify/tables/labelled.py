@@ -9,6 +9,7 @@ import numpy as np
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, brief, finite_array
 from verify.models.arrays import is_foreign, with_precision
+from verify.tables.spread import Spread
 from verify.verdicts.intervals import DOUBLE
 
 _SUMMARIES = {"std", "stdev", "stddev", "sd", "sem", "se", "stderr", "err", "var", "variance", "count", "ci"}
@@ -48,6 +49,20 @@ def rows_by_size(samples: Any, sizes: Any) -> tuple[list[Array], float]:
                 "since the rest may look better than the truth"
             )
     return rows, precision
+
+
+def spread_by_size(rows: list[Array], sizes: Any, **given: Any) -> Spread | None:
+    """Return the spread that `std`, `stderr` and `runs` give to one mean a size, if any of them is given."""
+    if all(value is None for value in given.values()):
+        return None
+    if any(len(row) != 1 for row in rows):
+        raise InputError("with std, stderr or runs, samples must hold one mean for each size")
+    arrays: dict[str, Array | None] = dict.fromkeys(given)
+    for name in (name for name in given if given[name] is not None):
+        arrays[name] = array = finite_array(name, by_size(name, given[name], sizes), 0, 1)
+        if array.ndim and len(array) != len(rows):
+            raise InputError(f"there are {len(rows)} sizes but {name} has {len(array)} values")
+    return Spread.of(np.concatenate(rows), **arrays)
 
 
 def by_size(name: str, values: Any, sizes: Any) -> Any:
@@ -126,17 +141,21 @@ def _has_some_sizes(labels: Any, sizes: Any) -> bool:
     return not {*_in_single_precision(_numbers(labels))}.isdisjoint(_in_single_precision(_numbers(sizes)))
 
 
-def _refuse_summaries(labels: Any) -> None:
-    """Trials have one name but for their numbers. Summaries have names such as std, or are quantiles."""
-    names = [str(label) for label in labels]
-    words = [set(re.findall("[a-z]+|%", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())) for name in names]
+def are_summaries(labels: Any) -> bool:
+    """Return whether the labels are such as std, or quantiles. Trials have one name but for their numbers."""
+    names = [re.sub("(?<=[a-z])(?=[A-Z])", " ", str(label)).lower() for label in labels]
+    words = [set(re.findall("[a-z]+|%", name)) for name in names]
     is_named_so = any((own - set.intersection(*words)) & _SUMMARIES for own in words)
-    if is_named_so or (
+    return is_named_so or (
         len(names) > 1 and all(isinstance(label, float) and 0 < label < 1 for label in labels)
-    ):
+    )
+
+
+def _refuse_summaries(labels: Any) -> None:
+    if are_summaries(labels):
         raise InputError(
-            f"samples has the columns {', '.join(names[:4])}, so its columns are not trials; "
-            "give the trials themselves, or the column of means alone"
+            f"samples has the columns {', '.join(map(str, labels[:4]))}, so its columns are not trials; "
+            "give the trials themselves, or the column of means with std= and runs="
         )
 
 

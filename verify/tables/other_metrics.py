@@ -12,7 +12,7 @@ FEWEST_STEPS = 20  # of a log in which a pattern counts
 
 
 def rows_of_other_metrics(table: Table, log: pd.DataFrame, used: Collection[int]) -> np.ndarray:
-    """`log` gives each row's `case`, `trial` and `size`, whether it `has_value`, and whether that `is_blank`.
+    """`log` gives each row's `case`, `run` and `size`, whether it `has_value`, and whether that `is_blank`.
 
     A blank row is another metric's if it has a measurement that never shares a row with the value, or if it has
     any measurement and the value comes at every k-th step.
@@ -30,16 +30,16 @@ def rows_of_other_metrics(table: Table, log: pd.DataFrame, used: Collection[int]
         is_metric = is_apart and log["size"][is_filled & may_be].nunique() >= FEWEST_SIZES
         if is_measured and (is_metric or is_periodic):
             theirs |= is_filled & may_be
-    return theirs | (may_be & _values_among(log, ["case", "trial", "size"]).eq(1).to_numpy() & theirs.any())
+    return theirs | (may_be & _values_among(log, ["case", "run", "size"]).eq(1).to_numpy() & theirs.any())
 
 
 def _leaves_no_gap(log: pd.DataFrame) -> np.ndarray:
     """Its run has its one value at this size, or no run has any there and this one's values go on beyond it."""
-    logged = log[log["has_value"]].groupby(["case", "trial"])["size"]
+    logged = log[log["has_value"]].groupby(["case", "run"])["size"]
     next_due = logged.agg(lambda sizes: 2 * sizes.max() - np.unique(sizes)[-2:][0]).rename("next_due")
-    goes_on = log["size"] < log.join(next_due, on=["case", "trial"])["next_due"]
+    goes_on = log["size"] < log.join(next_due, on=["case", "run"])["next_due"]
     is_between = (_values_among(log, ["case", "size"]) == 0) & goes_on
-    return ((_values_among(log, ["case", "trial", "size"]) == 1) | is_between).to_numpy()
+    return ((_values_among(log, ["case", "run", "size"]) == 1) | is_between).to_numpy()
 
 
 def _values_among(log: pd.DataFrame, keys: list[str]) -> pd.Series:

@@ -13,6 +13,7 @@ from verify.models.table import table_model
 from verify.report.layout import CaseLayout, ClaimLayout
 from verify.report.statements import throughout
 from verify.running.cells import Setting
+from verify.running.columns import Columns
 from verify.study.compiling import sides_of
 from verify.study.study import Study
 from verify.tables.single import CLAIM, Group, SingleBound
@@ -28,12 +29,13 @@ def search_on_table(claim: SingleBound, names: Sequence[str], groups: Sequence[G
         raise InputError(
             f"a search takes up to {MAX_VARIABLES} columns and {MAX_POINTS:,} combinations of them"
         )
-    trials: dict[Setting, Array] = {}
+    if claim.floor:
+        raise InputError("a floor is fitted along one column; put the others in --group")
+    measured: dict[Setting, Columns] = {}
     for group in groups:
-        trials |= {
-            setting: row for (setting, _), row in zip(_points(group, names).values(), group.rows, strict=True)
-        }
-    model, recorded = table_model(claim.value, trials)
+        settings = (setting for setting, _ in _points(group, names).values())
+        measured.update(zip(settings, group.columns(claim.value), strict=True))
+    model, recorded = table_model(claim.value, measured)
     cases = tuple(each for group in groups for each in sides_of(_case(claim, names, model, group)))
     title, statement = throughout(*claim.wording(), list(names))
     layout = ClaimLayout(id=CLAIM, title=title, statement=statement, featured=True, cases=cases)

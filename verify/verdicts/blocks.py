@@ -28,6 +28,18 @@ class Ratios(NamedTuple):
     def log_mean(self) -> Array:
         return np.log(per_row(np.mean, self.rows))
 
+    def from_point(self, start: int) -> "Ratios":
+        return self._replace(
+            x=self.x[start:],
+            rows=self.rows[start:],
+            log_bound=self.log_bound[start:],
+            log_size=self.log_size[start:],
+        )
+
+
+def is_dense(x: Array) -> bool:
+    return bool(len(x) > max(MOST_POINTS, MOST_PER_DOUBLING * np.ptp(x) / DOUBLING + 1))
+
 
 def thinned(ratios: Ratios, worst: Side | None = None) -> Ratios:
     """Return about one block mean a doubling, over the last ten. Runs that cannot be told apart count as one.
@@ -35,7 +47,7 @@ def thinned(ratios: Ratios, worst: Side | None = None) -> Ratios:
     Exact values have no noise to average out, so a block of them gives its `worst` on that side.
     """
     x = ratios.x
-    if len(x) <= max(MOST_POINTS, MOST_PER_DOUBLING * np.ptp(x) / DOUBLING + 1):
+    if not is_dense(x):
         return ratios
     are_runs = (ratios.paired or bool(worst)) and len({len(row) for row in ratios.rows}) == 1
     runs = np.asarray(ratios.rows) if are_runs else per_row(np.mean, ratios.rows)[:, None]

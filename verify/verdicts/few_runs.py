@@ -11,14 +11,14 @@ LENGTHS = (1e-6, 0.1, 0.2, 0.4, 0.8, 3.0)
 OWN_SLOPES = 4
 
 
-def variances(ratios: Ratios, weights: Array) -> tuple[Array, Array]:
+def variances(ratios: Ratios, weights: Array, curves: Array) -> tuple[Array, Array]:
     """Return the variance of each row of weights times the log mean, and its degrees of freedom.
 
-    The errors are an Ornstein–Uhlenbeck process in x. Two things show them: what a quadratic leaves of the mean
+    The errors are an Ornstein–Uhlenbeck process in x. Two things show them: what the `curves` leave of the mean
     curve, and how the runs differ. Each length of correlation counts by its restricted likelihood.
     """
     x, differences = ratios.x, _differences(ratios)
-    shown = [(_contrasts(x, 3), ratios.log_mean[:, None]), (_contrasts(x, 1), differences)]
+    shown = [(_contrasts(curves), ratios.log_mean[:, None]), (_contrasts(np.ones((len(x), 1))), differences)]
     freedom = sum(len(contrasts) * values.shape[1] for contrasts, values in shown)
     likelihoods, estimates = [], []
     for length in LENGTHS[1:] if ratios.is_thinned else LENGTHS:
@@ -39,9 +39,9 @@ def variances(ratios: Ratios, weights: Array) -> tuple[Array, Array]:
     return np.where(is_larger, between, np.maximum(modelled, between)), np.where(is_larger, count, freedom)
 
 
-def _contrasts(x: Array, terms: int) -> Array:
-    """Return orthonormal rows that a polynomial with so many terms does not show in."""
-    return np.linalg.qr(np.vander(x - x.mean(), terms), mode="complete")[0][:, terms:].T
+def _contrasts(curves: Array) -> Array:
+    """Return orthonormal rows that no sum of these columns shows in."""
+    return np.linalg.qr(curves, mode="complete")[0][:, curves.shape[1] :].T
 
 
 def _differences(ratios: Ratios) -> Array:
@@ -49,5 +49,5 @@ def _differences(ratios: Ratios) -> Array:
     count = len(ratios.rows[0])
     if any(len(row) != count or row.min() <= 0 for row in ratios.rows):
         return np.empty((len(ratios.x), 0))
-    contrasts = np.log(ratios.rows) @ _contrasts(np.zeros(count), 1).T / np.sqrt(count)
+    contrasts = np.log(ratios.rows) @ _contrasts(np.ones((count, 1))).T / np.sqrt(count)
     return contrasts if np.abs(contrasts).max(initial=0) > 1e-12 else contrasts[:, :0]

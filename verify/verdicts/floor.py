@@ -17,9 +17,14 @@ FAR_OUT = 16  # doublings, from which on a square of the variable can cancel hal
 ERRATIC = 0.5  # change of a ratio's gain from one point to the next, in logs
 
 
-def rows_above_floor(x: Array, values: Array, precision: float = DOUBLE) -> int:
-    """Return how many of the first values come before any stall near round-off. `x` ascends towards the limit."""
+def rows_above_floor(x: Array, values: Array, precision: float = DOUBLE, resolution: float = 0.0) -> int:
+    """Return how many of the first values come before any stall near round-off. `x` ascends towards the limit.
+
+    resolution: under this they are known to be round-off, being a difference of far larger numbers.
+    """
     size = np.abs(values)
+    if size[-1] <= resolution > 0:
+        return max(1, len(np.trim_zeros(size > resolution, "b")))
     level = max(NEAR_ROUND_OFF, OF_LARGEST * precision * max(1.0, size.max()))
     low = np.flatnonzero((size > 0) & (size <= min(level, size.max() / FALL)))
     peak = int(np.argmax(size))

@@ -1,4 +1,4 @@
-"""Whether a ratio without noise grows: its last three local slopes, and where they are heading.
+"""The growth of a ratio without noise: its last three local slopes, and where they are heading.
 
 A coarse first row says nothing of the limit, so no line is fitted.
 """
@@ -8,19 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import exprel
 
-from verify.results.verdict import Verdict
 from verify.verdicts.blocks import DOUBLING, Ratios
-from verify.verdicts.growth import RESOLUTION, TOLERANCE, Growth
+from verify.verdicts.growth import MARGIN, TOLERANCE, Growth, Interval
 from verify.verdicts.intervals import Array
-from verify.verdicts.result import Result, Shortfall, Side, because
-from verify.verdicts.scale import Scale
-from verify.verdicts.slopes import Slope
+from verify.verdicts.result import Shortfall, Side
 
 SHORTEST_STEP = 0.3  # in x; closer points show too little of the curve
 READ = 6  # slopes, whose regularity says that there is no noise
 NEAR, FAR = 3 * DOUBLING, 6 * DOUBLING  # how far ahead the slopes must stay low to hold, and high to violate
 FAR_SHORT, STEEP = 0.5, 3
 NOISE = 0.15  # in the slopes, as uneven meshes give it
+REACH = {3: 10.0, 4: 10.0, 5: 3.0}  # times the noise, by the number of slopes that show it
 DENSE_NOISE = 0.02  # the blocks of a dense log have no such excuse
 
 
@@ -31,6 +29,11 @@ class LocalSlopes(NamedTuple):
     places: Array
     weights: Array
     noise: float
+
+    @property
+    def reach(self) -> float:
+        """How far noise may have moved the last slope. Fewer slopes show less of the noise."""
+        return self.noise * REACH.get(len(self.values), 1.5)
 
     def negated(self) -> "LocalSlopes":
         return self._replace(values=-self.values)
@@ -95,28 +98,18 @@ def are_regular(slopes: LocalSlopes, is_exact: bool, is_dense: bool) -> bool:
     return bool(are_smooth or (is_quiet and (are_settled or converge)))
 
 
-def judge_local_slopes(slopes: LocalSlopes, side: Side, scale: Scale) -> Growth:
-    rising = slopes if side == Side.UPPER else slopes.negated()
-    last = float(slopes.values[-1])
-    half = max(abs(last - slopes.values[-2]), abs(slopes.heading(NEAR) - last), 3 * slopes.noise)
-    verdict = _verdict(rising)
-    undecided = "rate.may_level_off" if side * last > TOLERANCE else "rate.unsettled"
-    code = {Verdict.HOLDS: "rate.flat", Verdict.VIOLATED: "rate.rising"}.get(verdict, undecided)
-    reason = because(code, slope=scale.shown(side, side * last, half), is_local=True)
-    result = Result(verdict, (reason,), Shortfall(range=verdict == Verdict.INCONCLUSIVE))
-    is_drifting = abs(last - slopes.values[-2]) > TOLERANCE
-    slope = Slope(last, half / 1.96, np.inf)
-    return Growth(result, _verdict(rising.negated()), slope, slopes.weights, is_drifting)
+def local_growth(slopes: LocalSlopes) -> dict[Side, Growth]:
+    return {Side.UPPER: _growth(slopes), Side.LOWER: _growth(slopes.negated())}
 
 
-def _verdict(slopes: LocalSlopes) -> Verdict:
-    first, second, last = slopes.values[-3:]
-    if min(first, second, last - 2 * slopes.noise, slopes.heading(FAR)) > TOLERANCE:
-        return Verdict.VIOLATED
+def _growth(slopes: LocalSlopes) -> Growth:
+    """Return the last slope, within the span of the last three and of where they are heading."""
+    first, second, last = slopes.values[-3:].tolist()
+    low = min(first, second, last - slopes.reach, slopes.heading(FAR))
     have_come_down = first > second > last or abs(last - second) <= TOLERANCE / 2
-    stay_low = max(first, second) <= TOLERANCE or have_come_down
-    reach = 1.5 * slopes.noise
-    is_resolved = last + reach <= TOLERANCE or (first + second + last) / 3 + reach <= RESOLUTION
-    if stay_low and is_resolved and max(last, slopes.heading(NEAR)) <= TOLERANCE:
-        return Verdict.HOLDS
-    return Verdict.INCONCLUSIVE
+    with_noise = min(last, (first + second + last) / 3 - MARGIN) + slopes.reach
+    high = max(last, slopes.heading(NEAR), with_noise, *(() if have_come_down else (first, second)))
+    limit = Interval(low, high)
+    cause = "rate.may_level_off" if last > TOLERANCE else "rate.unsettled"
+    is_drifting = abs(last - second) > TOLERANCE
+    return Growth(last, limit, limit, slopes.weights, cause, Shortfall(range=True), True, is_drifting)

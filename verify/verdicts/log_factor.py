@@ -43,7 +43,7 @@ def log_factor(ratios: Ratios, side: Side, is_exact: bool, chance: float | None 
     first = min(len(ratios.x) // 4, len(ratios.x) - 4)
     if is_exact:
         first = max(first, len(ratios.x) - 5)
-    late = Ratios(ratios.x[first:], ratios.rows[first:], ratios.log_bound, ratios.log_size, *ratios[4:])
+    late = ratios.from_point(first)
     logs = late.x + max(0.0, 1 - late.x[0])  # nearer to size 1, log n and log(1 + n) differ too much
     return (
         _of_exact(late, logs, side)

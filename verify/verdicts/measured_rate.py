@@ -1,11 +1,14 @@
 """What was measured of a rate, and the verdict on it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from verify.results.verdict import Verdict
+from verify.verdicts.blocks import Ratios
+from verify.verdicts.growth import Growth
 from verify.verdicts.intervals import (
     Array,
     Rows,
@@ -13,6 +16,7 @@ from verify.verdicts.intervals import (
     standard_errors,
 )
 from verify.verdicts.result import Result, Side
+from verify.verdicts.scale import Scale
 from verify.verdicts.slopes import line_weights
 
 
@@ -33,6 +37,7 @@ class Rate(Result):
     up_to_logs: it holds, but a log factor is not ruled out.
     predicted_exponent: the power in the limit, of a reference curve that agrees with the measurements.
     left_out: the sizes at round-off or at 0.
+    floor: a fitted floor, which `mean` is measured from, with `floor_half` as half its 95% interval.
     """
 
     sizes: Array
@@ -58,6 +63,8 @@ class Rate(Result):
     up_to_logs: bool = False
     predicted_slope: float | None = None  # of the ratio in the limit, positive if it gets worse
     left_out: tuple[float, ...] = ()
+    floor: float | None = None
+    floor_half: float | None = None
 
     def judged(self, other: Result) -> Self:
         """Return the same numbers with another verdict, which has no tightness unless it holds."""
@@ -84,6 +91,34 @@ def unjudged(sizes: Array, rows: Rows, bound: Array, side: Side = Side.UPPER) ->
         bound_exponent=rounded(float(power)),
         constant=constant,
         constant_stderr=error,
+    )
+
+
+def with_growth(rate: Rate, ratios: Ratios, growths: Mapping[Side, Growth], side: Side, scale: Scale) -> Rate:
+    """Return the rate with its exponent, and with the tightness that the other side's growth gives it."""
+    growth = growths[side]
+    claimed = float(growth.weights @ ratios.log_bound)
+    slopes = claimed + side * np.array([growth.slope, *growth.interval])
+    per_log_size = 1 / float(growth.weights @ ratios.log_size)
+    exponent, *ends = (per_log_size * slopes).tolist()
+    in_range = {Verdict.HOLDS: "tight", Verdict.VIOLATED: "loose"}.get(
+        growths[Side(-side)].verdict, "unknown"
+    )
+    rate = replace(
+        rate,
+        exponent=exponent,
+        interval=(min(ends), max(ends)),
+        bound_exponent=rounded(per_log_size * claimed),
+        is_drifting=growth.is_drifting,
+        tightness="unknown" if growth.is_drifting else in_range,
+        tightness_in_range=in_range,
+    )
+    if not scale.is_exponential:
+        return rate
+    with np.errstate(over="ignore"):
+        centre, *ends, bound = np.exp(scale.unit * np.append(slopes, claimed)).tolist()
+    return replace(
+        rate, contraction=centre, contraction_interval=(min(ends), max(ends)), bound_contraction=bound
     )
 
 

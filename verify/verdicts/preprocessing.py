@@ -62,9 +62,11 @@ def without_a_sign(rows: Rows, side: Side, exact: bool) -> Result | None:
     return inconclusive("rate.all_zero_so_far", SOME_TRIALS).adding(because("if_exact"))
 
 
-def usable(whole: Rate, rows: Rows, scale: Scale, side: Side, precision: float) -> tuple[int, str]:
+def usable(
+    whole: Rate, rows: Rows, scale: Scale, side: Side, precision: float, resolution: float
+) -> tuple[int, str]:
     """Return how many of the first sizes can be judged, and the reason code for the rest."""
-    count, cause = rows_above_floor(scale.x, whole.mean, precision), AT_ROUND_OFF
+    count, cause = rows_above_floor(scale.x, whole.mean, precision, resolution), AT_ROUND_OFF
     if scale.unit < 0:
         count = min(count, rows_before_cancellation(whole.sizes, whole.mean, precision))
     has_no_spread = not per_row(np.ptp, rows).any()
@@ -79,7 +81,7 @@ def outruns_bound(rows: Rows, bound: Array, count: int) -> bool:
 
     The later values are round-off, so they overstate the error, and the bound is met with room to spare.
     """
-    if not bound.all() or count < 2:
+    if not bound.all() or not 2 <= count < len(bound):
         return False
     ratios = per_row(np.max, [np.abs(row) for row in rows]) / bound
     return bool((np.diff(ratios[:count]) < 0).all() and ratios[count:].max() < ratios[count - 1])

@@ -7,18 +7,19 @@ import numpy as np
 
 from verify.results.verdict import Verdict
 from verify.verdicts.blocks import Ratios, thinned
-from verify.verdicts.growth import Growth, judge_trend
+from verify.verdicts.growth import judge_growth
 from verify.verdicts.intervals import (
     DOUBLE,
     MIN_TRIALS,
     Array,
     Rows,
     miss_chance,
+    per_row,
     stacked,
 )
-from verify.verdicts.local_slopes import are_regular, judge_local_slopes, local_slopes
+from verify.verdicts.local_slopes import are_regular, local_growth, local_slopes
 from verify.verdicts.log_factor import HIGHEST, STEEPEST, WEAKEST, Presence, log_factor
-from verify.verdicts.measured_rate import Rate, rounded, unjudged
+from verify.verdicts.measured_rate import Rate, unjudged, with_growth
 from verify.verdicts.preprocessing import (
     AT_ROUND_OFF,
     leaving_out,
@@ -29,6 +30,7 @@ from verify.verdicts.preprocessing import (
     without_a_sign,
 )
 from verify.verdicts.quantiles import pseudo_values, share_below
+from verify.verdicts.ragged import RunNumbers, as_table, is_worse_beyond
 from verify.verdicts.result import (
     NOTHING,
     SOME_TRIALS,
@@ -40,10 +42,14 @@ from verify.verdicts.result import (
     inconclusive,
     violated,
 )
-from verify.verdicts.scale import MIN_SPAN, Scale, check_span, scale_of, spans_enough
-from verify.verdicts.slopes import HEAVY_TAIL, is_noiseless, tail_index
+from verify.verdicts.scale import MIN_SPAN, Scale, scale_of, spans_enough
+from verify.verdicts.scatter import scatter_growth
+from verify.verdicts.slopes import HEAVY_TAIL, contrasts, is_noiseless, line_weights, polynomial, tail_index
+from verify.verdicts.trend import trend_growth
+from verify.verdicts.unknown_floor import judge_above_floor
 
 FEW_RUNS_CHANCE = 0.005  # their errors rest on a model, so they must pass the further test too
+WIDE_MARGIN = 0.5  # on the exponent, by which the largest of some heavy-tailed trials must beat a bound
 
 
 def judge_rate(
@@ -53,21 +59,26 @@ def judge_rate(
     *,
     to_zero: bool = False,
     paired: bool = True,
+    runs: RunNumbers | None = None,
     sequential: bool = False,
     side: Side = Side.UPPER,
     probability: Array | None = None,
     exact: bool = False,
     precision: float = DOUBLE,
+    resolution: float = 0.0,
     logs: bool = True,
+    fits_floor: bool = False,
 ) -> Rate:
     """Judge `mean(rows[i]) = O(bound[i])`, or Ω for the lower side, as the size grows or tends to zero.
 
+    runs: which run each of the paired trials belongs to, if not every size has them all.
     probability: at each size, how often a single run must meet the bound. That quantile replaces the mean.
     exact: trials that are all 0 cannot be hiding rare values.
+    resolution: values under it are round-off.
     logs: a log factor counts as growth.
+    fits_floor: what is bounded is the distance from an unknown limit.
     A bound of 0 is one that underflowed.
     """
-    check_span(sizes, None if to_zero else bound)
     order = np.argsort(-sizes if to_zero else sizes)
     sizes, trials, bound = sizes[order], stacked([rows[i] for i in order]), bound[order]
     rows, lack = trials, None
@@ -75,10 +86,16 @@ def judge_rate(
         shares = share_below(probability[order], side)
         rows, lack = list(map(pseudo_values, trials, shares)), too_few_trials(trials, shares)
     whole = unjudged(sizes, rows, bound, side)
+    scale = scale_of(sizes, bound, to_zero)
+    if not spans_enough(sizes, scale.is_exponential):
+        return whole.judged(inconclusive("rate.short", sizes=np.sort(sizes)))
+    runs = [runs[i] for i in order] if runs and paired else None
+    if fits_floor and bound.all():
+        values, kept = as_table(Ratios(scale.x, rows, np.log(bound), np.log(sizes), paired), runs)
+        return _naming_sparse(judge_above_floor(whole, rows, values, scale, side), sizes[~kept])
     if refusal := lack or without_a_sign(trials, side, exact):
         return replace(whole, tightness="loose").judged(refusal)
-    scale = scale_of(sizes, bound, to_zero)
-    count, cause = usable(whole, rows, scale, side, precision)
+    count, cause = usable(whole, rows, scale, side, precision, resolution)
     rate = whole
     if count < len(sizes):
         scale = scale_of(sizes[:count], bound[:count], to_zero)
@@ -86,19 +103,23 @@ def judge_rate(
     if spans_enough(sizes[:count], scale.is_exponential):
         each = stacked([row / value for row, value in zip(rows[:count], bound, strict=False)])
         ratios = Ratios(scale.x, each, np.log(bound[:count]), np.log(sizes[:count]), paired)
+        ratios, kept = as_table(ratios, runs and runs[:count])
         ratios = thinned(ratios, side if is_noiseless(each) else None)
         rate = _judged(rate, ratios, scale, side, sequential, has_tail=probability is None, logs=logs)
         if len(ratios.rows[0]) == 1 < len(rows[0]):
             rate = rate.adding(because("rate.one_run"))
+        rate = _naming_sparse(rate, sizes[:count][~kept])
+        if rate.verdict == Verdict.HOLDS and is_worse_beyond(each, kept, side):
+            rate = rate.in_doubt(because("rate.worse_beyond"))
     elif side == Side.UPPER and (cause == AT_ROUND_OFF or exact) and outruns_bound(trials, bound, count):
         rate = replace(rate, tightness="loose").judged(holds("rate.outruns"))
     else:
         rate = rate.judged(inconclusive("rate.few_sizes"))
     with np.errstate(all="ignore"):
-        slopes = np.diff(np.log(whole.mean)) / np.diff(np.log(sizes)) if rate.interval else np.empty(0)
+        slopes = _slopes(np.log(sizes), np.log(whole.mean)) if rate.interval else ()
     rate = replace(
         rate,
-        local_slopes=tuple(slopes.tolist()),
+        local_slopes=slopes,
         sizes=sizes,
         mean=whole.mean,
         stderr=whole.stderr,
@@ -136,19 +157,24 @@ def _judged(
     rows = ratios.rows
     if refusal := not_positive(rows):
         return rate.judged(refusal)
-    is_exact, runs = is_noiseless(rows), min(map(len, rows))
-    slopes = local_slopes(ratios, is_exact) if is_exact or max(map(len, rows)) == 1 else None
+    is_exact, is_single, runs = is_noiseless(rows), max(map(len, rows)) == 1, min(map(len, rows))
+    slopes = local_slopes(ratios, is_exact) if is_exact or is_single else None
     is_regular = slopes is not None and are_regular(slopes, is_exact, ratios.is_thinned)
     chance = (
         FEW_RUNS_CHANCE if is_exact or runs < MIN_TRIALS else miss_chance(runs, True) if sequential else None
     )
-    growth = (
-        judge_local_slopes(slopes, side, scale)
-        if slopes and is_regular
-        else judge_trend(ratios, side, scale, chance)
-    )
-    rate = _with_tightness(replace(rate, **_numbers(ratios, growth, scale)), growth)
-    if logs and not scale.is_exponential and abs(growth.slope.value) <= STEEPEST:
+    if slopes and is_regular:
+        growths = local_growth(slopes)
+    elif slopes and is_exact:
+        growths = scatter_growth(ratios, slopes.values)
+    else:
+        growths = trend_growth(ratios, side, chance)
+    growth = growths[side]
+    rate = with_growth(rate, ratios, growths, side, scale).judged(judge_growth(growth, side, scale))
+    rate = replace(rate, read_slopes=_slopes(ratios.log_size, ratios.log_mean + ratios.log_bound))
+    if rate.tightness_in_range == "unknown" and not growth.is_drifting:
+        rate = replace(rate, shortfall=SOME_TRIALS)
+    if logs and (scale.of_levels or not scale.is_exponential) and abs(growth.slope) <= STEEPEST:
         rate = _with_log_factor(rate, ratios, side, is_regular, chance)
     if is_exact or is_regular:
         rate = replace(rate, shortfall=rate.shortfall._replace(trials=None))
@@ -160,40 +186,34 @@ def _judged(
     ):
         rate = rate.judged(inconclusive("rate.hardly_fallen", Shortfall(range=True)))
     if has_tail and (tail := tail_index(rows)) > HEAVY_TAIL:
-        return rate.judged(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))
-    notes = [because("rate.read_as_exact")] if is_regular and not is_exact else []
+        return _with_heavy_tail(rate, ratios, side, tail)
+    if is_single and not is_exact and rate.verdict == Verdict.INCONCLUSIVE and not ratios.is_thinned:
+        rate = rate.adding(because("if_exact"))
+    elif is_regular and not is_exact:
+        rate = rate.adding(because("rate.read_as_exact"))
     if rate.contraction_interval:
         factors = {"measured": rate.contraction, "bound": rate.bound_contraction}
-        notes.append(because("rate.contraction", interval=rate.contraction_interval, **factors))
-    return rate.adding(*notes)
+        rate = rate.adding(because("rate.contraction", interval=rate.contraction_interval, **factors))
+    return rate
 
 
-def _numbers(ratios: Ratios, growth: Growth, scale: Scale) -> dict[str, Any]:
-    claimed = float(growth.weights @ ratios.log_bound)
-    slopes = growth.slope.value + claimed + np.array([0, -1, 1]) * growth.slope.half
-    per_log_size = 1 / float(growth.weights @ ratios.log_size)
-    exponent, *ends = (per_log_size * slopes).tolist()
-    numbers: dict[str, Any] = {
-        "exponent": exponent,
-        "interval": tuple(sorted(ends)),
-        "bound_exponent": rounded(per_log_size * claimed),
-        "read_slopes": tuple(
-            (np.diff(ratios.log_mean + ratios.log_bound) / np.diff(ratios.log_size)).tolist()
-        ),
-    }
-    if scale.is_exponential:
-        centre, low, high, bound = np.exp(scale.unit * np.append(slopes, claimed)).tolist()
-        numbers |= {"contraction": centre, "contraction_interval": (low, high), "bound_contraction": bound}
-    return numbers
+def _slopes(log_sizes: Array, log_means: Array) -> tuple[float, ...]:
+    return tuple((np.diff(log_means) / np.diff(log_sizes)).tolist())
 
 
-def _with_tightness(rate: Rate, growth: Growth) -> Rate:
-    in_range = {Verdict.HOLDS: "tight", Verdict.VIOLATED: "loose"}.get(growth.other_side, "unknown")
-    tightness = "unknown" if growth.is_drifting else in_range
-    rate = replace(rate, is_drifting=growth.is_drifting, tightness=tightness, tightness_in_range=in_range)
-    rate = rate.judged(growth.result)
-    could_tell = rate.verdict == Verdict.HOLDS and in_range == "unknown" and not growth.is_drifting
-    return replace(rate, shortfall=SOME_TRIALS) if could_tell else rate
+def _naming_sparse(rate: Rate, sizes: Array) -> Rate:
+    return rate.adding(because("left_out.few_runs", sizes=sizes)) if len(sizes) else rate
+
+
+def _with_heavy_tail(rate: Rate, ratios: Ratios, side: Side, tail: float) -> Rate:
+    """The mean is unreliable, so an upper bound holds only if even the largest trials fall well away from it."""
+    largest = ratios._replace(rows=per_row(np.max, ratios.rows)[:, None])
+    (line,) = contrasts(largest, line_weights(ratios.x, 0)[None], polynomial(ratios.x, 1))
+    at_the_end = line_weights(ratios.x, len(ratios.x) - 3) @ largest.log_mean
+    if side == Side.UPPER and line.high(1 - FEW_RUNS_CHANCE) <= -WIDE_MARGIN and at_the_end <= 0:
+        found = holds("rate.largest_trials", tail=tail, slope=line.value, half=line.half)
+        return replace(rate, tightness="loose", tightness_in_range="loose", up_to_logs=False).judged(found)
+    return rate.judged(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))
 
 
 def _with_log_factor(rate: Rate, ratios: Ratios, side: Side, is_exact: bool, chance: float | None) -> Rate:

@@ -12,25 +12,35 @@ MIN_SIZES, MIN_SPAN = 4, 8
 # An exponential's axis is stretched so that the tolerance on slopes is 2% of the bound's own rate, or less if
 # the ratio could then grow by more than a third over the whole range.
 SHARE_OF_RATE, LONGEST_AXIS = 0.2, 3.0
+MOST_LEVELS = 12  # whole numbers in a row, at each of which the bound at least halves or doubles
+
+
+class TooFewSizesError(InputError):
+    """The sizes are too few, or too close, to show a rate."""
 
 
 class Scale(NamedTuple):
-    """`x` ascends towards the limit. It is `unit` times the size for an exponential, and else times its log."""
+    """`x` ascends towards the limit. It is `unit` times the size for an exponential, and else times its log.
+
+    of_levels: the sizes are levels, as in multilevel Monte Carlo, and each step counts as a doubling.
+    """
 
     x: Array
     unit: float
     is_exponential: bool = False
+    of_levels: bool = False
 
-    def shown(self, side: Side, slope: float, half: float) -> "RatioSlope":
+    def shown(self, side: Side, slope: float, low: float, high: float) -> "RatioSlope":
         unit = self.unit if self.is_exponential else 1
-        return RatioSlope(slope * unit, half * unit, side, self.is_exponential, self.unit < 0)
+        return RatioSlope(slope * unit, low * unit, high * unit, side, self.is_exponential, self.unit < 0)
 
 
 class RatioSlope(NamedTuple):
-    """A ratio's slope with half its 95% interval, as a reason gives it: in logs, or else for one step."""
+    """A ratio's slope with its interval, as a reason gives it: in logs, or else for one step."""
 
     value: float
-    half: float
+    low: float
+    high: float
     side: Side
     is_per_step: bool
     to_zero: bool
@@ -42,6 +52,8 @@ def scale_of(sizes: Array, bound: Array, to_zero: bool) -> Scale:
         return Scale(-np.log(sizes), -1)
     if not (rate := exponential_rate(sizes, bound)):
         return Scale(np.log(sizes), 1)
+    if len(sizes) <= MOST_LEVELS and (np.diff(sizes) == 1).all() and abs(rate) >= np.log(2) - 1e-9:
+        return Scale(np.log(2) * sizes, np.log(2), is_exponential=True, of_levels=True)
     unit = min(SHARE_OF_RATE * abs(rate), LONGEST_AXIS / np.ptp(sizes))
     return Scale(unit * sizes, unit, is_exponential=True)
 
@@ -86,7 +98,7 @@ def check_span(sizes: Array, bound: Array | None = None) -> None:
         return
     order = np.argsort(sizes)
     if not spans_enough(sizes, bound is not None and bool(exponential_rate(sizes[order], bound[order]))):
-        raise InputError(
+        raise TooFewSizesError(
             f"a rate needs at least {MIN_SIZES} sizes spanning a factor of {MIN_SPAN}, "
             f"got {listed(sizes) or 'none'}; add sizes"
         )

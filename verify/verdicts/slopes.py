@@ -1,6 +1,5 @@
 """Slopes of log(mean / bound) against log size, with their standard errors."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -34,38 +33,17 @@ class Slope(NamedTuple):
         return self._replace(value=-self.value)
 
 
-class Trend(NamedTuple):
-    """The slopes that the rate rule reads.
+def contrasts(ratios: Ratios, weights: Array, curves: Array | None = None) -> list[Slope]:
+    """Return each row of weights times the log means. The errors leave out one trial at a time, if there are enough.
 
-    `line` is fitted without the first third of the sizes. `end` is the slope of a quadratic at the largest
-    size, and `ahead` its slope one full range further on. The `late` two use the last four sizes alone, and
-    `drift` is by how much the slope changes across those four. `last` is the line through the last three, and
-    `bend` is by how much it exceeds `line`.
+    Otherwise they come from what a sum of the `curves`, one a column, leaves unexplained; by default a quadratic.
     """
-
-    line: Slope
-    end: Slope
-    ahead: Slope
-    late_end: Slope
-    late_ahead: Slope
-    drift: Slope
-    last: Slope
-    bend: Slope
-
-    def negated(self) -> "Trend":
-        return Trend(*(slope.negated() for slope in self))
-
-
-def fit_trend(ratios: Ratios) -> Trend:
-    return Trend(*contrasts(ratios, _trend_weights(tuple(ratios.x.tolist()))))
-
-
-def contrasts(ratios: Ratios, weights: Array) -> list[Slope]:
-    """Return each row of weights times the log means. The errors leave out one trial at a time, if there are enough."""
     rows, y = ratios.rows, ratios.log_mean
     counts = np.array([len(row) for row in rows])
     if has_modelled_errors(rows):
-        variances, freedom = few_runs.variances(ratios, weights)
+        variances, freedom = few_runs.variances(
+            ratios, weights, polynomial(ratios.x, 2) if curves is None else curves
+        )
     elif ratios.paired and np.ptp(counts) == 0:
         variances = (counts[0] - 1) * np.var(weights @ np.log(leave_one_out(np.array(rows))), axis=1)
         freedom = np.full(len(weights), counts[0] - 1.0)
@@ -74,16 +52,6 @@ def contrasts(ratios: Ratios, weights: Array) -> list[Slope]:
         variances = shares.sum(axis=1)
         freedom = variances**2 / np.sum(shares**2 / (counts - 1), axis=1)  # Welch and Satterthwaite
     return [Slope(*each) for each in np.column_stack([weights @ y, variances**0.5, freedom]).tolist()]
-
-
-@lru_cache(maxsize=256)
-def _trend_weights(points: tuple[float, ...]) -> Array:
-    x = np.array(points)
-    late_end, late_ahead = _curve_weights(x, len(x) - 4)
-    line, last = line_weights(x), line_weights(x, len(x) - 3)
-    return np.array(
-        [line, *_curve_weights(x, 0), late_end, late_ahead, late_ahead - late_end, last, last - line]
-    )
 
 
 def has_modelled_errors(rows: Rows) -> bool:
@@ -105,9 +73,9 @@ def line_weights(x: Array, start: int | None = None) -> Array:
     return np.concatenate([np.zeros(start), centred / (centred @ centred)])
 
 
-def _curve_weights(x: Array, start: int) -> tuple[Array, Array]:
-    _, linear, square = np.pad(np.linalg.pinv(np.vander(x[start:] - x[-1], 3, True)), ((0, 0), (start, 0)))
-    return linear, linear + 2 * square * (x[-1] - x[start])
+def polynomial(x: Array, degree: int) -> Array:
+    """Return the powers of x up to the degree, one a column."""
+    return np.vander(x - x.mean(), degree + 1)
 
 
 def tail_index(rows: Rows) -> float:

@@ -61,12 +61,13 @@ class TestedRay(NamedTuple):
 
     @property
     def slope(self) -> tuple[float, float]:
-        """That of the ratio towards the limit, positive if it gets worse, with half its 95% interval."""
+        """That of the ratio towards the limit, positive if it gets worse, and by how much it may be lower."""
         rate, check = self.conclusion.result, self.conclusion.check
         if not isinstance(rate, Rate) or rate.exponent is None or rate.interval is None:
             return 0.0, math.inf
         turn = check.claim.bound.sides[0] * (-1 if check.design.to_zero else 1)
-        return turn * (rate.exponent - rate.bound_exponent), rate.interval[1] - rate.exponent
+        half = max(turn * (rate.exponent - end) for end in rate.interval)
+        return turn * (rate.exponent - rate.bound_exponent), half
 
     @property
     def levels_off(self) -> bool:

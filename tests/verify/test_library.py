@@ -55,7 +55,9 @@ def test_a_search_over_instances_breaks_a_false_theorem_and_a_true_ones_false_tw
     if claim.get("expect") == "violated":
         assert check_study(study | {"claims": [claim]}).checks[0]["verdict"] == "violated"
         return
-    (check,) = check_study(study | {"claims": [claim]}, budget=5).checks
+    (check,) = check_study(
+        study | {"claims": [claim]}, budget=5 if claim.get("exact", study.get("exact")) else 15
+    ).checks
     assert check["verdict"] == "holds", check["reason"]
     twin = false_twin(study, claim, check["details"]["ratio"])
     assert check_study(study | {"claims": [twin]}, budget=5).checks[0]["verdict"] == "violated"

@@ -54,7 +54,7 @@ def _lack(conclusion: Conclusion, test: SequentialTest, samples: Samples, budget
     return Advice(
         budget,
         more_trials=factor is not None,
-        trials=_rounded_up(min(map(len, rows)) * max(2, factor))
+        trials=_rounded_up(max(map(len, rows)) * max(2, factor))
         if factor and math.isfinite(factor)
         else None,
         beyond=float(design.x[0 if design.to_zero else -1]) if needs_range and not test.end else None,

@@ -27,7 +27,7 @@ from verify.study.study import Study
 from verify.tables.spread import Spread
 from verify.verdicts.intervals import DOUBLE, Array
 from verify.verdicts.result import Reason, because
-from verify.verdicts.scale import TooFewSizesError, tends_to_zero
+from verify.verdicts.scale import spans_enough, tends_to_zero
 from verify.verdicts.sequential import Sampling
 
 CLAIM = "bound"
@@ -190,15 +190,18 @@ class SingleBound:
         )
         for formula in self.formulas:
             formula.require(usable(group.symbols[0]))
+        sizes = np.array(group.sizes, float)
         with _naming(group.case):
-            to_zero = self.stated.is_rate and tends_to_zero(np.array(group.sizes, float), self.to_zero)
+            to_zero = self.stated.is_rate and tends_to_zero(sizes, self.to_zero)
             positions = tuple({self.along: size} for size in group.sizes)
             layout = self.case(
                 group, settings, Sweep(variable=self.along, positions=positions, to_zero=to_zero), trials
             )
             try:
                 check_of(layout.claim)
-            except TooFewSizesError:
+            except InputError:
+                if not self.stated.is_rate or sizes.min() <= 0 or spans_enough(sizes):
+                    raise
                 return replace(layout, claim=replace(layout.claim, is_short=True))
         return layout
 

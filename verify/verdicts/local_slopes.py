@@ -17,23 +17,28 @@ SHORTEST_STEP = 0.3  # in x; closer points show too little of the curve
 READ = 6  # slopes, whose regularity says that there is no noise
 NEAR, FAR = 3 * DOUBLING, 6 * DOUBLING  # how far ahead the slopes must stay low to hold, and high to violate
 FAR_SHORT, STEEP = 0.5, 3
+SLIGHT = 0.05  # a change of the slope that is no turn
 NOISE = 0.15  # in the slopes, as uneven meshes give it
-REACH = {3: 10.0, 4: 10.0, 5: 3.0}  # times the noise, by the number of slopes that show it
+# One noisy run at five sizes often looks smooth by luck. It seldom ends all but constant, or at a whole or half order.
+SILENT, ROUND = 0.002, 0.02
 DENSE_NOISE = 0.02  # the blocks of a dense log have no such excuse
 
 
 class LocalSlopes(NamedTuple):
-    """The last slopes, the x midway along each, the weights that give the very last, and how noisy they seem."""
+    """The last slopes, the x midway along each, the weights that give the very last, how noisy they seem, and
+    the points that they join.
+    """
 
     values: Array
     places: Array
     weights: Array
     noise: float
+    points: list[int]
 
     @property
-    def reach(self) -> float:
-        """How far noise may have moved the last slope. Fewer slopes show less of the noise."""
-        return self.noise * REACH.get(len(self.values), 1.5)
+    def error(self) -> float:
+        """How far noise may have moved a mean of the slopes. With one slope fewer than usual, less of it shows."""
+        return self.noise * (1.5 if len(self.values) == READ - 1 else 1)
 
     def negated(self) -> "LocalSlopes":
         return self._replace(values=-self.values)
@@ -65,7 +70,7 @@ def local_slopes(ratios: Ratios, is_exact: bool) -> LocalSlopes | None:
     steps = np.diff(x[kept])
     values = np.diff(ratios.log_mean[kept]) / steps
     noise = 0.0 if is_exact else _noise(values[1:] if kept[0] == 0 and len(values) > 3 else values)
-    return LocalSlopes(values, x[kept[:-1]] + steps / 2, weights, noise)
+    return LocalSlopes(values, x[kept[:-1]] + steps / 2, weights, noise, kept)
 
 
 def _noise(slopes: Array) -> float:
@@ -87,15 +92,26 @@ def are_regular(slopes: LocalSlopes, is_exact: bool, is_dense: bool) -> bool:
     """Say whether they can be read as they stand. Values not known to be exact must show that they are."""
     values, changes = slopes.values[-3:], np.diff(slopes.values)
     before, last = changes[-2:]
+    is_short = len(slopes.values) < READ - 1
     are_settled = np.ptp(values) <= 2 * TOLERANCE
     converge = abs(last) <= TOLERANCE / 2 or (before * last > 0 and abs(last) <= min(abs(before) / 1.5, 0.15))
     least = max(values.min(), -values.max())  # how far all three are from 0, on one side
+    if is_exact and is_short:  # too few to show any scatter
+        return bool(are_settled or converge or before * last > 0 or least >= FAR_SHORT)
     if is_exact:
-        turns = np.count_nonzero(np.diff(np.sign(changes[np.abs(changes) > 2 * TOLERANCE])))
-        return bool(are_settled or (turns <= 1 and (converge or before * last > 0 or least >= FAR_SHORT)))
-    are_smooth = np.ptp(np.sign(changes)) == 0 and (len(changes) == READ - 1 or least >= STEEP)
-    is_quiet = slopes.noise <= (DENSE_NOISE if is_dense else NOISE)
-    return bool(are_smooth or (is_quiet and (are_settled or converge)))
+        die_away = converge and _is_one_way(changes[-3:]) and (np.diff(np.abs(changes[-3:])) < 0).all()
+        are_flat = np.abs(values).max() <= TOLERANCE
+        return bool(are_flat or np.ptp(values) <= SLIGHT or _is_one_way(changes) or die_away)
+    if np.ptp(np.sign(changes)) == 0 and (len(changes) == READ - 1 or least >= STEEP):
+        return True
+    if is_short:
+        is_round = abs(values[-1] - round(2 * values[-1]) / 2) <= ROUND and abs(last) <= 2 * ROUND
+        return bool(slopes.noise <= SILENT or is_round)
+    return bool(slopes.noise <= (DENSE_NOISE if is_dense else NOISE) and (are_settled or converge))
+
+
+def _is_one_way(changes: Array) -> bool:
+    return bool(changes.min() >= -SLIGHT or changes.max() <= SLIGHT)
 
 
 def local_growth(slopes: LocalSlopes) -> dict[Side, Growth]:
@@ -105,9 +121,10 @@ def local_growth(slopes: LocalSlopes) -> dict[Side, Growth]:
 def _growth(slopes: LocalSlopes) -> Growth:
     """Return the last slope, within the span of the last three and of where they are heading."""
     first, second, last = slopes.values[-3:].tolist()
-    low = min(first, second, last - slopes.reach, slopes.heading(FAR))
+    low = min(first, second, last - 2 * slopes.error, slopes.heading(FAR))
     have_come_down = first > second > last or abs(last - second) <= TOLERANCE / 2
-    with_noise = min(last, (first + second + last) / 3 - MARGIN) + slopes.reach
+    four = slopes.values[-4:]
+    with_noise = min(last + 2 * slopes.error, max(four.max(), four.mean() - MARGIN + slopes.error))
     high = max(last, slopes.heading(NEAR), with_noise, *(() if have_come_down else (first, second)))
     limit = Interval(low, high)
     cause = "rate.may_level_off" if last > TOLERANCE else "rate.unsettled"

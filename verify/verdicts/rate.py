@@ -10,7 +10,6 @@ from verify.verdicts.blocks import Ratios, thinned
 from verify.verdicts.growth import judge_growth
 from verify.verdicts.intervals import (
     DOUBLE,
-    MIN_TRIALS,
     Array,
     Rows,
     miss_chance,
@@ -44,11 +43,19 @@ from verify.verdicts.result import (
 )
 from verify.verdicts.scale import MIN_SPAN, Scale, scale_of, spans_enough
 from verify.verdicts.scatter import scatter_growth
-from verify.verdicts.slopes import HEAVY_TAIL, contrasts, is_noiseless, line_weights, polynomial, tail_index
+from verify.verdicts.slopes import (
+    HEAVY_TAIL,
+    Slope,
+    has_modelled_errors,
+    is_noiseless,
+    line_weights,
+    tail_index,
+)
 from verify.verdicts.trend import trend_growth
 from verify.verdicts.unknown_floor import judge_above_floor
 
 FEW_RUNS_CHANCE = 0.005  # their errors rest on a model, so they must pass the further test too
+SHORT, SHORT_RUN_CHANCE = 5, 0.001  # one run at so few sizes is smooth by luck more often than the model says
 WIDE_MARGIN = 0.5  # on the exponent, by which the largest of some heavy-tailed trials must beat a bound
 
 
@@ -105,7 +112,10 @@ def judge_rate(
         ratios = Ratios(scale.x, each, np.log(bound[:count]), np.log(sizes[:count]), paired)
         ratios, kept = as_table(ratios, runs and runs[:count])
         ratios = thinned(ratios, side if is_noiseless(each) else None)
-        rate = _judged(rate, ratios, scale, side, sequential, has_tail=probability is None, logs=logs)
+        chance = _chance(
+            ratios, sequential, has_gaps=bool(runs) and len({len(each[i]) for i in np.flatnonzero(kept)}) > 1
+        )
+        rate = _judged(rate, ratios, scale, side, chance, has_tail=probability is None, logs=logs)
         if len(ratios.rows[0]) == 1 < len(rows[0]):
             rate = rate.adding(because("rate.one_run"))
         rate = _naming_sparse(rate, sizes[:count][~kept])
@@ -151,22 +161,28 @@ def both_sides(upper: Rate, lower: Rate) -> Rate:
     )
 
 
+def _chance(ratios: Ratios, sequential: bool, has_gaps: bool) -> float | None:
+    """Return the chance to be wrong of the further test, for a rate that must pass one."""
+    if len(ratios.x) <= SHORT and max(map(len, ratios.rows)) == 1:
+        return SHORT_RUN_CHANCE
+    if has_gaps or has_modelled_errors(ratios.rows):
+        return FEW_RUNS_CHANCE
+    return miss_chance(min(map(len, ratios.rows)), True) if sequential else None
+
+
 def _judged(
-    rate: Rate, ratios: Ratios, scale: Scale, side: Side, sequential: bool, *, has_tail: bool, logs: bool
+    rate: Rate, ratios: Ratios, scale: Scale, side: Side, chance: float | None, *, has_tail: bool, logs: bool
 ) -> Rate:
     rows = ratios.rows
     if refusal := not_positive(rows):
         return rate.judged(refusal)
-    is_exact, is_single, runs = is_noiseless(rows), max(map(len, rows)) == 1, min(map(len, rows))
+    is_exact, is_single = is_noiseless(rows), max(map(len, rows)) == 1
     slopes = local_slopes(ratios, is_exact) if is_exact or is_single else None
     is_regular = slopes is not None and are_regular(slopes, is_exact, ratios.is_thinned)
-    chance = (
-        FEW_RUNS_CHANCE if is_exact or runs < MIN_TRIALS else miss_chance(runs, True) if sequential else None
-    )
     if slopes and is_regular:
         growths = local_growth(slopes)
     elif slopes and is_exact:
-        growths = scatter_growth(ratios, slopes.values)
+        growths = scatter_growth(ratios, slopes.points)
     else:
         growths = trend_growth(ratios, side, chance)
     growth = growths[side]
@@ -207,10 +223,11 @@ def _naming_sparse(rate: Rate, sizes: Array) -> Rate:
 
 def _with_heavy_tail(rate: Rate, ratios: Ratios, side: Side, tail: float) -> Rate:
     """The mean is unreliable, so an upper bound holds only if even the largest trials fall well away from it."""
-    largest = ratios._replace(rows=per_row(np.max, ratios.rows)[:, None])
-    (line,) = contrasts(largest, line_weights(ratios.x, 0)[None], polynomial(ratios.x, 1))
-    at_the_end = line_weights(ratios.x, len(ratios.x) - 3) @ largest.log_mean
-    if side == Side.UPPER and line.high(1 - FEW_RUNS_CHANCE) <= -WIDE_MARGIN and at_the_end <= 0:
+    x, largest = ratios.x, np.log(per_row(np.max, ratios.rows))
+    (slope, _), covariance = np.polyfit(x, largest, 1, cov=True)
+    line = Slope(slope, np.sqrt(covariance[0, 0]), len(x) - 2)
+    at_the_end = line_weights(x, len(x) - 3) @ largest
+    if side == Side.UPPER and line.high(0.99) <= -WIDE_MARGIN and at_the_end <= 0:
         found = holds("rate.largest_trials", tail=tail, slope=line.value, half=line.half)
         return replace(rate, tightness="loose", tightness_in_range="loose", up_to_logs=False).judged(found)
     return rate.judged(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))

@@ -15,10 +15,6 @@ SHARE_OF_RATE, LONGEST_AXIS = 0.2, 3.0
 MOST_LEVELS = 12  # whole numbers in a row, at each of which the bound at least halves or doubles
 
 
-class TooFewSizesError(InputError):
-    """The sizes are too few, or too close, to show a rate."""
-
-
 class Scale(NamedTuple):
     """`x` ascends towards the limit. It is `unit` times the size for an exponential, and else times its log.
 
@@ -98,7 +94,7 @@ def check_span(sizes: Array, bound: Array | None = None) -> None:
         return
     order = np.argsort(sizes)
     if not spans_enough(sizes, bound is not None and bool(exponential_rate(sizes[order], bound[order]))):
-        raise TooFewSizesError(
+        raise InputError(
             f"a rate needs at least {MIN_SIZES} sizes spanning a factor of {MIN_SPAN}, "
             f"got {listed(sizes) or 'none'}; add sizes"
         )

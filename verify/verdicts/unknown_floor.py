@@ -23,6 +23,7 @@ LEVEL = 0.995  # one-sided
 FALLS = np.linspace(-40, 5, 181)  # by which the log of the excess may change over the range; tried in turn
 SMALL = 1e-6  # a residual scaled to this size is its own logarithm of 1 plus it
 REWEIGHTINGS = 3
+AHEAD = 3  # times its drift, by which the power may go on changing. The floor absorbs most of a second term.
 
 
 class Fit(NamedTuple):
@@ -127,8 +128,7 @@ def _growth(fits: list[Fit], values: Ratios, side: Side) -> Growth:
 
     powers = [turned(fit.power) for fit in fits]
     interval = Interval(min(each.low(0.975) for each in powers), max(each.high(0.975) for each in powers))
-    drifts = [fit.drift.value * side if abs(fit.drift.value) > fit.drift.half else 0.0 for fit in fits]
-    heading = [turned(fit.late).value + drift for fit, drift in zip(fits, drifts, strict=True)]
+    heading = [turned(fit.late).value + AHEAD * side * fit.drift.value for fit in fits]
     limit = Interval(
         min(*(each.low(LEVEL) for each in powers), *heading),
         max(interval.high, *(each.high(LEVEL) - MARGIN for each in powers), *heading),

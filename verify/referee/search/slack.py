@@ -132,6 +132,7 @@ class _Slopes:
         # In the limit the steeper term leads, whatever its constant.
         steepest = own.reshape(len(own), len(HIDDEN_CONSTANTS), -1).max(axis=1)
         own = np.where(self._is_predicted, np.tile(steepest, len(HIDDEN_CONSTANTS)), own)
+        own = np.where(np.isinf(own), np.nan, own)  # an edit that is 0 or infinite somewhere mends nothing
         over = np.maximum(own - np.maximum(self._quantity, 0), 0)
         own = own - (1 - OVER_THE_CEILING) * over * self._saturates
         before, ratio, noise = self._quantity - self._printed, self._quantity - own, self._noise

@@ -12,6 +12,9 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from benchmarks.processes import run_python
 from benchmarks.timing import verdict
 
@@ -22,31 +25,33 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
     decided: float  # the share of the checks in scope
+    page: float  # megabytes
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB, {self.decided:.1%} decided"
+        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB, {self.decided:.1%} decided, a page of {self.page:.1f} MB"
 
 
 def run(source: Path, *arguments: str) -> Run:
     with tempfile.TemporaryDirectory() as out:
         usage = run_python("-m", "verify.rates", *arguments, "--jobs=2", f"--out={out}", folder=source)
         checks = json.loads(Path(out, "results.json").read_bytes())["checks"]
+        page = Path(out, "index.html").stat().st_size / 1e6
     verdicts = [check["verdict"] for check in checks]
     decided = verdicts.count("holds") + verdicts.count("violated")
-    return Run(usage.seconds, usage.megabytes, decided / (decided + verdicts.count("inconclusive")))
+    return Run(usage.seconds, usage.megabytes, decided / (decided + verdicts.count("inconclusive")), page)
 
 
-def race(title: str, release: Path, rounds: int, *arguments: str) -> tuple[Run, float]:
-    """The two alternate. Return our median run, and its time as a share of the release's."""
+def race(title: str, release: Path, rounds: int, *arguments: str) -> tuple[Run, Run, float]:
+    """The two alternate. Return the median run of each, and our time as a share of the release's."""
     pairs = [(run(CHECKOUT, *arguments), run(release, *arguments)) for _ in range(rounds)]
     ours, theirs = (Run(*map(median, zip(*side, strict=True))) for side in zip(*pairs, strict=True))
     shares = [now.seconds / then.seconds for now, then in pairs]
     print(f"{title}: {ours} against {theirs}; {median(shares):.2f}× ({min(shares):.2f} to {max(shares):.2f})")
-    return ours, median(shares)
+    return ours, theirs, median(shares)
 
 
 def default_run(release: Path) -> list[bool]:
-    ours, share = race("The default run", release, 1)
+    ours, _, share = race("The default run", release, 1)
     return [
         verdict(share <= 0.4, "0.4 of the time"),
         verdict(ours.megabytes < 1500, "1.5 GB"),
@@ -55,7 +60,7 @@ def default_run(release: Path) -> list[bool]:
 
 
 def quick(release: Path) -> list[bool]:
-    _, share = race("--preset quick", release, 3, "--preset=quick")
+    *_, share = race("--preset quick", release, 3, "--preset=quick")
     return [verdict(share <= 0.4, "0.4 of the time")]
 
 
@@ -63,11 +68,27 @@ def same_work(release: Path) -> list[bool]:
     """Both sides run the release's own study files, with the same trials."""
     ours = theirs = 0.0
     for name in ("theorem.toml", "moments.toml"):
-        now, share = race(name, release, 1, str(release / "verify/library/talk" / name), "--trials=24")
+        now, _, share = race(name, release, 1, str(release / "verify/library/talk" / name), "--trials=24")
         ours += now.seconds
         theirs += now.seconds / share
     print(f"Together: {theirs / ours:.2f} times as fast")
     return [verdict(theirs / ours >= 1.3, "1.3 times as fast")]
+
+
+def dense_log(release: Path) -> list[bool]:
+    """Judge one run of 1/t with 30% noise, logged at each of 10⁶ steps."""
+    steps = np.arange(1, 10**6 + 1)
+    log = pd.DataFrame(
+        {"step": steps, "loss": np.random.default_rng(0).lognormal(0, 0.3, len(steps)) / steps}
+    )
+    log.to_csv(file := release / "log.csv", index=False)
+    claim = ("--value=loss", "--along=step", "--bound=1/step")
+    ours, theirs, share = race("A dense log", release, 1, f"--measurements={file}", *claim)
+    return [
+        verdict(share <= 0.2, "a fifth of the time"),
+        verdict(ours.megabytes <= theirs.megabytes / 2, "half the memory"),
+        verdict(ours.page < 1, "a page under 1 MB"),
+    ]
 
 
 CHI_SQUARED = """
@@ -106,6 +127,7 @@ PARTS: dict[str, Callable[[Path], list[bool]]] = {
     "quick": quick,
     "same-work": same_work,
     "batched": batched,
+    "dense-log": dense_log,
 }
 
 

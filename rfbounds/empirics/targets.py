@@ -29,6 +29,19 @@ class Target:
         return given_values(self.problem, batch.X, batch.labels)
 
 
+@dataclass(frozen=True)
+class LinearTarget:
+    """f(x) = weights . x"""
+
+    weights: tuple[float, ...]
+
+    def __call__(self, X: Array) -> Array:
+        return X @ np.array(self.weights)
+
+    def __str__(self) -> str:
+        return f"linear in {len(self.weights)} inputs"
+
+
 def resolve_target(problem: Problem, draw: Draw) -> Target:
     """Return the problem's target for this draw of W."""
     if problem.target == "mean":
@@ -63,12 +76,18 @@ def _target_moments(problem: Problem, draw: Draw) -> tuple[Array, Array, float]:
     Mixing an exact Sigma_m with a sampled E phi f would blow the noise up along small eigenvalues.
     """
     law, slopes = law_of(problem), activation_of(problem).slopes
-    if problem.target == "linear" and isinstance(law, Gaussian) and slopes and draw.exact_Sigma is not None:
+    is_linear = problem.target == "linear" or isinstance(problem.target, LinearTarget)
+    if is_linear and isinstance(law, Gaussian) and slopes and draw.exact_Sigma is not None:
         U = draw.W / np.sqrt(problem.d)
         s = np.sqrt(U**2 @ law.variances)
-        # Stein's lemma: E x_1 f(u.x) = Cov(x_1, u.x) E f'(sz).
-        correlation = np.concatenate([law.variances[0] * U[:, 0] * slope for slope in slopes(s)])
-        return draw.Sigma, correlation / np.sqrt(problem.m), float(law.variances[0])
+        w = (
+            np.array(problem.target.weights)
+            if isinstance(problem.target, LinearTarget)
+            else np.eye(1, problem.d)[0]
+        )
+        # Stein's lemma: E (w.x) f(u.x) = Cov(w.x, u.x) E f'(sz).
+        correlation = np.concatenate([U @ (law.variances * w) * slope for slope in slopes(s)])
+        return draw.Sigma, correlation / np.sqrt(problem.m), float(law.variances @ w**2)
     is_summed = draw.exact_Sigma is None  # then Sigma_m itself comes from these samples
     gram, correlation, power = np.zeros((problem.p, problem.p)), np.zeros(problem.p), 0.0
     for batch in draw.population():

@@ -10,6 +10,7 @@ from rfbounds import Problem, empirics, theory
 from rfbounds.datasets import Dataset
 from rfbounds.empirics.draw import Draw
 from rfbounds.empirics.paths import Paths
+from rfbounds.empirics.targets import LinearTarget
 from rfbounds.model.covariance import mean_covariance
 from rfbounds.model.filters import Filter
 from rfbounds.model.problem import schedule
@@ -146,12 +147,15 @@ def test_the_worst_target_beats_every_other_eigenvector():
 
 
 @pytest.mark.parametrize("activation", ["relu", "cos_sin", "erf", "exp"])
-def test_the_linear_target_against_a_large_regression(activation):
-    problem = Problem(n=5, m=4, activation=activation, spectrum=[0.8, 0.4, 0.2], target="linear")
+@pytest.mark.parametrize(
+    ("target", "weights"), [("linear", (1, 0, 0)), (LinearTarget((0.5, -1, 2)), (0.5, -1, 2))]
+)
+def test_a_linear_target_against_a_large_regression(activation, target, weights):
+    problem = Problem(n=5, m=4, activation=activation, spectrum=[0.8, 0.4, 0.2], target=target)
     paths = paths_of(problem)
     X = np.random.default_rng(0).standard_normal((200_000, 3)) * np.sqrt(problem.spectrum)
     Phi = problem.features(X, paths.draw.W)
-    residual = X[:, 0] - Phi @ paths.target.theta
+    residual = X @ weights - Phi @ paths.target.theta
     assert_within_error(empirics.Estimate(residual**2), paths.target.approximation, 0.02)
     normal = Phi * residual[:, None]
     assert np.all(np.abs(normal.mean(axis=0)) < 4 * normal.std(axis=0) / np.sqrt(len(X)))

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from rfbounds.datasets import Dataset, mnist
+from rfbounds.empirics.targets import LinearTarget
 from rfbounds.errors import InputError
 from rfbounds.model.problem import Problem
 from rfbounds.model.streams import stream
-from rfbounds.model.validation import Array, finite_array
+from rfbounds.model.validation import finite_array
 from verify.models.model import Kind
 from verify.running.cells import Setting
 
@@ -53,19 +54,6 @@ class StudyData:
         if not self.most_rows or len(whole.X) <= self.most_rows:
             return whole
         return whole.stand_in(self.most_rows, stream(0, "rows", 0))
-
-
-@dataclass(frozen=True)
-class LinearTarget:
-    """f(x) = weights . x"""
-
-    weights: tuple[float, ...]
-
-    def __call__(self, X: Array) -> Array:
-        return X @ np.array(self.weights)
-
-    def __str__(self) -> str:
-        return f"linear in {len(self.weights)} inputs"
 
 
 @cache

@@ -28,7 +28,7 @@ class Run(NamedTuple):
     page: float  # megabytes
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB, {self.decided:.1%} decided, a page of {self.page:.1f} MB"
+        return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB, {self.decided:.1%} decided, page {self.page:.1f} MB"
 
 
 def run(source: Path, *arguments: str) -> Run:

@@ -19,7 +19,7 @@ from verify.claims.claim import INEQUALITIES, SIDES, Claim, Floor
 from verify.claims.design import Design
 from verify.claims.series import requests_of
 from verify.claims.settings import Entry, StatedSettings, resolve, work_out
-from verify.formulas.formula import Formula
+from verify.formulas.formula import Formula, plain_form
 from verify.formulas.names import symbol_name
 from verify.models.arrays import with_precision
 from verify.models.builtin import built_in
@@ -105,9 +105,15 @@ def check_rate(
         label=f"measurement - {fit}" if fit else "",
         resolution=0.0 if optimum is None else NEAR_ROUND_OFF * abs(real("optimum", optimum)),
     )
+    known = [symbol_name(name) for name in (along, *(constants or {}))]
+    claim, readings = claim.in_plain_form(known)
+    constants = {
+        name: plain_form(value, known) if isinstance(value, str) else value
+        for name, value in (constants or {}).items()
+    }
     order = np.argsort(points)
     ascending = points[order].tolist() if np.any(points % 1) else list(map(int, points[order]))
-    group = Group(sizes=ascending, symbols=[_symbols(along, size, constants or {}) for size in ascending])
+    group = Group(sizes=ascending, symbols=[_symbols(along, size, constants) for size in ascending])
     spread = {"std": std, "stderr": stderr, "runs": runs}
     if callable(samples):
         if given := [name for name, value in {**spread, "optimum": optimum}.items() if value is not None]:
@@ -121,7 +127,7 @@ def check_rate(
         if summary := spread_by_size(rows, sizes, **spread):
             group = replace(group, spread=summary.at(order), paired=False)
         study = claim.on_table([group], precision)
-    record, drawn, (conclusion,) = run_study(study, _sampler(seed, jobs))
+    record, drawn, (conclusion,) = run_study(replace(study, readings=tuple(readings)), _sampler(seed, jobs))
     (judged,) = record.checks
     if judged.details.error:
         raise InputError(judged.details.error)
@@ -361,7 +367,7 @@ def _as_bound(bound: Any, sizes: Any) -> Any:
     if callable(bound):
         return lambda size, /: bound(size)
     if isinstance(bound, str) or not np.iterable(bound):
-        return Formula(bound).text
+        return bound if isinstance(bound, str) else Formula(bound).text
     return listed_bound(by_size("bound", bound, sizes), np.asarray(sizes).tolist())
 
 

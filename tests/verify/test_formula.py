@@ -49,7 +49,7 @@ def test_formulas_as_people_write_them(text, value):
         ("[n][0]", "may hold only"),
         ("2n", "write products with"),
         ("n # comment", "cannot be read"),
-        ("O(1/n)", "without it"),
+        ("1 + O(1/n)", "without it"),
         ("sqr(n)", "did you mean 'sqrt'"),
         ("zetta", "did you mean 'zeta'"),
         ("9^9^9", "too large"),

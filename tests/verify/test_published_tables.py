@@ -96,8 +96,15 @@ def test_a_table_gets_its_verdict(cli, arguments, verdict, code):
         (table("mean_std.csv", "err_mean", "n", "1/n", "--runs", 5), "runs goes with std or stderr"),
         (table("mean_std.csv", "err_mean", "n", "1/n", "--std", "err_std", "--runs", 1), "at least 2 runs"),
         (table("mean_std.csv", "err_mean", "n", "1/n", *SUMMARY, "--statistic", "median"), "single runs"),
-        (table("mean_std.csv", "100 * err_mean", "n", "1/n", *SUMMARY), "spread as a formula too"),
-        (table("one_row_short.csv", "gap", "step", "1/step", "--std", "gap", "--runs", 5), "a second mean"),
+        (table("mean_std.csv", "err_mean - err_std", "n", "1/n", *SUMMARY), "belongs to one column"),
+        (
+            table("plus_minus.csv", "err", "n", "1/n", "--runs", 5, "--std", "err/100"),
+            "holds the mean itself",
+        ),
+        (table("scaling_law.csv", "loss - c", "tokens", "1"), "name it with --fit"),
+        (table("scaling_law.csv", "loss - tokens", "tokens", "1", "--fit", "tokens"), "needs another name"),
+        (table("bracket_label.csv", "gap", "row", "1/row"), "differ in solver, which looks like a setting"),
+        (table("one_row_short.csv", "gap", "step", "1/step", "--std", "step", "--runs", 5), "a second mean"),
         (table("plus_minus.csv", "err", "n", "n^-0.5"), "what is the ± in err?"),
         (table("list_cells.csv", "errors", "sizes", "sizes^-0.5"), "is a list; give each entry a row"),
         (table("scaling_law.csv", "loss / c", "tokens", "1", "--fit", "c"), "such as 'loss - c'"),
@@ -333,3 +340,64 @@ def test_one_bad_row_of_a_dense_log_is_kept(cli, saved, value, more, verdict):
 def test_a_bad_spread_is_refused_from_python(options, says):
     with pytest.raises(InputError, match=says):
         check_rate(N, 1 / N, **options)
+
+
+def test_a_formula_carries_the_spread_and_the_rounding_of_its_mean(cli, saved):
+    n = 16 * 2 ** np.arange(6)
+    error = np.round(3 / n, 2)
+    file = saved({"n": n, "err": error, "acc": np.round(100 - 100 * error), "sd": 1e-4, "acc_sd": 1e-2})
+    direct, converted = (
+        cli(*table(file, value, "n", "1/n", "--std", std, "--runs", 10)).checks[0]
+        for value, std in (("err", "sd"), ("1 - acc/100", "acc_sd"))
+    )
+    assert direct["verdict"] == converted["verdict"] == "inconclusive"
+    assert converted["details"]["interval"] == pytest.approx(direct["details"]["interval"], abs=1e-4)
+
+
+def test_a_comparison_does_not_renumber_the_rows(cli):
+    arguments = table(
+        "no_step.csv", "loss", "row", "0.96/row", "--exact", "--inequality", "--where", "loss < 0.2"
+    )
+    assert cli(*arguments).checks[0]["verdict"] == "violated"
+
+
+def test_a_floor_is_not_fitted_through_a_loss_that_rises_again():
+    losses = [4.573, 3.471, 2.795, 2.383, 2.138, 2.005, 1.959, 2.001, 2.169, 2.556]
+    assert (
+        check_rate(2 ** np.arange(4, 14), losses, "n^-0.5", fit="c", std=0.01, runs=20).verdict
+        == "inconclusive"
+    )
+
+
+def test_a_floor_is_fitted_where_the_values_reach_it_and_the_bound_underflows():
+    steps = np.arange(1, 1501)
+    result = check_rate(steps, 2 + 0.5**steps, "0.6^n", fit="c", exact=True)
+    assert (result.verdict, result.floor) == ("holds", pytest.approx(2))
+
+
+def test_a_second_term_does_not_violate_a_lower_bound_above_a_floor():
+    n = 2.0 ** np.arange(4, 14)
+    assert (
+        check_rate(n, 1 + 30 / n + n**-0.5, "n^-0.5", statement="exact_rate", exact=True, fit="c").verdict
+        != "violated"
+    )
+
+
+@pytest.mark.parametrize("optimum", [2.008, 2.011])
+def test_a_plunge_to_an_optimum_that_is_too_high_does_not_hold(optimum):
+    n = 2.0 ** np.arange(4, 14)
+    assert check_rate(n, 2 + n**-0.5, "1/n", optimum=optimum, exact=True).verdict == "inconclusive"
+
+
+def test_bad_runs_that_stop_early_keep_a_bound_from_holding():
+    steps, rng = np.arange(1, 1001), np.random.default_rng(0)
+    rows = [rng.lognormal(0, 0.1, 20 if t < 100 else 14) for t in steps]
+    assert check_rate(steps, [row / t for row, t in zip(rows, steps, strict=True)], "1/n").verdict == "holds"
+    pruned = [np.append(row[:14] / t, 3 * row[14:] / t) for row, t in zip(rows, steps, strict=True)]
+    assert check_rate(steps, pruned, "1/n").codes[-1] == "rate.worse_runs_leave"
+
+
+def test_a_dense_log_that_blows_up_in_its_last_rows_does_not_hold():
+    loss = np.random.default_rng(0).lognormal(0, 0.1, 10_000) / STEPS[:10_000]
+    loss[-150:] *= np.geomspace(1, 10, 150)
+    assert check_rate(STEPS[:10_000], loss, "1/n").verdict == "inconclusive"

@@ -19,6 +19,9 @@ class StudyError(InputError):
         self.place = place
         self.problem = problem
 
+    def in_claim(self, name: str) -> "StudyError":
+        return StudyError(self.place, f"{self.problem} (in the claim {name!r})")
+
 
 @contextmanager
 def at(*place: str | int) -> Iterator[None]:

@@ -21,6 +21,7 @@ from verify.report.plain_text import FEW_CHECKS, is_surprise, text_lines
 from verify.results.folder import CELLS, as_argument, prepare, rerun_option
 from verify.results.ledger import COUNTEREXAMPLES
 from verify.results.paths import shareable
+from verify.results.records import StudyRecord
 from verify.running import cluster, forecast
 from verify.running.columns import Failed, Fault
 from verify.running.recheck import CheckedStore
@@ -44,6 +45,8 @@ def run(options: Namespace) -> int:
         study = _study(options)
     finally:
         list(warming)
+    for line in study.readings if options.list or options.dry_run else ():
+        terminal.show(line)
     if options.list:
         width = max(len(claim.id) for claim in study.layout)
         for claim in study.layout:
@@ -68,21 +71,28 @@ def run(options: Namespace) -> int:
         record, samples, _ = run_study(
             study, sampler, partial(_rerun_command, _with_shareable_paths(options), seed)
         )
-    failures = _report_failures(study, samples)
+    failures = _report_failures(study, samples, record)
     outline = Outline(record)
-    for line in text_lines(outline, strict=options.strict):
-        terminal.show(line)
+    terminal.say("Drawing the report")
+    try:
+        page = Results(record, samples.by_setting, study.inputs).write(
+            options.out, jobs=jobs, say=terminal.say
+        )
+    finally:
+        for line in text_lines(outline, strict=options.strict, verbose=options.verbose):
+            terminal.show(line)
     if budgets := [check.next.budget for check in record.checks if check.next and check.next.command]:
         command = _rerun_command(options, seed, None, budgets[0])
         terminal.show(f"To decide more: {command} {shlex.quote(f'--out={options.out}')}")
-    terminal.say("Drawing the report")
-    page = Results(record, samples.by_setting, study.inputs).write(options.out, jobs=jobs, say=terminal.say)
     model = [f"--model={options.model}"] if options.model else []
-    for name in list(outline.counterexamples)[:FEW_CHECKS]:
+    is_whole = options.verbose or len(record.checks) <= FEW_CHECKS
+    for name in outline.counterexamples if is_whole else ():
         file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
         terminal.show(
-            f"As a plain sweep: {program()} {shlex.join([as_argument(file), *model, f'--out={out}'])}"
+            f"To replay the counterexample: {program()} {shlex.join([as_argument(file), *model, f'--out={out}'])}"
         )
+    if not is_whole:
+        terminal.show("The other claims and the counterexamples are in the report, or under --verbose.")
     terminal.show(f"Report: {page}")
     surprises = [check for check in record.checks if is_surprise(check, options.strict)]
     is_fatal = any(failure.fault != Fault.ERROR for failure in failures)
@@ -91,7 +101,7 @@ def run(options: Namespace) -> int:
     return 1 if failures or surprises else 0
 
 
-def _report_failures(study: Study, samples: Samples) -> list[Failed]:
+def _report_failures(study: Study, samples: Samples, record: StudyRecord) -> list[Failed]:
     """Say where each error first struck. A search or a longer sweep simply ends where the model cannot go."""
     found: dict[str, Failed] = {}
     stated = cache(lambda: {(each.experiment, each.setting) for each in study.first_requests()})
@@ -99,8 +109,10 @@ def _report_failures(study: Study, samples: Samples) -> list[Failed]:
         is_edge = failure.fault in (Fault.MEMORY, Fault.UNDEFINED) and (experiment, setting) not in stated()
         if not is_edge and failure.message not in found:
             found[failure.message] = failure
+            claims = dict.fromkeys(check.claim for check in record.checks if failure.message in check.reason)
+            whose = f" (in the claim {', '.join(map(repr, claims))})" if claims else ""
             terminal.say(
-                f"error: {experiment.name} at {setting} failed: {failure.traceback or failure.message}"
+                f"error: {experiment.name} at {setting}{whose} failed: {failure.traceback or failure.message}"
             )
     return list(found.values())
 

@@ -103,6 +103,7 @@ def parser() -> Parser:
     add("--list", action="store_true", help="list the claims and stop")
     add("--out", type=Path, default=Path("reports"), metavar="DIR", help="where the report goes (reports)")
     add("--seed", type=at_least(0), metavar="N", help="seed of every random stream (0)")
+    add("--verbose", action="store_true", help="print every claim and check, and not only the main ones")
     add("--strict", action="store_true", help="also fail on a check that is left undecided")
     add = result.add_argument_group("published theorems").add_argument
     add("--library", nargs="?", const="", metavar="NAME", help="list them; or check one by its name, or all")
@@ -156,7 +157,11 @@ def parser() -> Parser:
         metavar="COLUMN",
         help="the column that was swept, or row for 1, 2, …; or several, such as n,d, to search",
     )
-    add("--bound", metavar="FORMULA", help='a formula in the columns, such as "m * n^(zeta-1)"')
+    add(
+        "--bound",
+        metavar="FORMULA",
+        help='a formula in the columns, such as "d/n" or in LaTeX "\\frac{d}{n}"',
+    )
     add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
     add(
         "--where",

@@ -72,5 +72,5 @@ def show(text: str) -> None:
     """Print to stdout. On a terminal the verdicts are coloured."""
     line = Text(printable(text))
     for verdict, style in STYLES.items():
-        line.highlight_regex(rf"\d+ {verdict}", style)
+        line.highlight_regex(rf"(?<=: ){verdict}\b", style)
     console().print(line, soft_wrap=True)

@@ -1,8 +1,11 @@
 """A formula: one sympy expression, which gives its values and its printed forms."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from itertools import accumulate
 from numbers import Real
 from typing import Any
 
@@ -11,6 +14,7 @@ import sympy
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, suggestion
+from verify.formulas.from_latex import from_latex
 from verify.formulas.indexed import SEQUENCE, is_sequence, worked_out
 from verify.formulas.parser import OPAQUE, parse
 from verify.formulas.printing import as_latex, as_text, compiled
@@ -18,6 +22,8 @@ from verify.formulas.rounding import snapped
 
 CONSTANTS = {"pi": math.pi, "e": math.e}  # unless a study gives these names other values
 STEPWISE = ("floor", "ceil", "round", "min", "max", "cases")
+MAX_LENGTH = 500
+ONLY_LATEX = r"[\\$\a\x08\f\v]|_\{"  # with the control codes that a lost backslash leaves
 STEP = 1e-6  # relative, for the derivative by a mean
 
 Values = Mapping[str, Any]  # numbers, or arrays that broadcast to shape (points, trials)
@@ -33,6 +39,52 @@ def usable(values: Values) -> dict[str, Any]:
     return numbers | {name + SEQUENCE: value for name, value in values.items() if is_sequence(value)}
 
 
+def may_be_latex(text: str) -> bool:
+    return bool(re.search(rf"{ONLY_LATEX}|\^\s*{{|^\s*O\s*\(", text))
+
+
+def plain_form(text: str, known: Collection[str] = ()) -> str:
+    """Return the formula in the plain grammar. `known` tells a product of symbols in LaTeX from a longer name.
+
+    Text that both grammars allow, such as n^{-1}, is plain unless only LaTeX makes sense of it.
+    """
+    if len(text) > MAX_LENGTH or not may_be_latex(text):
+        return text
+    if re.search(r"[\a\x08\f\v]|[\t\r](au|heta|imes|ext|ilde|frac|ho|ight)|\n(u\b|abla)", text):
+        raise InputError(f"the formula {text!r} has lost a backslash; in Python write r'…', and in TOML '…'")
+    is_only_latex = re.search(ONLY_LATEX, text)
+    if not is_only_latex and _makes_sense(text, known):
+        return text
+    try:
+        plain = from_latex(text, known)
+    except InputError as error:
+        if is_only_latex or (not _makes_sense(text, ()) and "two ways" in str(error)):
+            raise InputError(f"the formula {text} {str(error).removeprefix('the formula ')}") from None
+        return text
+    return plain if is_only_latex or _makes_sense(plain, known) or not _makes_sense(text, ()) else text
+
+
+def reading(typed: str, plain: str) -> list[str]:
+    """Return the sentence that shows how LaTeX was read, if it was."""
+    return [f"The formula {typed} is read as {plain}."] if typed != plain else []
+
+
+def _makes_sense(text: str, known: Collection[str]) -> bool:
+    """Return whether it is a plain formula or comparison, in the known symbols if any are given."""
+    for is_test in (False, True):
+        with suppress(InputError):
+            symbols = parse(" ".join(_without_big_o(text).split()), is_test).free_symbols
+            return not known or {each.name.removesuffix(SEQUENCE) for each in symbols} <= {*known, *CONSTANTS}
+    return False
+
+
+def _without_big_o(text: str) -> str:
+    """Return what stands inside an O(…) that encloses all of it, or else the text."""
+    inner = re.fullmatch(r"\s*O\s*\((.*)\)\s*", text, re.DOTALL)
+    depths = accumulate({"(": 1, ")": -1}.get(sign, 0) for sign in (inner[1] if inner else ""))
+    return inner[1] if inner and min(depths, default=0) >= 0 else text
+
+
 class Formula:
     """Numbers, names, + - * / ^, a few functions, `mean(x)` over the trials, `a if m <= n else b`, and sums."""
 
@@ -40,7 +92,11 @@ class Formula:
         """With `is_test` it is a comparison, whose value is 1 or 0."""
         if isinstance(text, bool) or not isinstance(text, str | Real):
             raise InputError(f"a formula must be text such as 'n^-1', got {type(text).__name__}")
-        self.text = " ".join(str(text).split())
+        plain = plain_form(str(text)) if may_be_latex(str(text)) else str(text)
+        self.is_big_o = _without_big_o(plain) != plain
+        self.text = " ".join(_without_big_o(plain).split())
+        if len(self.text) > MAX_LENGTH:
+            raise InputError(f"a formula may have {MAX_LENGTH} characters, got {len(self.text)}; shorten it")
         self._take(parse(self.text, is_test))
 
     @classmethod
@@ -48,6 +104,7 @@ class Formula:
         """Return the formula of an expression that we have built, which may be longer than a user's."""
         formula = cls.__new__(cls)
         formula.text = as_text(expression)
+        formula.is_big_o = False
         formula._take(expression)
         return formula
 

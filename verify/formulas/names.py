@@ -14,8 +14,9 @@ GREEK = dict(
         strict=True,
     )
 )
+OVER = "_over_"
 _LETTERS = {name: letter for letter, name in GREEK.items()}
-_PRINTED = {"r_prime": "r′", "f_norm": "‖f*‖"}
+_PRINTED = {"r_prime": "r′", "f_norm": "‖f*‖", "trace": "Tr Σ"}
 _TYPESET = {"r_prime": "r'", "trace": r"\mathrm{Tr}\,\Sigma_m", "f_norm": r"\Vert{f^*}\Vert"}
 
 
@@ -28,7 +29,11 @@ def symbol_name(text: str) -> str:
 
 
 def display_name(name: str) -> str:
-    """Return a symbol for plain text: gamma0 is γ₀."""
+    """Return a symbol for plain text: gamma0 is γ₀, and m_over_n is m/n."""
+    return "/".join(map(_greek, name.split(OVER)))
+
+
+def _greek(name: str) -> str:
     stem = name.removesuffix("0")
     if stem not in _LETTERS:
         return name
@@ -51,12 +56,14 @@ def spellings(name: str) -> str:
 def display_formula(text: str) -> str:
     """Return a formula with its symbols as a paper prints them. It still parses to the same formula."""
     spaced = text.replace("*", " * ")
-    return re.sub(r"[^\W\d]\w*", lambda name: _PRINTED.get(name[0], display_name(name[0])), spaced)
+    return re.sub(r"[^\W\d]\w*", lambda name: _PRINTED.get(name[0], _greek(name[0])), spaced)
 
 
 def symbol_latex(name: str) -> str:
     if name in _TYPESET:
         return _TYPESET[name]
+    if OVER in name:
+        return f"({'/'.join(map(symbol_latex, name.split(OVER)))})"
     stem = name.rstrip("0123456789")
     index = f"_{{{name[len(stem) :]}}}" if stem != name else ""
     if stem in _LETTERS:

@@ -17,7 +17,6 @@ from rfbounds.model.validation import suggestion
 from verify.formulas.indexed import MAX_NESTING, REDUCTIONS, SEQUENCE, Element
 from verify.formulas.names import symbol_name
 
-MAX_LENGTH = 500
 MAX_DEPTH = 40
 # sympy works out powers of exact numbers at once, so larger ones than these become floats.
 MAX_EXACT, MAX_EXACT_POWER = 10**18, 1000
@@ -55,8 +54,6 @@ _SPELLINGS = {
 @lru_cache(maxsize=1024)
 def parse(text: str, is_test: bool) -> sympy.Basic:
     """Return the expression, or with `is_test` the comparison."""
-    if len(text) > MAX_LENGTH:
-        raise InputError(f"a formula may have {MAX_LENGTH} characters, got {len(text)}; shorten it")
     try:
         tree = _tree(text)
         return _test(tree, 0) if is_test else _expression(tree, 0)
@@ -78,7 +75,9 @@ def _tree(text: str) -> ast.expr:
     try:
         return ast.parse(text, mode="eval").body
     except (SyntaxError, ValueError, MemoryError, RecursionError):
-        raise InputError("cannot be read; check the brackets, and write products with *") from None
+        raise InputError(
+            "cannot be read; check the brackets, and write products with *, or put LaTeX in $…$"
+        ) from None
 
 
 def _test(node: ast.expr, depth: int) -> sympy.Basic:
@@ -153,7 +152,7 @@ def _reduction(name: str, term: ast.expr, loops: list[ast.comprehension], depth:
 
 def _call(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:
     if name == "O":
-        raise InputError("has O(...); write the bound without it")
+        raise InputError("has O(...) around a part; write the bound without it")
     if name == "sum":
         raise InputError("needs an index for its sum, as in sum(l[i] for i in 1..d)")
     if name not in FUNCTIONS:

@@ -114,6 +114,7 @@ class Model:
     name: that of a built-in model.
     settings, defaults: what a study can set, and the values that need not be set.
     resolve: checks one point's values. It returns the setting to measure at, and any numbers that follow.
+    derived: the names of those numbers.
     quantities: the first is the default. `unlisted` takes any other name, where only a run can tell them.
     assumptions: by the names that a claim can list. `assumptions = true` takes them all.
     horizon: how far in n its quantities' reference curves go.
@@ -127,6 +128,7 @@ class Model:
     settings: Mapping[str, Kind]
     defaults: Mapping[str, Any] = field(default_factory=dict)
     resolve: Callable[[Mapping[str, Any]], Resolved] = lambda values: (Setting(values), {})
+    derived: tuple[str, ...] = ()
     quantities: Mapping[str, Quantity]
     unlisted: Callable[[str], Quantity] | None = None
     assumptions: Mapping[str, Assumptions] = field(default_factory=dict)

@@ -73,6 +73,7 @@ class UserData:
         self.files = {key: path for key, path in places.items() if path.exists()}
         self.section = spec.model_dump(exclude_unset=True, exclude_none=True) | {"profile": False}
         self.section |= {key: str(path) for key, path in self.files.items()}
+        self.target = "the labels" if spec.target is None else _target_words(spec.target)
         scaling = spec.scaling or ("global" if _is_images(self.raw.X) else "columns")
         self.for_models = StudyData(self.raw, scaling, spec.center_labels)
         self.warnings = tuple(f"{self.raw.name}: {note}" for note in self.raw.notes)
@@ -106,10 +107,20 @@ class UserData:
         labels = ", and the labels are centred" if self.for_models.center_labels else ""
         return (
             f"The data set {self.raw.name} has {self.record['rows']:,} rows "
-            f"({self.record['distinct_rows']:,} distinct) and d = {self.record['d']} inputs.{read} "
+            f"({self.record['distinct_rows']:,} distinct) and d = {self.record['d']} inputs. "
+            f"The target is {self.target}.{read} "
             f"{SCALINGS[self.for_models.scaling]}{labels}. For held-out errors this is fitted to the "
             "training rows alone."
         )
+
+
+def _target_words(target: str | int) -> str:
+    """Name it for a summary, in which braces and $ would be taken for fields."""
+    return (
+        f"column {target}"
+        if str(target).lstrip("-").isdecimal()
+        else f"“{re.sub('[{}$]', '', str(target))[:80]}”"
+    )
 
 
 def _load(spec: DataSpec, folder: Path) -> Dataset:

@@ -1,5 +1,6 @@
 """The sizes that suit a data set, for the study in library/profile.toml."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ DISTRIBUTION_ROWS = 10_000  # of a larger table, a sample stands for its distrib
 RATIOS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.8, 1, 1.25, 2, 3)  # p over the distinct training rows
 NARROWEST, WIDEST_TRIED = 4, 1024
 STEADY_WIDTH = 32  # from here on, |phi|^2 stays near its mean over W
-BLAMED = ("activation", "sampler", "gamma0")  # the settings that an assumption can fail by
+BLAMED = ("activation", "sampler")  # the settings that an assumption can fail by, beside the step
 _SAMPLED = (
     f" For all but the held-out errors, {DISTRIBUTION_ROWS:,} weighted rows stand for the table: its longest "
     "ones, those with the largest labels, and a random sample of the rest."
@@ -27,11 +28,12 @@ _SAMPLED = (
 
 
 def profile_keys(
-    data: UserData, stated: dict[str, Any], trials: int | None, has_claims: bool
+    data: UserData, stated: dict[str, Any], trials: int | None, has_claims: bool, advice: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Return the profile's problem, and the one preset that gives its other values.
 
     `stated` is the study's [problem], and `trials` its number of trials, if it gives one.
+    The assumptions are judged at the m and gamma0 that it states, or else at those of the `advice`.
     """
     given = _problem_values(data, stated, has_claims)
     problem = problem_of({**given, "data": data.for_models})
@@ -60,6 +62,18 @@ def profile_keys(
         "prediction_widths": sorted({max(min(m, NARROWEST), m >> k) for k in range(3)}),
         "min_norm_prediction": "predicted.min_norm_mse" if is_covered else None,
         "is_predictable": is_plain(problem) and given.get("init") != "min-norm",
+    }
+    for name in ("m", "gamma0"):
+        values[f"judged_{name}"] = values[name] if name in stated else advice.get(name, values[name])
+    values |= {
+        "shown_gamma0": f"{values['judged_gamma0']:.3g}",
+        "whose_gamma0": "your setting"
+        if "gamma0" in stated
+        else "the advised value"
+        if advice
+        else "our default",
+        "better": advice.get("better", ""),
+        "target": data.target,
     }
     return {"problem": given, "presets": {"standard": values}}
 

@@ -77,7 +77,9 @@ def _rate(check: Check, samples: Samples) -> Rate:
     if rate.verdict == Verdict.HOLDS:
         rate = with_tightness_explained(rate, check)
     details = _rate_details(rate) | _constant(rate, check, samples)
-    details |= {"to_zero": bool(check.design.to_zero), "vacuous": False}
+    details |= {"to_zero": bool(check.design.to_zero), "vacuous": False, "of_ratio": check.claim.of_ratio}
+    if rate.verdict == Verdict.VIOLATED:
+        details["rise"] = _rise(rate)
     if check.untrained and rate.verdict == Verdict.HOLDS:
         details["vacuous"] = _rate_of(check.untrained, check, samples, Side.UPPER).verdict == Verdict.HOLDS
     if check.starts_at_zero:
@@ -124,6 +126,13 @@ def _with_floor_named(rate: Rate, check: Check) -> Rate:
         "may_hide_a_log": rate.up_to_logs,
     }
     return rate if rate.floor_half is None else rate.adding(because("floor.fitted", **facts))
+
+
+def _rise(rate: Rate) -> float | None:
+    """Return the factor between the largest and the smallest ratio to the bound, of the sizes that were judged."""
+    kept = ~np.isin(rate.sizes, rate.left_out) & (rate.bound > 0) & (rate.mean > 0)
+    ratios = rate.mean[kept] / rate.bound[kept]
+    return float(ratios.max() / ratios.min()) if len(ratios) else None
 
 
 def _rate_details(rate: Rate) -> dict[str, Any]:

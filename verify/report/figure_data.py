@@ -23,11 +23,13 @@ def figure_csv(drawn: Drawn) -> bytes:
 
 
 def _curve_rows(plots: list[tuple[str, Plot]]) -> Iterator[Iterable[Any]]:
-    yield ("case", "curve", "role", "x", "y", "low", "high")
+    yield ("case", "curve", "role", "x", "y", "low", "high", "x_name", "y_name")
     for case, plot in plots:
         for curve in plot.curves:
             points = zip_longest(curve.x, curve.y, curve.low or (), curve.high or ())
-            yield from ((case, curve.label, curve.role, *point) for point in points)
+            yield from (
+                (case, curve.label, curve.role, *point, plot.x_label, plot.y_label) for point in points
+            )
 
 
 def _witness_rows(witness: Witness) -> Iterator[Iterable[Any]]:

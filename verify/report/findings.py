@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rfbounds.model.estimate import plus_minus
-from verify.formulas.names import display_formula, display_position
+from verify.formulas.names import display_formula
 from verify.report import phrases
 from verify.report.instances import instance_words
 from verify.results.records import CheckRecord, ClaimRecord, Details
@@ -26,44 +26,72 @@ _VERBS = {
 
 
 @dataclass(frozen=True)
+class Repair:
+    """Another `bound`, or else a condition to add. `scope` says where it held."""
+
+    bound: str | None
+    when: str | None
+    scope: str
+
+    def __str__(self) -> str:
+        return display_formula(self.bound) if self.bound else f"add the condition {self.when}"
+
+
+@dataclass(frozen=True)
 class Finding:
     """cases: how the verdicts divide, if there are several checks.
-    measures: how it breaks, or else how tight it is and with what constant.
-    reason: that of a deciding check, where the measures would leave something unsaid.
+    gist: one sentence on how it breaks, or else on how tight it is.
+    numbers: the exponents and the constant, where the gist leaves them out.
+    reason: that of a deciding check, where those would leave something unsaid.
+    expectation: names a verdict that the study states and the measurements contradict.
     """
 
     verdict: Verdict
     line: str  # the verdict as it is shown
     is_unexpected: bool
+    expectation: str
     cases: str
-    measures: str
-    repair: str
+    gist: str
+    numbers: str
+    repair: Repair | None
     reason: str
+
+    @property
+    def measures(self) -> str:
+        return " ".join(filter(None, (self.gist, self.numbers)))
 
 
 def finding(checks: Sequence[CheckRecord]) -> Finding:
     verdict = next(verdict for verdict in PRECEDENCE if _with(checks, verdict))
-    deciding = _with(checks, verdict)
+    deciding, holding = _with(checks, verdict), _with(checks, Verdict.HOLDS)
     if verdict == Verdict.VIOLATED:
-        measures = _how_it_breaks(deciding)
-        if measures and len(deciding) < len(checks):
-            names = [f"“{case_of(check, checks)}”" for check in deciding[:MOST_NAMED]]
-            names += ["others"] if len(deciding) > MOST_NAMED else []
-            measures = f"in {phrases.joined(names)}: {measures}"
+        gist, numbers = _how_it_breaks(deciding), ""
+        if len(deciding) < len(checks):
+            gist = f"it fails for {_named(deciding, checks)}" + (f": {gist}" if gist else "")
     else:
-        measures = "; ".join(_how_it_holds(_with(checks, Verdict.HOLDS)))
-        measures = f"where it holds: {measures}" if measures and verdict != Verdict.HOLDS else measures
+        gist, *others = [*_how_it_holds(holding, checks)] or [""]
+        gist = f"where it holds, {gist}" if gist and verdict != Verdict.HOLDS else gist
+        numbers = " ".join(map(_sentence, others))
     line = max((check.verdict_line for check in deciding), key=len)
     is_unanimous = len(checks) > 1 and all(check.verdict_line == line for check in checks)
+    surprises = [check for check in checks if contradicts(check.verdict, check.expected)]
     return Finding(
         verdict=verdict,
         line=line,
-        is_unexpected=any(contradicts(check.verdict, check.expected) for check in checks),
+        is_unexpected=bool(surprises),
+        expectation=next(filter(None, map(expectation, surprises)), ""),
         cases=f"All {len(checks)} cases {_VERBS[line][1]}." if is_unanimous else overview(checks, "case"),
-        measures=measures and f"{measures[0].upper()}{measures[1:]}.",
+        gist=_sentence(gist),
+        numbers=numbers,
         repair=_repair(deciding),
-        reason=_reason(deciding, checks, measures),
+        reason=_reason(deciding, checks, gist),
     )
+
+
+def expectation(check: CheckRecord) -> str:
+    """Say what a study expected in place of this verdict. To hold is the default, which nobody need have stated."""
+    is_stated = check.expected not in (Verdict.HOLDS, check.verdict)
+    return f"The study expected the verdict {check.expected}." if is_stated else ""
 
 
 def overview(checks: Sequence[CheckRecord], noun: str = "check") -> str:
@@ -86,19 +114,25 @@ def assessed(claim: ClaimRecord, status: Status) -> list[list[str]]:
     return [[str(cell) for cell in (name, *rest)] for name, _, *rest in rows]
 
 
+def _sentence(text: str) -> str:
+    return text and f"{text[0].upper()}{text[1:]}."
+
+
+def _named(some: Sequence[CheckRecord], checks: Sequence[CheckRecord]) -> str:
+    names = [f"“{case_of(check, checks)}”" for check in some[:MOST_NAMED]]
+    return phrases.joined([*names, *(["others"] if len(some) > MOST_NAMED else [])])
+
+
 def _how_it_breaks(violated: list[CheckRecord]) -> str:
     if (first := violated[0]).details.witness and first.kind != "rate":
-        size = first.details.ratio and phrases.ratio_with_error(
-            first.details.ratio, first.details.ratio_stderr
-        )
-        ratio = f", with a ratio of {size} to the bound" if size else ""
-        return f"it breaks at {instance_words(first.details.witness)}{ratio}"
-    if path := next((check.details.breaks for check in violated if check.details.breaks), None):
-        return f"it breaks {path}{_size(violated)}"
+        return f"it breaks at {instance_words(first.details.witness)}{_size(violated[:1])}"
+    if search := next((check for check in violated if check.details.breaks), None):
+        return f"it breaks {search.details.breaks}{_size(violated)}"
     logs = [check.details for check in violated if "log.found" in check.codes]
     if len(logs) == len(violated):
-        return f"it fails by a log factor, to the power {phrases.joined(list(dict.fromkeys(map(_log_power, logs))))}"
-    return "; ".join(_exponents(violated))
+        return f"it lacks a log factor, to the power {phrases.joined(list(dict.fromkeys(map(_log_power, logs))))}"
+    size = _size(violated)
+    return f"{exponents}{size}" if (exponents := _exponents(violated)) else size.removeprefix("; ")
 
 
 def _log_power(details: Details) -> str:
@@ -106,68 +140,109 @@ def _log_power(details: Details) -> str:
 
 
 def _size(violated: list[CheckRecord]) -> str:
-    """Return the size of a failure: the ratio furthest from 1 that any search found, with its setting."""
-    found = [
-        (check.details.ratio, check.details.ratio_at)
-        for check in violated
-        if check.details.ratio and check.details.ratio_at
-    ]
-    if not found:
-        return ""
-    ratio, at = max(found, key=lambda each: abs(math.log(abs(each[0]))))
-    return f"; the ratio to the bound reaches {ratio:.3g} at {display_position(at)}"
-
-
-def _how_it_holds(holding: list[CheckRecord]) -> Iterator[str]:
-    qualities = Counter(quality for check in holding for quality in phrases.qualities(check.details))
-    if qualities:
-        yield ", ".join(
-            name if count == len(holding) else f"{name} in {count}" for name, count in qualities.items()
+    """Return the size of a failure: the ratio furthest from 1, or else how far a rate's ratio moves."""
+    if found := [check.details for check in violated if check.details.ratio]:
+        worst = max(found, key=lambda each: abs(math.log(abs(each.ratio or 1))))
+        assert worst.ratio
+        is_near = 1e-3 < abs(worst.ratio) < 100
+        size = (
+            phrases.ratio_with_error(worst.ratio, worst.ratio_stderr)
+            if is_near
+            else phrases.factor(worst.ratio)
         )
-    yield from _exponents(holding)
-    several = len(holding) > 1
+        return f"; the ratio to the bound reaches {size}"
+    rises = [check.details.rise for check in violated if check.details.rise]
+    return (
+        f"; across the sweep the ratio to the bound changes {phrases.factor(max(rises))}-fold"
+        if rises
+        else ""
+    )
+
+
+def _how_it_holds(holding: list[CheckRecord], checks: Sequence[CheckRecord]) -> Iterator[str]:
+    """Yield what there is to say, the most telling first."""
+    if tightness := _tightness(holding, checks):
+        yield tightness
+    if len(holding) == 1 and (exponents := _exponents(holding)):
+        yield exponents
     if constants := [check for check in holding if check.details.constant]:
         largest = max(constants, key=lambda check: check.details.constant or 0)
-        yield f"{'largest ' if several else ''}constant {phrases.constant(largest)}"
+        yield f"the {'largest ' if len(holding) > 1 else ''}hidden constant is {phrases.constant(largest)}"
     inequalities = [check.details for check in holding if check.kind != "rate"]
     if ratios := [(each.ratio, each.ratio_stderr) for each in inequalities if each.ratio is not None]:
         closest = min(ratios, key=lambda ratio: abs(ratio[0] - 1))
-        yield f"closest ratio to the bound {phrases.ratio_with_error(*closest)}"
+        yield f"the closest ratio to the bound is {phrases.ratio_with_error(*closest)}"
     if holding and all(check.details.peak for check in holding):
         places = [x for check in holding for x in check.details.peak]
         span = " to ".join(dict.fromkeys(f"{x:.3g}" for x in (min(places), max(places))))
         yield f"the peak is at {holding[0].plot.x_label} = {span}"
+    if vacuous := [check for check in holding if check.details.vacuous]:
+        where = f" for {_named(vacuous, checks)}" if len(vacuous) < len(holding) else ""
+        yield f"it is vacuous{where}: the untrained model meets it too"
+    if holding and all(check.details.bound_falls is False for check in holding):
+        yield "the bound does not fall"
 
 
-def _exponents(checks: list[CheckRecord]) -> Iterator[str]:
-    rates = [check for check in checks if check.details.bound_exponent is not None]
-    if measured := phrases.exponent_range(rates):
-        measured = phrases.exponent(rates[0].details) if len(rates) == 1 else measured
-        along = phrases.joined(list(dict.fromkeys(check.plot.x_label for check in rates)))
-        yield f"exponent in {along} {measured}, the bound's {phrases.exponent_range(rates, 'bound_exponent')}"
-        if limit := phrases.exponent_range(rates, "predicted_exponent"):
-            yield f"predicted limit {limit}"
-    if len(checks) == 1 and checks[0].details.contraction and checks[0].details.bound_contraction:
-        details = checks[0].details
-        yield f"factor a step {phrases.exponent(details)}, the bound's {details.bound_contraction:.5g}"
-
-
-def _repair(checks: list[CheckRecord]) -> str:
-    """A repair that only some of the cases got is said to be so."""
-    offers = Counter(filter(None, map(_offer, checks)))
-    if not offers:
-        return ""
-    ((offer, count),) = offers.most_common(1)
-    return offer if count == len(checks) else f"{offer} (in {count} of {len(checks)} violated cases)"
-
-
-def _offer(check: CheckRecord) -> str:
-    details = check.details
-    if details.repair:
-        return display_formula(details.repair) + (
-            ", in the searched range" if details.region else ", along this sweep"
+def _tightness(holding: list[CheckRecord], checks: Sequence[CheckRecord]) -> str:
+    """Say where it is tight and where loose: by the cases' names if they are few, and else by their number."""
+    groups = {
+        name: cases
+        for name in ("tight", "loose", "unknown")
+        if (cases := [check for check in holding if check.details.tightness == name])
+    }
+    known = [check.details for check in holding if check.details.tightness in ("tight", "loose")]
+    if not known:
+        return "its tightness is unknown" if groups else ""
+    basis = (
+        "by the prediction" if all(each.predicted_exponent is not None for each in known) else "in this range"
+    )
+    parts = []
+    for name, cases in groups.items():
+        where = (
+            f" for {_named(cases, checks)}"
+            if len(holding) <= MOST_NAMED
+            else f" in {phrases.counted(len(cases), 'case')}"
         )
-    return f"add the condition {details.repair_when}" if details.repair_when else ""
+        parts.append(
+            ("of unknown tightness" if name == "unknown" else name) + (where if len(groups) > 1 else "")
+        )
+    return f"{basis} it is {phrases.joined(parts)}"
+
+
+def _exponents(checks: list[CheckRecord]) -> str:
+    """Compare the quantity's exponent with the bound's, for the first of these checks that has one."""
+    for check in (check for check in checks if not check.details.of_ratio):
+        details, name = check.details, check.plot.y_label
+        if details.contraction and details.bound_contraction:
+            return (
+                f"each step multiplies {name} by {phrases.exponent(details)}, "
+                f"and the bound by {details.bound_contraction:.5g}"
+            )
+        if details.exponent is not None and details.bound_exponent is not None:
+            return (
+                f"the exponent of {name} in {check.plot.x_label} is {phrases.exponent(details)}, "
+                f"and the bound's is {phrases.signed(details.bound_exponent)}"
+            )
+    return ""
+
+
+def _repair(checks: list[CheckRecord]) -> Repair | None:
+    """Return the commonest repair. One that only some of the cases got is said to be so."""
+    offers = Counter((each.details.repair, each.details.repair_when) for each in checks)
+    del offers[None, None]
+    if not offers:
+        return None
+    ((offer, count),) = offers.most_common(1)
+    details = next(
+        each.details for each in checks if (each.details.repair, each.details.repair_when) == offer
+    )
+    if details.repair_region:
+        scope = f"It held with {phrases.ranges(details.repair_region)}"
+    else:
+        scope = "It held in the searched range" if details.region else "It held along this sweep"
+    return Repair(
+        *offer, scope + ("." if count == len(checks) else f", in {count} of {len(checks)} violated cases.")
+    )
 
 
 def _reason(deciding: list[CheckRecord], checks: Sequence[CheckRecord], measures: str) -> str:

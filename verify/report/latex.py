@@ -94,7 +94,7 @@ def _row(section: Section) -> list[str]:
     found = section.finding
     assert found
     counts = ", ".join(f"{count} {verdict}" for verdict, count in phrases.tally(section.checks))
-    repair = f"Repair: {found.repair.replace(' * ', ' ')}." if found.repair else ""
+    repair = f"Repair: {str(found.repair).replace(' * ', ' ')}. {found.repair.scope}" if found.repair else ""
     measured = " ".join(filter(None, (found.measures, repair, found.reason)))
     return [section.claim.title, counts if found.cases else found.line, measured]
 

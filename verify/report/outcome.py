@@ -156,6 +156,7 @@ class RateResult(Rate, _OfOneClaim):
     def __repr__(self) -> str:
         verdict = self._line + (f" ({self.tightness})" if self.tightness in ("tight", "loose") else "")
         lines = [printable(f"{self._results.record['study']['title']}: {verdict}. {self.reason}")]
+        lines[:0] = map(printable, self._results._outline.readings)
         if self.interval and self.contraction is None:
             error = self.constant_stderr if self.constant_stderr < np.inf else None
             lines.append(
@@ -210,4 +211,5 @@ class BoundResult(_OfOneClaim):
     _results: Results
 
     def __repr__(self) -> str:
-        return printable(f"{self._results.record['claims'][0]['title']}: {self._line}. {self.reason}")
+        verdict = f"{self._results.record['claims'][0]['title']}: {self._line}. {self.reason}"
+        return printable("\n".join([*self._results._outline.readings, verdict]))

@@ -49,6 +49,7 @@ class Part(NamedTuple):
 class Outline:
     def __init__(self, results: StudyRecord) -> None:
         taken: set[str] = set()
+        self.readings = results.study.readings
         self.sections = [Section(c, checks, panels_of(c, checks, taken)) for c, checks in results.by_claim()]
         self.panels = [panel for section in self.sections for panel in section.panels]
         self.figures = [
@@ -78,6 +79,7 @@ class Outline:
         main = judged
         if len(self.sections) > FEW_CLAIMS:
             main = [each for each in judged if each.claim.featured] or _first_lines(judged, alarming)
+        main = sorted(main, key=lambda each: each not in alarming)
         topics = defaultdict(list)
         for each in sections:
             if each not in self.figures:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from verify.formulas.names import display_name
+from verify.report.phrases import joined, ratio_with_error
 from verify.results.folder import slug
 from verify.results.records import AssumptionRecord, CheckRecord, ClaimRecord, FigureRecord, Plot, RatioMap
 from verify.results.verdict import Verdict
@@ -53,6 +55,27 @@ class Panel:
             return self.drawings[name][0]
         return f"{content[0][1].y_label} against {content[0][1].x_label}. {self.title}"
 
+    def caption(self, name: str) -> str:
+        """Say what a search's drawing shows. The curves of a plain sweep share one key, so they get none."""
+        content, check = self.drawings[name][1], next(iter(self.checks), None)
+        if not check or check.details.region is None:
+            return ""
+        if isinstance(content, RatioMap):
+            axes = (content.x_label, content.y_label)
+            others = [shown for each in check.details.region if (shown := display_name(each)) not in axes]
+            over = f"every {joined(others)} that was tried there" if others else "the settings tried in it"
+            return (
+                f"Colour is the ratio of {content.quantity} to the bound. Each cell shows the worst over {over}. "
+                "White cells were not measured: they lie outside the condition, or cost too much."
+            )
+        if isinstance(content, Witness):
+            return _witness_caption(check)
+        if check.details.of_ratio:
+            return "The worst ratio to the bound that was found, as the search goes further out."
+        if check.details.breaks:
+            return f"{check.plot.y_label} and its bound {check.details.breaks}."
+        return f"{check.plot.y_label} and its bound at the worst settings that were found, on fresh draws."
+
     def shows_reason(self, check: CheckRecord) -> bool:
         """A reason is folded away where the row's numbers say as much, or many like it hold."""
         is_plain = check.kind == "rate" or len(self.checks) > FEW_CASES
@@ -72,8 +95,7 @@ class Panel:
 
     @property
     def rate_heading(self) -> str:
-        names = ("Exponent" if c.details.contraction is None else "Factor a step" for c in self.checks)
-        return " or ".join(dict.fromkeys(names))
+        return " or ".join(dict.fromkeys(map(_rate_heading, self.checks)))
 
     @property
     def assumptions(self) -> list[tuple[AssumptionRecord, list[str]]]:
@@ -85,6 +107,30 @@ class Panel:
         order = list(dict.fromkeys(row.name for row in cases))
         rows = sorted(cases, key=lambda row: order.index(row.name))
         return [(row, cases[row] if len(cases[row]) < len(self.items) else []) for row in rows]
+
+
+def _rate_heading(check: CheckRecord) -> str:
+    if check.details.contraction is not None:
+        return "Factor a step"
+    return "Slope of the ratio" if check.details.of_ratio else "Exponent"
+
+
+def _witness_caption(check: CheckRecord) -> str:
+    ratio, quantity = check.details.ratio, check.plot.y_label
+    size = (
+        f" Its ratio of {quantity} to the bound is {ratio_with_error(ratio, check.details.ratio_stderr)}."
+        if ratio
+        else ""
+    )
+    which = (
+        "An instance that breaks the bound"
+        if check.verdict == Verdict.VIOLATED
+        else "The worst of all instances tried"
+    )
+    return (
+        f"{which}.{size} A vector is drawn as bars, and a function as its graph. In a matrix, red is positive, "
+        "blue negative and white 0."
+    )
 
 
 def panels_of(claim: ClaimRecord, checks: list[CheckRecord], taken: set[str]) -> list[Panel]:

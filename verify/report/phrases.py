@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rfbounds.model.estimate import NEGLIGIBLE, plus_minus
 from verify.formulas.names import display_name
 from verify.results.records import CheckRecord, Details
 from verify.results.verdict import UP_TO_LOGS, Verdict
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def tally(checks: Sequence[CheckRecord]) -> list[tuple[str, int]]:
@@ -39,6 +41,27 @@ def ratio_with_error(ratio: float, stderr: float | None) -> str:
     if stderr and NEGLIGIBLE * abs(ratio) < stderr < math.inf:
         return plus_minus(ratio, stderr)
     return f"{ratio:.{digits_apart(ratio, 1)}g}" if abs(ratio) < 100 else plus_minus(ratio)
+
+
+def factor(value: float) -> str:
+    """Write 3.11, 4,100 or 1.6·10⁹."""
+    if 1e-3 <= abs(value) < 1e5 or not value:
+        return f"{float(f'{value:.3g}'):,g}"
+    mantissa, power = f"{value:.1e}".split("e")
+    return f"{mantissa}·10{str(int(power)).translate(_RAISED)}"
+
+
+def ranges(region: Mapping[str, Sequence[float]]) -> str:
+    return ", ".join(
+        f"{display_name(name)} from {_end(first)} to {_end(last)}"
+        if first != last
+        else f"{display_name(name)} = {_end(first)}"
+        for name, (first, last) in region.items()
+    )
+
+
+def _end(value: float) -> str:
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e9 else f"{value:.3g}"
 
 
 def counted(number: int | str, noun: str) -> str:

@@ -3,23 +3,23 @@
 from collections.abc import Iterator
 
 from rfbounds.model.text import printable
-from verify.report import findings, phrases
-from verify.report.outline import Outline, Section
+from verify.report import findings
+from verify.report.outline import Outline, Part, Section
 from verify.results.records import CheckRecord
 from verify.results.verdict import Status, Verdict, contradicts
 
 FEW_CHECKS = 8  # so many are each printed with their reason
+MOST_NAMED = 8  # claims that are only named
 
 
-def text_lines(outline: Outline, *, strict: bool = False) -> Iterator[str]:
-    """A line for each claim, with its repair and its checks under it. Of many checks only surprises are shown."""
-    is_few = sum(len(part.checks) for part in outline.parts) <= FEW_CHECKS
+def text_lines(outline: Outline, *, strict: bool = False, verbose: bool = False) -> Iterator[str]:
+    """Yield each main statement with its verdict and one sentence. If they are few, or `verbose`, yield all."""
+    is_whole = verbose or sum(len(part.checks) for part in outline.parts) <= FEW_CHECKS
+    yield from map(printable, outline.readings)
     for part in outline.parts:
-        if heading := ". ".join(filter(None, (part.title, findings.overview(part.checks)))):
-            yield heading
-        for section in outline.sections:
-            if section.claim.own == part.is_own:
-                yield from map(printable, _claim_lines(section, section in part.main, is_few, strict))
+        if len(outline.sections) > 1 and (overview := findings.overview(part.checks)):
+            yield ". ".join(filter(None, (part.title, overview)))
+        yield from map(printable, _part_lines(outline, part, is_whole, strict))
 
 
 def is_surprise(check: CheckRecord, strict: bool) -> bool:
@@ -28,35 +28,53 @@ def is_surprise(check: CheckRecord, strict: bool) -> bool:
     return has_error or contradicts(check.verdict, check.expected, strict=strict)
 
 
-def _claim_lines(section: Section, is_main: bool, is_few: bool, strict: bool) -> Iterator[str]:
-    claim, found = section.claim, section.finding
-    if claim.summary:
-        yield f"{claim.id}: {claim.summary}"
-    for name, *rest in findings.assessed(claim, Status.NOT_MET):
-        cause = "".join(f" It depends on {each}." for each in rest[1:2])
-        yield f"{claim.id}: not met: {name} ({''.join(rest[:1])}).{cause}"
-    if not found:
-        return
-    yield f"{claim.id}: {_verdicts(section.checks)}"
-    if found.measures:
-        yield f"    {found.measures}"
-    if found.verdict == Verdict.HOLDS and found.measures and found.reason and not is_few:
-        yield f"    {found.reason}"
+def _part_lines(outline: Outline, part: Part, is_whole: bool, strict: bool) -> Iterator[str]:
+    sections = [each for each in outline.sections if each.claim.own == part.is_own]
+    for claim in (each.claim for each in sections):
+        if claim.summary:
+            yield f"{claim.id}: {claim.summary}"
+        for name, *rest in findings.assessed(claim, Status.NOT_MET):
+            cause = "".join(f" It depends on {each}." for each in rest[1:2])
+            yield f"{claim.id}: not met: {name} ({''.join(rest[:1])}).{cause}"
+    others = [each for each in sections if each.finding and each not in part.main]
+    failing = [each for each in others if any(is_surprise(check, strict) for check in each.checks)]
+    for section in (*part.main, *(others if is_whole else failing)):
+        assert section.finding
+        yield f"{section.claim.id}: {section.finding.line}. {section.claim.title.removesuffix('.')}."
+        lines = _in_full(section) if is_whole else _in_brief(section, strict)
+        yield from (f"    {line}" for line in lines if line)
+    if named := [each.claim.id for each in part.further if not is_whole and each not in failing]:
+        more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
+        yield f"Also violated: {', '.join(named[:MOST_NAMED])}{more}."
+
+
+def _in_brief(section: Section, strict: bool) -> Iterator[str]:
+    """Yield one sentence and the repair. A check that fails the run and is not explained by them gets its reason."""
+    found = section.finding
+    assert found
+    yield " ".join(filter(None, (found.expectation, found.gist or found.reason or found.cases)))
     if found.repair:
-        yield f"    Repair: {found.repair}"
-    for check in section.checks:
-        surprise = f"Expected {check.expected}, got " if is_surprise(check, strict) else ""
-        if is_few or surprise:
-            case = f" for {findings.case_of(check, section.checks)}" if check.case_name else ""
-            yield f"    {surprise}{check.verdict_line}{case}. {check.reason}"
-    if is_main:
-        yield from (f"    {drift.text}" for drift in claim.drifts)
+        yield f"Repair: {found.repair}"
+    unexplained = (
+        each for each in section.checks if is_surprise(each, strict) and each.verdict != Verdict.VIOLATED
+    )
+    for check in unexplained:
+        if check.reason not in found.reason or found.gist:
+            yield _check_line(check, section)
+    yield from (drift.text for drift in section.claim.drifts)
 
 
-def _verdicts(checks: list[CheckRecord]) -> str:
-    parts = []
-    for verdict, count in phrases.tally(checks):
-        is_expected = all(check.expected == verdict for check in checks if check.verdict == verdict)
-        remark = " (expected)" if is_expected and verdict in (Verdict.VIOLATED, Verdict.DIVERGED) else ""
-        parts.append(f"{count} {verdict}{remark}")
-    return ", ".join(parts)
+def _in_full(section: Section) -> Iterator[str]:
+    """Yield each check's reason. That of a plain rate lacks the exponent and the constant, so they come first."""
+    found = section.finding
+    assert found
+    if all(check.kind == "rate" and check.details.region is None for check in section.checks):
+        yield found.measures
+    yield from (_check_line(check, section) for check in section.checks)
+    yield from (drift.text for drift in section.claim.drifts)
+
+
+def _check_line(check: CheckRecord, section: Section) -> str:
+    case = findings.case_of(check, section.checks)
+    head = f"{case}: {check.verdict_line}." if len(section.checks) > 1 else f"For {case}:" if case else ""
+    return " ".join(filter(None, (head, findings.expectation(check), check.reason)))

@@ -93,13 +93,14 @@ def figure_plot(
     )
 
 
-def ratio_map(grid: RatioGrid, side: Side) -> RatioMap:
+def ratio_map(grid: RatioGrid, side: Side, quantity: str) -> RatioMap:
     x_label, y_label = map(display_name, grid.names)
-    label = f"{'Largest' if side == Side.UPPER else 'Smallest'} ratio found"
+    label = f"{'Largest' if side == Side.UPPER else 'Smallest'} ratio to the bound"
     return RatioMap(
         x_label=x_label,
         y_label=y_label,
         label=label,
+        quantity=quantity,
         x=grid.x,
         y=grid.y,
         ratios=grid.ratios,

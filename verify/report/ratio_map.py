@@ -13,7 +13,7 @@ HEIGHT, MOST_TICKS = 3.1, 4
 
 
 def draw_map(title: str, found: RatioMap) -> Figure:
-    """Each cell is one setting, and the limits lie up and to the right. A blank one was not measured."""
+    """Draw it with both axes ascending, as those of the curves beside it do. A blank cell was not measured."""
     ratios = np.array(found.ratios, dtype=float)
     centre, half = np.mean(ends := np.log([np.nanmin(ratios), np.nanmax(ratios)])), max(np.ptp(ends) / 2, 1.2)
     with matplotlib.style.context(STYLE, after_reset=True):
@@ -38,6 +38,7 @@ def draw_map(title: str, found: RatioMap) -> Figure:
                 ticks, [f"{values[k]:.5g}" if values[k] >= 1 else f"{values[k]:.2g}" for k in ticks]
             )
             axis.set_label_text(fit(label, 36))
+            axis.set_inverted(values[0] > values[-1])
         axes.grid(visible=False)
         if found.path:
             name = "the path that breaks it" if len(found.path) > 1 else "the worst setting"

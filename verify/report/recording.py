@@ -53,7 +53,7 @@ def check_record(
         lack = {key: value for key, value in advice._asdict().items() if key != "trials" or value}
         optional["next"] = NextRecord(**lack, command=command(None, advice.budget) if advice.budget else "")
     if conclusion.grid:
-        optional["map"] = ratio_map(conclusion.grid, layout.claim.bound.sides[0])
+        optional["map"] = ratio_map(conclusion.grid, layout.claim.bound.sides[0], style.y_label)
     if isinstance(statement, Bound):
         kind = "rate" if statement.is_rate else "inequality"
         statistic = "median" if statement.of_median else "quantile" if statement.probability else "mean"

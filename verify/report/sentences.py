@@ -1,7 +1,8 @@
 """Every reason code as a sentence. Nothing decides from these words."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from verify.formulas.names import display_position as place
 from verify.referee.advice import Advice
 from verify.referee.search.rays import Direction
 from verify.report.instances import family_words, instance_words
-from verify.report.phrases import digits_apart, ratio_with_error, within
+from verify.report.phrases import digits_apart, ranges, ratio_with_error, within
 from verify.running.instances import as_stated
 from verify.verdicts.result import Position, Reason, Side
 from verify.verdicts.scale import MIN_SIZES, MIN_SPAN, RatioSlope, listed
@@ -138,7 +139,11 @@ def _limits(mean: float, low: float, high: float, *, digits: int = 3) -> str:
     return centre if high - low < 1e-9 * max(abs(mean), 1e-3) else f"{centre} ({first} to {last})"
 
 
-def _against(at: Position, mean: Sequence[float], bound: float, side: Side) -> str:
+def _judged(facts: Mapping[str, Any]) -> str:
+    return "value" if facts["is_exact"] else "mean"
+
+
+def _against(at: Position, mean: Sequence[float], bound: float, **others: object) -> str:
     (centre, low, high), digits = mean, digits_apart(mean[0], bound)
     return f"at {place(at)}: {_limits(centre, low, high, digits=digits)} against {bound:.{digits}g}"
 
@@ -155,9 +160,7 @@ def _gap(at: Position, gap: Sequence[float], allowance: float) -> str:
 
 def _failures(at: Position, failures: float, runs: float, limits: Sequence[float], allowed: float) -> str:
     counted = f"{failures:,.0f} of {runs:,.0f} runs break the bound"
-    return (
-        f"at {place(at)}: {counted} (a share of {limits[0]:.2g} to {limits[1]:.2g}), and {allowed:.3g} may."
-    )
+    return f"at {place(at)}: {counted} (a share of {limits[0]:.2g} to {limits[1]:.2g}); the claim allows {allowed:.3g}."
 
 
 def _span(between: Sequence[Position]) -> str:
@@ -203,10 +206,9 @@ def _lost(count: int, total: int, where: str) -> str:
 
 
 def _covered(count: int, region: dict[str, tuple[float, float]], when: Formula | None) -> str:
-    ends = ", ".join(
-        f"{display_name(name)} from {first:.6g} to {last:.6g}" for name, (first, last) in region.items()
+    return (
+        f"The search tried {count:,} settings, with {ranges(region)}{f', where {when.text}' if when else ''}."
     )
-    return f"The search tried {count:,} settings, with {ends}{f', where {when.text}' if when else ''}."
 
 
 def _covered_instances(
@@ -216,21 +218,22 @@ def _covered_instances(
     restarts: int,
     region: dict[str, tuple[float, float]],
 ) -> str:
-    ranges = (
-        f"{display_name(name)} from {first:.6g} to {last:.6g}" for name, (first, last) in region.items()
+    family = "; ".join(filter(None, [*map(family_words, unknowns), ranges(region)])) + (
+        f"; where {when.text}" if when else ""
     )
-    family = "; ".join([*map(family_words, unknowns), *ranges]) + (f"; where {when.text}" if when else "")
     return f"The search tried {count:,} instances in {restarts} restarts, over {family}."
 
 
 def _along(direction: Direction, slope: float, half: float, **others: object) -> str:
-    return f"{direction_words(direction)} (log-log slope {slope:+.2f} ± {half:.2f})"
+    return f"{direction_words(direction)} (the ratio's log-log slope is {slope:+.2f} ± {half:.2f})"
 
 
-def _repair(bound: str | None, when: str | None, is_fresh: bool) -> str:
+def _repair(
+    bound: str | None, when: str | None, region: dict[str, tuple[float, float]], is_fresh: bool
+) -> str:
     change = f"the bound {bound}" if bound else f"the added condition {when}"
     where = "in a new search on fresh draws" if is_fresh else "on the same table"
-    return f"Repair: with {change} it held {where}. This is measured, not proved."
+    return f"Repair: with {change} it held {where}, with {ranges(region)}. This is measured, not proved."
 
 
 _RATES: dict[str, Sentence] = {
@@ -253,6 +256,11 @@ _RATES: dict[str, Sentence] = {
         f"{listed(sizes)}."
     ),
     "rate.worse_beyond": "But the few runs that go further end clearly worse; run the others as far.",
+    "rate.worse_runs_leave": (
+        "But the runs that stop early are clearly worse than those that go on, so the mean falls when they leave; "
+        "run them as far."
+    ),
+    "rate.jumps": "But the ratio more than doubles in the very last rows.",
     "rate.largest_trials": (
         "The trials are heavy-tailed (Hill estimate {tail:.2f}), but even the largest ones fall well away from "
         "the bound (log-log slope of their ratio to it {slope:+.2f} ± {half:.2f})."
@@ -309,10 +317,12 @@ _RATES: dict[str, Sentence] = {
     "reference.levels_off": "But by the prediction, which agrees with the measurements, it levels off by {size:g}.",
 }
 _INEQUALITIES: dict[str, Sentence] = {
-    "inequality.broken": lambda **f: f"The mean is {WRONG_SIDE[f['side']]} the bound {_against(**f)}.",
+    "inequality.broken": lambda **f: (
+        f"The {_judged(f)} is {WRONG_SIDE[f['side']]} the bound {_against(**f)}."
+    ),
     "inequality.noisy": lambda **f: f"The interval reaches past the bound {_against(**f)}.",
     "inequality.met": lambda **f: (
-        f"The mean is {RIGHT_SIDE[f['side']]} the bound everywhere; closest {_against(**f)}."
+        f"The {_judged(f)} is {RIGHT_SIDE[f['side']]} the bound everywhere; closest {_against(**f)}."
     ),
     "inequality.heavy_tail": "The trials are so heavy-tailed (Hill estimate {tail:.2f}) that their mean may not exist.",
     "inequality.ratio": _extreme_ratio,

@@ -69,4 +69,4 @@ def _grid(axes: Axes, matrix: np.ndarray) -> None:
     axes.invert_yaxis()
     axes.set_axis_off()
     for (i, j), entry in np.ndenumerate(matrix) if max(matrix.shape) <= MOST_WRITTEN else ():
-        axes.text(j + 0.5, i + 0.5, f"{entry:.2g}", ha="center", va="center", fontsize=7.5)
+        axes.text(j + 0.5, i + 0.5, f"{entry:.2g}", ha="center", va="center", fontsize=8)

@@ -3,16 +3,19 @@
 import base64
 import gzip
 import re
+import shlex
 from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from joblib import delayed
 from markupsafe import Markup, escape
 
 from rfbounds.errors import InputError
+from verify.formulas.formula import Formula
 from verify.report import findings, phrases
 from verify.report.counterexamples import study_in
 from verify.report.figure_data import figure_csv
@@ -65,7 +68,10 @@ def _report_files(results: StudyRecord, out: Path, jobs: int, say: Say) -> dict[
     outline = Outline(results)
     drawn = {name: each for panel in outline.panels for name, each in panel.drawings.items()}
     statements = list(dict.fromkeys(claim.statement for claim in results.claims if claim.statement))
-    typeset, rendered = _drawn(list(drawn.values()), statements, jobs)
+    repairs = {
+        check.details.repair: _latex(check.details.repair) for check in results.checks if check.details.repair
+    }
+    typeset, rendered = _drawn(list(drawn.values()), [*statements, *filter(None, repairs.values())], jobs)
     files = {
         f"{COUNTEREXAMPLES}/{name}": _counterexample(details, out / COUNTEREXAMPLES / name)
         for name, details in outline.counterexamples.items()
@@ -81,7 +87,15 @@ def _report_files(results: StudyRecord, out: Path, jobs: int, say: Say) -> dict[
         files[LATEX] = verdict_table(outline).encode()
     page = _environment().get_template("report.html")
     shown = {"results": results, "outline": outline, "notation": used_notation(results), "typeset": typeset}
-    return files | {INDEX: page.render(shown, files=files).encode()}
+    return files | {INDEX: page.render(shown, files=files, repairs=repairs).encode()}
+
+
+def _latex(formula: str) -> str:
+    """Return nothing for a repair that has grown too long to be read again; the page then shows its text."""
+    try:
+        return Formula(formula).latex()
+    except InputError:
+        return ""
 
 
 def _drawn(drawings: list[Drawn], statements: list[str], jobs: int) -> tuple["Typeset", list["Rendered"]]:
@@ -130,14 +144,32 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(findings=findings, phrases=phrases)
-    environment.filters.update(svg=data_url, packed=_packed, raised=_raised)
+    environment.globals.update(findings=findings, phrases=phrases, replay=_replay)
+    environment.filters.update(svg=data_url, packed=_packed, raised=_raised, linked=_linked)
     return environment
 
 
 def _packed(content: bytes) -> str:
     """The page's script unpacks it for a download."""
     return base64.b64encode(gzip.compress(content, mtime=0)).decode()
+
+
+def _replay(name: str, study: str, command: str) -> str:
+    """Return the command that runs a downloaded counterexample, with the model of the study's own command."""
+    words = shlex.split(command)
+    model = next((words[i + 1] for i, word in enumerate(words[:-1]) if word == "--model"), "FILE.py:FUNCTION")
+    needs = ["--model", model] if "--model" in study.partition("\n")[0] else []
+    return shlex.join(["rfbounds", f"{name}.toml", *needs, "--out", name])
+
+
+def _linked(text: str, outline: Outline) -> Markup:
+    """Return the text with a link on each id of a claim. An id that could be an ordinary word is left alone."""
+    ids = {each.claim.id for each in outline.sections}
+
+    def link(word: re.Match[str]) -> str:
+        return f'<a href="#{quote(word[0])}">{word[0]}</a>' if word[0] in ids else word[0]
+
+    return Markup(re.sub(r"\w+(?:[.-]\w+)+", link, str(_raised(text))))
 
 
 def _raised(text: str) -> Markup:

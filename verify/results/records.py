@@ -80,6 +80,7 @@ class RatioMap(Record):
     x_label: str
     y_label: str
     label: str
+    quantity: str = "the quantity"
     x: list[float]
     y: list[float]
     ratios: Data
@@ -122,6 +123,8 @@ class Details(Record):
     log_power: Number = None
     log_power_stderr: Number = None
     up_to_logs: bool = False  # it holds, but a log factor is not ruled out
+    rise: Number = None  # the factor by which a violated rate's ratio worsens across its sweep
+    of_ratio: bool = False  # the exponent is that of the worst ratio to the bound, and not of the quantity
     to_zero: bool = False
     bound_falls: bool | None = None
     # A rate or an inequality
@@ -138,6 +141,7 @@ class Details(Record):
         default="", exclude=True
     )  # the same with this machine's paths, which are never stored
     repair_when: str | None = None
+    repair_region: dict[str, tuple[int | float, int | float]] | None = None  # where the repair was searched
     region: dict[str, tuple[int | float, int | float]] | None = None
     worst: dict[str, int | float] | None = None
     witness: Data = None  # the worst instance, as a study file would state it
@@ -251,6 +255,7 @@ class Description(Record):
     definition: Data = None
     data: Data = None
     notation: list[Glossary] = []
+    readings: list[str] = []  # how each formula in LaTeX was read
 
 
 class StudyRecord(Record):

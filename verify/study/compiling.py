@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from rfbounds.errors import InputError
@@ -26,6 +27,7 @@ from verify.study.cases import Case, case_of, choices_of, count_cases
 from verify.study.domains import FIRST_POINTS, MAX_DOUBLINGS, swept
 from verify.study.grid import Grid
 from verify.study.inheritance import Item, Layer
+from verify.study.latex_formulas import stated_constants, translate_latex
 from verify.study.schema import CheckSpec, ClaimSpec, FigureSpec, Scope, StudySpec, TableSpec
 from verify.study.statements import claim_of, statement_key
 
@@ -35,11 +37,19 @@ MAX_MEASUREMENTS = 10**6
 Spec = TypeVar("Spec", bound=Scope)
 
 
-def compile_claims(spec: StudySpec, data: UserData | None) -> list[ClaimLayout]:
+def compile_claims(spec: StudySpec, data: UserData | None) -> tuple[list[ClaimLayout], list[str]]:
+    """Return the claims, and how any LaTeX in them was read."""
     compiler = _Compiler(spec, data)
+    readings = translate_latex(spec, compiler.model)
     outlines = [_Parts(spec, index) for index in range(len(spec.claims))]
     _check_size([item for parts in outlines for item in parts.measured()])
-    return [compiler.layout(parts) for parts in outlines if parts.spec.only]
+    layouts = []
+    for parts in (parts for parts in outlines if parts.spec.only):
+        try:
+            layouts.append(compiler.layout(parts))
+        except StudyError as error:
+            raise error.in_claim(parts.spec.id or parts.spec.title or parts.id) from error
+    return layouts, readings
 
 
 def sides_of(layout: CaseLayout) -> list[CaseLayout]:
@@ -116,11 +126,13 @@ def _check_size(items: Sequence[Item[Scope]]) -> None:
 
 def _notation(study: StudySpec) -> Glossary | None:
     """Return the study's own symbols. A constant stands for its definition, unless [notation] says more."""
+    stated = stated_constants(study)
     terms = {
         spellings(name): f"{len(value)} listed values"
         if isinstance(value, list | tuple)
         else f"= {plain(value)}"
         for name, value in study.constants.items()
+        if name in stated
     }
     terms |= {spellings(name): meaning for name, meaning in study.notation.items()}
     return Glossary(title=study.title or "This study", terms=terms) if terms else None
@@ -130,6 +142,10 @@ class _Compiler:
     def __init__(self, study: StudySpec, data: UserData | None) -> None:
         self._study, self._data = study, data
         self._functions: dict[int, Model] = {}  # each is adapted once, so that its claims share their cells
+
+    @cached_property
+    def _notation(self) -> Glossary | None:
+        return _notation(self._study)
 
     def layout(self, parts: _Parts) -> ClaimLayout:
         spec = parts.spec
@@ -145,7 +161,7 @@ class _Compiler:
         for (item, _), layout in zip(judged[:1], stated, strict=False):
             words, latex = wording(layout.claim, item.spec.set, layout.style.legend)
             words += scope_of(item.spec.when, spec.cases)
-        models = (self._model(item.spec.model) for item in parts.measured())
+        models = (self.model(item.spec.model) for item in parts.measured())
         return ClaimLayout(
             id=parts.id,
             title=spec.title or words,
@@ -155,7 +171,7 @@ class _Compiler:
             own=self._study.own if spec.own is None else spec.own,
             topic=self._study.topic if spec.topic is None else spec.topic,
             caption=spec.caption,
-            notation=tuple(filter(None, (*(model.notation for model in models), _notation(self._study)))),
+            notation=tuple(filter(None, (*(model.notation for model in models), self._notation))),
             featured=spec.featured,
             cases=tuple(cases),
             figures=tuple(figures.figure_layout(item, case) for item, case in drawn),
@@ -212,7 +228,7 @@ class _Compiler:
 
     def _grid(self, item: Item[Scope]) -> Grid:
         with item.at("model"):
-            model = self._model(item.spec.model)
+            model = self.model(item.spec.model)
         given: Entries = {}
         if self._data:
             if model.unlisted or "data" not in model.settings:
@@ -230,7 +246,7 @@ class _Compiler:
             problem = {name: value for name, value in problem.items() if name in model.settings}
         return Grid(model, item, given, problem, self._study.budget)
 
-    def _model(self, named: Any) -> Model:
+    def model(self, named: Any) -> Model:
         if not callable(named) and not isinstance(named, FileFunction):
             return built_in(named)
         if id(named) not in self._functions:

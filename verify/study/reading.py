@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from rfbounds.errors import InputError
 from rfbounds.model.validation import one_of, whole
 from verify.claims.domains import Region
 from verify.claims.places import StudyError, at, line_of
+from verify.profile.advice import Pilot
 from verify.profile.data_set import UserData
 from verify.profile.sizes import DISTRIBUTION_ROWS, profile_keys
 from verify.report.layout import ClaimLayout
@@ -78,15 +80,17 @@ class Reader:
         if spec.include and self.is_included:
             raise StudyError(("include",), "an included file cannot include others; list them in the first")
         indices = [index for index, claim in enumerate(spec.claims) if claim.only]
+        compiled, readings = compile_claims(spec, data)
         claims = [
             replace(claim, deferred_to=added.claims.get(index, ""))
-            for index, claim in zip(indices, compile_claims(spec, data), strict=True)
+            for index, claim in zip(indices, compiled, strict=True)
         ]
+        pilots: tuple[Pilot, ...] = ()
         if data and spec.data and spec.data.profile:
-            profile = _profile(data, spec)
-            claims += compile_claims(
-                validated(self._with_trials(apply_preset(profile, None)[0])), data.sampled(DISTRIBUTION_ROWS)
-            )
+            profile = partial(self._profile, data.sampled(DISTRIBUTION_ROWS), data, spec)
+            first = {claim.id: claim for claim in profile({})}
+            claims += first.values()
+            pilots = (Pilot(first["data.choice"].figures, first["data.held-out"].figures[0], profile),)
         warnings = data.warnings if data else ()
         inputs = tuple(data.files.values()) if data else ()
         overrides = {**(self.overrides or {}), "budget": spec.budget}
@@ -102,6 +106,8 @@ class Reader:
             ]
             inputs += included.inputs
             warnings += included.warnings
+            readings += included.readings
+            pilots += included.pilots
             preset = (included.description["preset"] or {}) | preset
         _check_ids(claims, len(spec.claims))
         if self.preset and not preset and not self.is_included:
@@ -115,9 +121,21 @@ class Reader:
             budget=budget,
             for_searches=for_searches,
             warnings=warnings,
+            readings=tuple(readings),
+            pilots=pilots,
             inputs=inputs,
             description={"preset": preset or None, "definition": _keys(spec), "data": data and data.record},
         )
+
+    def _profile(
+        self, sampled: UserData, data: UserData, spec: StudySpec, advice: Mapping[str, Any]
+    ) -> list[ClaimLayout]:
+        """Return the claims that profile a data set, of which a large one is `sampled`."""
+        trials = spec.trials if "trials" in spec.model_fields_set else None
+        budget = BUDGET if spec.budget is None and not trials else spec.budget
+        sizes = profile_keys(data, lower_keys(spec.problem), trials, bool(spec.claims), advice)
+        keys = parsed(LIBRARY / "profile.toml")[0] | sizes | {"budget": budget}
+        return compile_claims(validated(self._with_trials(apply_preset(keys, None)[0])), sampled)[0]
 
     def _with_trials(self, study: dict[str, Any]) -> dict[str, Any]:
         if self.trials is None:
@@ -135,14 +153,6 @@ def _budgets(layout: list[ClaimLayout], stated: float | None) -> tuple[float, fl
     if stated is None:
         return BUDGET * max(1, searches + has_sweeps), BUDGET * searches
     return stated, stated / 3 if has_sweeps else stated
-
-
-def _profile(data: UserData, spec: StudySpec) -> dict[str, Any]:
-    """Return the keys of the study that profiles a data set."""
-    trials = spec.trials if "trials" in spec.model_fields_set else None
-    budget = BUDGET if spec.budget is None and not trials else spec.budget
-    sizes = profile_keys(data, lower_keys(spec.problem), trials, bool(spec.claims))
-    return parsed(LIBRARY / "profile.toml")[0] | sizes | {"budget": budget}
 
 
 def _without_trials(section: Any) -> Any:

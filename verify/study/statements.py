@@ -84,10 +84,14 @@ def bound_of(
     key: str, stated: Any, probability: Formula | None, statistic: str, predict_to: int | None = None
 ) -> Bound:
     """Return a bound that is stated as a formula or as a function."""
-    of_median = statistic == "median"
+    of_median, formula = statistic == "median", Formula(GIVEN if callable(stated) else stated)
+    if formula.is_big_o and key != "rate":
+        raise InputError(
+            f"O(...) is an upper bound with a hidden constant, so state it as rate and not as {key}"
+        )
     return Bound(
         key,
-        Formula(GIVEN if callable(stated) else stated),
+        formula,
         stated if callable(stated) else None,
         Formula(MEDIAN) if of_median else probability,
         of_median,

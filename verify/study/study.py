@@ -11,6 +11,7 @@ from verify.claims.check import check_of
 from verify.claims.claim import Claim
 from verify.claims.domains import Region
 from verify.claims.series import requests_of
+from verify.profile.advice import Pilot
 from verify.referee.advice import advice_on
 from verify.referee.budget import Budget
 from verify.referee.sequential import Conclusion
@@ -30,7 +31,8 @@ class Study:
     """Claims that are run and reported together, each under its place in the `layout`.
 
     budget: the seconds of forecast work that further looks may take, of which searches get `for_searches`.
-    warnings: printed before the run.
+    warnings: printed before the run. readings: say how each formula in LaTeX was read.
+    pilots: each is measured first, and settles what some of the claims are about.
     description: what the results record of how the study was defined.
     recorded: the samples of a model that cannot draw. Such a study has no seed.
     inputs: the files that it was read from, which no output may replace.
@@ -43,6 +45,8 @@ class Study:
     budget: float = 0.0
     for_searches: float = 0.0
     warnings: tuple[str, ...] = ()
+    readings: tuple[str, ...] = ()
+    pilots: tuple[Pilot, ...] = ()
     description: Mapping[str, Any] = field(default_factory=dict)
     recorded: Samples | None = None
     inputs: tuple[Path, ...] = ()
@@ -88,6 +92,10 @@ def run_study(study: Study, sampler: Sampler, command: Command = lambda claim, b
     if study.recorded:
         sampler = replace(sampler, samples=study.recorded)
     samples, budget = sampler.samples, Budget(study.budget)
+    for pilot in study.pilots:
+        if pilot.settles & {each.id for each in study.layout}:
+            sampler.fetch(pilot.requests)
+            study = replace(study, layout=pilot.revised(study.layout, samples))
     conclusions = decide(study.claims, sampler, budget, study.for_searches, study.shown_requests())
     cases = [(each.id, case) for each in study.layout for case in each.cases]
     judged = list(zip(cases, conclusions, strict=True))
@@ -102,6 +110,7 @@ def run_study(study: Study, sampler: Sampler, command: Command = lambda claim, b
         note=study.note,
         command=command(None, None),
         notation=list(glossaries.values()),
+        readings=list(study.readings),
         **study.description,
     )
     record = StudyRecord(

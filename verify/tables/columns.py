@@ -91,7 +91,10 @@ def measured_in(table: Table, text: str, others: Sequence[int]) -> ValueColumns:
             )
         return ValueColumns(text, values, matching)
     if formula and not is_named:
-        columns_of(table, [formula])  # which says what is unknown
+        try:
+            columns_of(table, [formula])  # which says what is unknown
+        except InputError as error:
+            raise InputError(f"{error}. If it is an unknown floor, name it with --fit") from None
     column = table.find(text)
     return ValueColumns(table.label(column), [table.numbers(column, may_be_infinite=True)], [column])
 
@@ -109,7 +112,7 @@ def without_floor(text: str, name: str) -> tuple[str, Floor]:
         if not rest.has(unknown):
             return Formula.of(rest).text, Floor(name, sign)
     raise InputError(
-        f"--fit {name} needs a --value such as 'loss - {name}' or '{name} - accuracy', got {text!r}"
+        f"--fit {name} needs a --value in one column, such as 'loss - {name}' or '{name} - accuracy', got {text!r}"
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from rfbounds.datasets._reading import TableOptions, read_table
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
+from verify.formulas.formula import may_be_latex, plain_form, reading
 from verify.formulas.names import symbol_name
 from verify.report.layout import Summary
 from verify.results.records import Glossary
@@ -39,14 +40,19 @@ class RowOptions:
 
 def table_study(path: Path, claim: SingleBound, rows: RowOptions, options: TableOptions) -> Study:
     """Return the study of a file. The claim's `along` names a column, or several to search."""
+    readings: list[str] = []
+    if any(may_be_latex(str(text)) for text in (claim.value, claim.bound, claim.probability)):
+        claim, readings = _in_plain_form(claim, read_table(path, claim.along.split(","), options), rows.fit)
     if rows.fit:
         value, floor = without_floor(claim.value, rows.fit)
         claim = replace(claim, value=value, label=claim.value, floor=floor)
     formula, named = as_formula(claim.value), [name.strip() for name in claim.along.split(",")]
     wanted = formula.names if formula else [] if "*" in claim.value else [claim.value]
     table = read_table(path, [*wanted, *named], options)
-    table = selected(table, rows.where, wanted, named, rows.groups)
+    if rows.fit and symbol_name(rows.fit) in map(symbol_name, table.names):
+        raise InputError(f"{table.where} has a column {rows.fit}, so --fit needs another name for the floor")
     table, spreading = with_plus_minus_split(table, wanted, rows.spread, options.decimal)
+    table = selected(table, rows.where, wanted, named, rows.groups, rows.pool)
     swept = list(map(table.find, [claim.along] if claim.along in table.names else named))
     grouping = list(map(table.find, rows.groups))
     symbols = columns_of(
@@ -59,7 +65,7 @@ def table_study(path: Path, claim: SingleBound, rows: RowOptions, options: Table
         raise InputError("--value, --along and --group must name different columns")
     names = [_symbol_for(table, column, symbols) for column in swept] if len(swept) > 1 else []
     symbols |= dict(zip(names, swept, strict=False))
-    spread = spread_in(table, measured, spreading)
+    spread = spread_in(table, measured, spreading, [*swept, *grouping, *symbols.values()])
     found = list(groups_of(table, measured, spread, Roles(swept, grouping, symbols), claim, rows.pool))
     claim = replace(
         claim,
@@ -83,7 +89,23 @@ def table_study(path: Path, claim: SingleBound, rows: RowOptions, options: Table
         left_out = f"lost runs left out ({lost:,} value{'s' if lost > 1 else ''})"
         summary = "With lost runs left out, the verdict speaks only for the rest."
         judged = replace(judged, title=f"{judged.title}, with {left_out}", summary=Summary(summary))
-    return replace(study, title=judged.title, layout=(judged,), note=note, warnings=warnings, inputs=(path,))
+    return replace(
+        study,
+        title=judged.title,
+        layout=(judged,),
+        note=note,
+        warnings=warnings,
+        readings=tuple(readings),
+        inputs=(path,),
+    )
+
+
+def _in_plain_form(claim: SingleBound, table: Table, fit: str | None) -> tuple[SingleBound, list[str]]:
+    """Translate any LaTeX, with the table's columns as the symbols. A column's own name is left as it is."""
+    known = {symbol_name(name) for name in (*table.names, *claim.along.split(","), fit) if name}
+    value = claim.value if claim.value in table.names else plain_form(claim.value, known)
+    translated, readings = claim.in_plain_form(known)
+    return replace(translated, value=value), [*reading(claim.value, value), *readings]
 
 
 def _symbol_for(table: Table, column: int, symbols: Mapping[str, int]) -> str:

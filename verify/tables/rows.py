@@ -14,33 +14,63 @@ from rfbounds.errors import InputError
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.tables.columns import as_formula, row_columns
-from verify.tables.pooling import trial_columns
+from verify.tables.pooling import FEW_VALUES, trial_columns
+from verify.verdicts.scale import MIN_SIZES
 
 ROW = "row"
 _LABEL_TEST = r"""(?P<column>[^<>!=]+?)\s*(?P<sign>==?|!=)\s*(?:(["'])(?P<quoted>.*)\3|(?P<bare>.*))"""
-_AND = r"""\s+and\s+(?=[^"']*(?:["'][^"']*["'][^"']*)*$)"""  # outside quotes
+_AND = r"""\s+and\s+(?=[^"']*(?:["'][^"']*["'][^"']*)*$)(?![^(]*\))"""  # outside quotes and brackets
 
 
 def selected(
-    table: Table, where: Sequence[str], measured: Sequence[str], along: Sequence[str], groups: Sequence[str]
+    table: Table,
+    where: Sequence[str],
+    measured: Sequence[str],
+    along: Sequence[str],
+    groups: Sequence[str],
+    pool: bool,
 ) -> Table:
     """Keep the rows that pass every test: a column's label, as in split=val, or a comparison of numbers.
 
-    If `row` is swept and is no column, it counts those rows within each run, before any test of `row` itself.
+    If `row` is swept and is no column, it counts the rows with the wanted labels, within each run and group.
     """
     tests = [
         test.strip()
         for text in where
-        for test in ([text] if re.search(r"\sor\s|\(", text) else re.split(_AND, text))
+        for test in ([text] if re.search(r"\sor\s", text) else re.split(_AND, text))
     ]
     if ROW not in along or ROW in map(name_key, table.names):
         return _filtered(table, tests, measured)
-    of_row = [test for test in tests if re.search(rf"\b{ROW}\b", test)]
-    table = _filtered(table, [test for test in tests if test not in of_row], measured)
+    not_labels = set(map(name_key, (ROW, *measured)))
+    of_labels = [
+        test
+        for test in tests
+        if (found := re.fullmatch(_LABEL_TEST, test)) and name_key(found["column"]) not in not_labels
+    ]
+    table = _filtered(table, of_labels, measured)
     apart = [*map(table.find, (*groups, *set(along) - {ROW})), *trial_columns(table)]
-    ones = pd.Series(1, table.frame.index)
-    numbers = ones.groupby([table.labels(column)[0] for column in apart]).cumsum() if apart else ones.cumsum()
-    return _filtered(table.with_column(ROW, numbers), of_row, measured)
+    runs = pd.Series(1, table.frame.index).groupby(
+        [table.labels(column)[0] for column in apart] or (lambda _: 0)
+    )
+    for column in range(len(table.names)) if not pool else ():
+        if column not in apart and name_key(table.names[column]) not in not_labels:
+            _refuse_a_setting(table, column, runs.ngroup().to_numpy())
+    return _filtered(
+        table.with_column(ROW, runs.cumsum()), [test for test in tests if test not in of_labels], measured
+    )
+
+
+def _refuse_a_setting(table: Table, column: int, runs: np.ndarray) -> None:
+    """Refuse to count on through the rows of several methods or splits."""
+    if not 1 < table.frame.iloc[:, column].nunique() <= FEW_VALUES:
+        return
+    counts = pd.crosstab(runs, table.labels(column)[0])
+    if ((counts >= MIN_SIZES).sum(axis=1) > 1).any():
+        name = table.label(column)
+        raise InputError(
+            f"{table.where}: the rows to be counted differ in {name}, which looks like a setting. Count each value "
+            f"apart with --group {name!r}, keep one with --where, or say with --pool that they are one run"
+        )
 
 
 def _filtered(table: Table, tests: Sequence[str], measured: Sequence[str]) -> Table:

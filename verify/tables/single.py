@@ -1,6 +1,6 @@
 """The study of one bound, given without a file: on a function's values, or on measurements made elsewhere."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,8 +14,8 @@ from verify.claims.check import check_of
 from verify.claims.claim import SIDES, Bound, Claim, Floor
 from verify.claims.domains import Domain, Sweep
 from verify.claims.settings import ListedSettings
-from verify.formulas.formula import Formula, usable
-from verify.formulas.names import display_name
+from verify.formulas.formula import Formula, plain_form, reading, usable
+from verify.formulas.names import display_name, symbol_latex
 from verify.models.model import Model
 from verify.models.table import RUNS, STD, table_model
 from verify.report.layout import CaseLayout, ClaimLayout, Style
@@ -104,6 +104,12 @@ class SingleBound:
             )
         return bound
 
+    def in_plain_form(self, known: Collection[str]) -> tuple["SingleBound", list[str]]:
+        """Return it with any LaTeX translated, and how that was read."""
+        typed = {key: text for key in ("bound", "probability") if isinstance(text := getattr(self, key), str)}
+        plain: dict[str, Any] = {key: plain_form(text, known) for key, text in typed.items()}
+        return replace(self, **plain), [line for key in typed for line in reading(typed[key], plain[key])]
+
     @property
     def formulas(self) -> list[Formula]:
         """Those whose symbols each point must give."""
@@ -128,8 +134,13 @@ class SingleBound:
         return self._study([self._along(model, self._without_size_zero(group), setting, trials)])
 
     def wording(self) -> tuple[str, str]:
-        left = "value" if self.stated.probability or self.exact else "mean"
-        return bound_wording(self.stated, self.label or self.value, rf"\text{{{left}}}")
+        name = self.label or self.value
+        try:
+            left = Formula(name).latex()
+        except InputError:  # a column's name or a pattern
+            left = symbol_latex(name)
+        is_mean = not (self.stated.probability or self.exact)
+        return bound_wording(self.stated, name, rf"\mathbb{{E}}\left[{left}\right]" if is_mean else left)
 
     def case(self, group: Group, settings: ListedSettings, domain: Domain, trials: int = 0) -> CaseLayout:
         """Return the claim on one group. With no `trials` to draw, it rests on the group's rows."""

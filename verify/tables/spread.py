@@ -24,7 +24,7 @@ class Spread:
 
     @classmethod
     def of(cls, means: Array, *, std: Array | None, stderr: Array | None, runs: Array | None) -> Self:
-        """Check what was given, and add the error of rounding each mean to its printed digits."""
+        """Check what was given, and add the error of rounding each of the `means`, as they were printed."""
         if std is not None and stderr is not None:
             raise InputError("give std or stderr, not both")
         given = stderr if std is None else std
@@ -39,8 +39,11 @@ class Spread:
         if (given < 0).any():
             raise InputError(f"a spread cannot be negative, got {given.min():g}")
         variance = given**2 * (counts if std is None else 1)
-        rounding = np.minimum(_last_digits(means), _last_digits(given)) ** 2 / 12
+        rounding = _last_digits(means) ** 2 / 12
         return cls(np.sqrt(variance + counts * rounding), counts, runs is not None)
+
+    def scaled(self, factors: Array) -> "Spread":
+        return Spread(self.std * factors, self.runs, self.has_stated_runs)
 
     def at(self, rows: Sequence[int] | slice | np.ndarray) -> "Spread":
         return Spread(self.std[rows], self.runs[rows], self.has_stated_runs)
@@ -51,6 +54,15 @@ class Spread:
 
 
 def _last_digits(numbers: Array) -> Array:
-    """Return the place value of each number's last digit, 1 at most."""
-    powers = (Decimal(repr(number)).as_tuple().exponent for number in np.nan_to_num(numbers).tolist())
-    return np.array([10.0 ** min(0, int(power)) for power in powers])
+    """Return the place value of each number's last printed digit.
+
+    A number has lost its final zeros, so it gets the column's most decimals or its most digits, whichever says less.
+    """
+    printed = [
+        Decimal(repr(number)).normalize() for number in np.nan_to_num(numbers, posinf=0, neginf=0).tolist()
+    ]
+    finest = min(0, *(int(each.as_tuple().exponent) for each in printed))
+    digits = max(len(each.as_tuple().digits) for each in printed)
+    return np.array(
+        [10.0 ** min(0, max(finest, each.adjusted() - digits + 1) if each else finest) for each in printed]
+    )

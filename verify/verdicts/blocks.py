@@ -11,6 +11,7 @@ from verify.verdicts.result import Side
 DOUBLING = np.log(2)
 MOST_POINTS, MOST_PER_DOUBLING = 12, 2
 FEWEST_BLOCKS, MOST_BLOCKS = 7, 10
+WINDOWS, JUMP = 25, 2  # in the last doubling, and the factor by which the last must pass the others
 SUMMARIES: dict[Side | None, Callable[..., Array]] = {Side.UPPER: np.max, Side.LOWER: np.min, None: np.mean}
 
 
@@ -70,3 +71,14 @@ def thinned(ratios: Ratios, worst: Side | None = None) -> Ratios:
         for block, centre, slope in zip(blocks, centres, slopes, strict=True)
     ]
     return Ratios(centres, rows, means(ratios.log_bound), means(ratios.log_size), True, is_thinned=True)
+
+
+def jumps_at_the_end(x: Array, ratios: Array, side: Side) -> bool:
+    """Return whether a dense log ends far worse than it was over its last doubling, which a block's mean would hide."""
+    last = ratios[x >= x[-1] - DOUBLING]
+    if len(last) < 4 * WINDOWS:
+        return False
+    means = np.array([window.mean() for window in np.array_split(last, WINDOWS)])
+    with np.errstate(divide="ignore"):
+        worse = means ** float(side)
+    return bool(means.min() > 0 and worse[-1] > JUMP * worse[:-3].max())

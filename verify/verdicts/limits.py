@@ -66,7 +66,13 @@ def judge_inequality(
 
     def at(excess: Array) -> dict[str, Any]:
         i = int(np.argmax((excess - side * bound) / scale))
-        return {"at": points[i], "mean": (mean[i], low[i], high[i]), "bound": bound[i], "side": side}
+        return {
+            "at": points[i],
+            "mean": (mean[i], low[i], high[i]),
+            "bound": bound[i],
+            "side": side,
+            "is_exact": exact,
+        }
 
     if (least > ceiling).any():
         return violated("inequality.broken", **at(least))

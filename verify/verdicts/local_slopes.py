@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import exprel
 
 from verify.verdicts.blocks import DOUBLING, Ratios
-from verify.verdicts.growth import MARGIN, TOLERANCE, Growth, Interval
+from verify.verdicts.growth import MARGIN, RESOLUTION, TOLERANCE, Growth, Interval
 from verify.verdicts.intervals import Array
 from verify.verdicts.result import Shortfall, Side
 
@@ -121,11 +121,16 @@ def local_growth(slopes: LocalSlopes) -> dict[Side, Growth]:
 def _growth(slopes: LocalSlopes) -> Growth:
     """Return the last slope, within the span of the last three and of where they are heading."""
     first, second, last = slopes.values[-3:].tolist()
-    low = min(first, second, last - 2 * slopes.error, slopes.heading(FAR))
-    have_come_down = first > second > last or abs(last - second) <= TOLERANCE / 2
+    step = abs(last - second)
+    # Far past the tolerance, it no longer matters where they are heading, and the guess is wild.
+    far = max(slopes.heading(FAR), min(TOLERANCE, last - step))
+    near = min(slopes.heading(NEAR), max(RESOLUTION, last + step))
+    low = min(first, second, last - 2 * slopes.error, far)
+    # A fall that speeds up may be the plunge to an optimum that was set too high.
+    have_come_down = 0 < second - last < first - second or step <= TOLERANCE / 2
     four = slopes.values[-4:]
     with_noise = min(last + 2 * slopes.error, max(four.max(), four.mean() - MARGIN + slopes.error))
-    high = max(last, slopes.heading(NEAR), with_noise, *(() if have_come_down else (first, second)))
+    high = max(last, near, with_noise, *(() if have_come_down else (first, second)))
     limit = Interval(low, high)
     cause = "rate.may_level_off" if last > TOLERANCE else "rate.unsettled"
     is_drifting = abs(last - second) > TOLERANCE

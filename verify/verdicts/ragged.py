@@ -11,6 +11,7 @@ from verify.verdicts.result import Side
 from verify.verdicts.scale import MIN_SIZES, MIN_SPAN
 
 OUTLYING = 3  # standard deviations of a single run
+EARLY = 0.2  # a run that stops this far from the end, in logs, may take the mean's trend with it
 
 RunNumbers = Sequence[np.ndarray]  # at each size, the run that each trial belongs to
 
@@ -61,3 +62,26 @@ def is_worse_beyond(ratios: Rows, kept: np.ndarray, side: Side) -> bool:
     beyond = ratios[last + 1 :]
     at_the_end = np.mean(np.concatenate(beyond[len(beyond) * 3 // 4 :]))
     return bool(side * (at_the_end - ratios[last].mean()) > OUTLYING * spread)
+
+
+def do_worse_runs_leave(x: Array, ratios: Rows, runs: RunNumbers, kept: np.ndarray, side: Side) -> bool:
+    """Return whether the runs that stop early are clearly worse than those that go on, as where bad ones are pruned."""
+    end = np.flatnonzero(kept)[-1]
+    staying = runs[end]
+    last_of = {run: i for i in range(end + 1) for run in runs[i].tolist()}
+    leaving = {run: i for run, i in last_of.items() if x[end] - x[i] > EARLY}
+    if not leaving or len(staying) < 2:
+        return False
+
+    def of_staying(i: int) -> Array:
+        return ratios[i][np.isin(runs[i], staying)]
+
+    shared = [each for each in map(of_staying, range(end + 1)) if len(each) > 1 and each.mean() > 0]
+    spread = np.sqrt(np.mean([np.var(each / each.mean(), ddof=1) for each in shared] or np.inf))
+    excesses = [
+        ratios[i][runs[i] == run][0] / others.mean() - 1
+        for run, i in leaving.items()
+        if len(others := of_staying(i)) and others.mean() > 0
+    ]
+    error = spread * np.sqrt(1 / len(leaving) + 1 / len(staying))
+    return bool(excesses and side * np.mean(excesses) > (OUTLYING + 1) * error)

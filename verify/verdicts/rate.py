@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from verify.results.verdict import Verdict
-from verify.verdicts.blocks import Ratios, thinned
+from verify.verdicts.blocks import Ratios, jumps_at_the_end, thinned
+from verify.verdicts.floor import NEAR_ROUND_OFF
 from verify.verdicts.growth import judge_growth
 from verify.verdicts.intervals import (
     DOUBLE,
@@ -29,7 +30,7 @@ from verify.verdicts.preprocessing import (
     without_a_sign,
 )
 from verify.verdicts.quantiles import pseudo_values, share_below
-from verify.verdicts.ragged import RunNumbers, as_table, is_worse_beyond
+from verify.verdicts.ragged import RunNumbers, as_table, do_worse_runs_leave, is_worse_beyond
 from verify.verdicts.result import (
     NOTHING,
     SOME_TRIALS,
@@ -97,9 +98,8 @@ def judge_rate(
     if not spans_enough(sizes, scale.is_exponential):
         return whole.judged(inconclusive("rate.short", sizes=np.sort(sizes)))
     runs = [runs[i] for i in order] if runs and paired else None
-    if fits_floor and bound.all():
-        values, kept = as_table(Ratios(scale.x, rows, np.log(bound), np.log(sizes), paired), runs)
-        return _naming_sparse(judge_above_floor(whole, rows, values, scale, side), sizes[~kept])
+    if fits_floor:
+        return _above_floor(whole, rows, paired, runs, to_zero, side)
     if refusal := lack or without_a_sign(trials, side, exact):
         return replace(whole, tightness="loose").judged(refusal)
     count, cause = usable(whole, rows, scale, side, precision, resolution)
@@ -118,9 +118,7 @@ def judge_rate(
         rate = _judged(rate, ratios, scale, side, chance, has_tail=probability is None, logs=logs)
         if len(ratios.rows[0]) == 1 < len(rows[0]):
             rate = rate.adding(because("rate.one_run"))
-        rate = _naming_sparse(rate, sizes[:count][~kept])
-        if rate.verdict == Verdict.HOLDS and is_worse_beyond(each, kept, side):
-            rate = rate.in_doubt(because("rate.worse_beyond"))
+        rate = _in_light_of_the_ends(rate, scale.x, each, runs and runs[:count], kept, side)
     elif side == Side.UPPER and (cause == AT_ROUND_OFF or exact) and outruns_bound(trials, bound, count):
         rate = replace(rate, tightness="loose").judged(holds("rate.outruns"))
     else:
@@ -217,8 +215,43 @@ def _slopes(log_sizes: Array, log_means: Array) -> tuple[float, ...]:
     return tuple((np.diff(log_means) / np.diff(log_sizes)).tolist())
 
 
-def _naming_sparse(rate: Rate, sizes: Array) -> Rate:
-    return rate.adding(because("left_out.few_runs", sizes=sizes)) if len(sizes) else rate
+def _above_floor(
+    whole: Rate, trials: Rows, paired: bool, runs: RunNumbers | None, to_zero: bool, side: Side
+) -> Rate:
+    """Judge the distance from a fitted floor, as far as the values still move and the bound has not underflowed."""
+    is_moving = np.abs(whole.mean - whole.mean[-1]) > NEAR_ROUND_OFF * abs(whole.mean[-1])
+    count = len(np.trim_zeros(is_moving, "b"))
+    count = min(
+        len(is_moving) if count in (0, len(is_moving) - 1) else count, int(np.count_nonzero(whole.bound))
+    )
+    sizes, rows, bound = whole.sizes[:count], trials[:count], whole.bound[:count]
+    scale, runs = scale_of(sizes, bound, to_zero), runs and runs[:count]
+    table, kept = as_table(Ratios(scale.x, rows, np.log(bound), np.log(sizes), paired), runs)
+    rate = judge_above_floor(unjudged(sizes, rows, bound, side), rows, table, scale, side)
+    if (tail := tail_index(rows)) > HEAVY_TAIL:
+        return rate.judged(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))
+    excess = [(row - (rate.floor or 0)) / value for row, value in zip(rows, bound, strict=True)]
+    rate = _in_light_of_the_ends(rate, scale.x, excess, runs, kept, side)
+    if len(rest := whole.sizes[count:]):
+        return replace(rate, left_out=tuple(rest.tolist())).adding(because(AT_ROUND_OFF, sizes=rest))
+    return rate
+
+
+def _in_light_of_the_ends(
+    rate: Rate, x: Array, ratios: Rows, runs: RunNumbers | None, kept: np.ndarray, side: Side
+) -> Rate:
+    """Name the sizes that few runs reach, and take back a verdict of holds that the ends of the runs speak against."""
+    if not kept.all():
+        rate = rate.adding(because("left_out.few_runs", sizes=rate.sizes[: len(kept)][~kept]))
+    if rate.verdict != Verdict.HOLDS:
+        return rate
+    if is_worse_beyond(ratios, kept, side):
+        return rate.in_doubt(because("rate.worse_beyond"))
+    if runs and do_worse_runs_leave(x, ratios, runs, kept, side):
+        return rate.in_doubt(because("rate.worse_runs_leave"))
+    if jumps_at_the_end(x[kept], per_row(np.mean, ratios)[kept], side):
+        return rate.in_doubt(because("rate.jumps"), Shortfall(range=True))
+    return rate
 
 
 def _with_heavy_tail(rate: Rate, ratios: Ratios, side: Side, tail: float) -> Rate:

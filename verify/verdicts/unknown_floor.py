@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import exprel
+from scipy.special import chdtri, exprel
 
 from verify.results.verdict import Verdict
 from verify.verdicts.blocks import Ratios, thinned
-from verify.verdicts.growth import MARGIN, Growth, Interval, judge_growth
+from verify.verdicts.growth import MARGIN, TOLERANCE, Growth, Interval, judge_growth
 from verify.verdicts.intervals import MIN_TRIALS, Array, Rows, per_row
 from verify.verdicts.log_factor import WEAKEST
 from verify.verdicts.measured_rate import Rate, unjudged, with_growth
@@ -22,6 +22,7 @@ FEWEST_SIZES = 5  # three for the curve, and two to show its error
 LEVEL = 0.995  # one-sided
 FALLS = np.linspace(-40, 5, 181)  # by which the log of the excess may change over the range; tried in turn
 SMALL = 1e-6  # a residual scaled to this size is its own logarithm of 1 plus it
+MISFIT = 2  # times the χ² limit, since the noise is only estimated
 REWEIGHTINGS = 3
 AHEAD = 3  # times its drift, by which the power may go on changing. The floor absorbs most of a second term.
 
@@ -29,7 +30,7 @@ AHEAD = 3  # times its drift, by which the power may go on changing. The floor a
 class Fit(NamedTuple):
     """The curve floor + A exp(power x), by weighted least squares. `late` is the power without the first third.
 
-    drift: the late power less the whole one.
+    drift: the late power less the whole one. misfit: the weighted sum of squares.
     """
 
     floor: Slope
@@ -37,6 +38,7 @@ class Fit(NamedTuple):
     late: Slope
     drift: Slope
     is_falling: bool
+    misfit: float
 
 
 def judge_above_floor(rate: Rate, rows: Rows, values: Ratios, scale: Scale, side: Side) -> Rate:
@@ -56,8 +58,13 @@ def judge_above_floor(rate: Rate, rows: Rows, values: Ratios, scale: Scale, side
         rate = unjudged(rate.sizes, [row - best.floor.value for row in rows], rate.bound, side)
         rate = replace(rate, floor=best.floor.value)
     rate = with_growth(rate, values, growths, side, scale).judged(judge_growth(growths[side], side, scale))
+    if is_noiseless(values.rows):
+        rate = replace(rate, shortfall=rate.shortfall._replace(trials=None))
     if not is_found:
-        reason, lack = because("floor.confounded"), Shortfall(np.inf, range=True)
+        reason, lack = (
+            because("floor.confounded"),
+            Shortfall(None if is_noiseless(values.rows) else np.inf, range=True),
+        )
         return rate.adding(reason) if rate.verdict == Verdict.VIOLATED else rate.in_doubt(reason, lack)
     half = max(abs(fit.floor.value - best.floor.value) + fit.floor.half for fit in fits)
     may_hide_a_log = growths[side].limit.high > WEAKEST / max(1.0, scale.x[-1]) and not scale.is_exponential
@@ -68,12 +75,16 @@ def _fits(values: Ratios) -> list[Fit]:
     """Return one fit for each way in which the noise may depend on the size, the likeliest first.
 
     Enough trials show it. A few runs do not, so their noise may be constant or in proportion to the excess.
+    Where the curve misses the means by more than their noise, that misfit is the error, as it is for one run.
     """
     x, rows = values.x, values.rows
     spreads = per_row(np.std, rows)
     if min(map(len, rows)) >= MIN_TRIALS and not is_noiseless(rows) and spreads.all():
         noise = np.exp(np.polyval(np.polyfit(x, np.log(spreads), 1), x))
-        return [_fit(values, noise / np.sqrt(list(map(len, rows))))]
+        fit = _fit(values, noise / np.sqrt(list(map(len, rows))))
+        if fit.misfit <= MISFIT * chdtri(len(x) - 3, 1 - LEVEL):
+            return [fit]
+        return [*_fits(values._replace(rows=per_row(np.mean, rows)[:, None])), fit]
     constant = relative = _fit(values, np.ones(len(x)))
     for _ in range(REWEIGHTINGS):
         relative = _fit(values, np.exp(min(0.0, relative.power.value) * (x - x[0])))
@@ -110,7 +121,7 @@ def _fit(values: Ratios, noise: Array) -> Fit:
         move._replace(value=float(centre + move.value))
         for move, centre in zip(moves, (curve[-1] - excess[-1], power, power, 0.0), strict=True)
     )
-    return Fit(fitted_floor, fitted_power, late_power, drift, is_falling=bool(rise < 0))
+    return Fit(fitted_floor, fitted_power, late_power, drift, is_falling=bool(rise < 0), misfit=misfit(power))
 
 
 def _inverse(jacobian: Array) -> Array:
@@ -128,12 +139,22 @@ def _growth(fits: list[Fit], values: Ratios, side: Side) -> Growth:
 
     powers = [turned(fit.power) for fit in fits]
     interval = Interval(min(each.low(0.975) for each in powers), max(each.high(0.975) for each in powers))
-    heading = [turned(fit.late).value + AHEAD * side * fit.drift.value for fit in fits]
+    ends = [(turned(fit.late).value, side * fit.drift.value) for fit in fits]
     limit = Interval(
-        min(*(each.low(LEVEL) for each in powers), *heading),
-        max(interval.high, *(each.high(LEVEL) - MARGIN for each in powers), *heading),
+        min(*(each.low(LEVEL) for each in powers), *(late + 2 * AHEAD * drift for late, drift in ends)),
+        max(
+            interval.high,
+            *(each.high(LEVEL) - MARGIN for each in powers),
+            *(late + AHEAD * drift for late, drift in ends),
+        ),
     )
     cause = "rate.noisy" if interval.low < 0 < interval.high else "rate.unsettled"
+    is_undecided = limit.low <= TOLERANCE < limit.high
     return Growth(
-        powers[0].value, interval, limit, weights, cause, Shortfall(trials_to_clear(powers[0]), range=True)
+        powers[0].value,
+        limit if is_undecided else interval,
+        limit,
+        weights,
+        cause,
+        Shortfall(trials_to_clear(powers[0]), range=True),
     )

@@ -79,6 +79,7 @@ _SOURCES: dict[str, Callable[[Points], Output | Combined]] = {
 MODEL = Model(
     settings=PROBLEM_SETTINGS | SAMPLING_SETTINGS | {"single_run": Kind.CHOICE},
     resolve=_resolve,
+    derived=("p",),
     quantities={
         **{name: _risk(name) for name in QUANTITIES},
         "excess": replace(_risk("excess"), leaves_out=_approximation),

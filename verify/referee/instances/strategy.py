@@ -193,7 +193,7 @@ def _concluded(exploration: Exploration, tested: Conclusion, worst: Candidate) -
     if claim.bound.is_rate and worst.score and worst.score.has_ratio:
         details |= {"ratio": worst.score.measured / worst.score.bound, "tightness": None}
     reasons = [because("instances.witness", position=worst.position, is_violated=is_violated)]
-    reasons += [each for each in result.reasons if each.code != "inequality.met"]
+    reasons += [each for each in result.reasons if not each.code.startswith(("inequality.met", "tightness."))]
     if result.verdict == Verdict.HOLDS and (ratio := result.details.get("ratio")):
         reasons.append(because("instances.sharp" if abs(ratio - 1) < NEAR else "instances.room", ratio=ratio))
     if not is_violated:

@@ -66,7 +66,7 @@ class TestedRay(NamedTuple):
         if not isinstance(rate, Rate) or rate.exponent is None or rate.interval is None:
             return 0.0, math.inf
         turn = check.claim.bound.sides[0] * (-1 if check.design.to_zero else 1)
-        half = max(turn * (rate.exponent - end) for end in rate.interval)
+        half = max(0.0, *(turn * (rate.exponent - end) for end in rate.interval))
         return turn * (rate.exponent - rate.bound_exponent), half
 
     @property

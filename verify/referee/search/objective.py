@@ -21,6 +21,8 @@ from verify.verdicts.sequential import FIRST_TRIALS, LEAST_TRIALS, SampleSize
 SHARP_TRIALS = (192, 96, 48, 24)
 SHARE = 0.2  # of what is left of the budget, that one optional step may cost
 
+Ends = dict[str, tuple[float, float]]
+
 
 @dataclass
 class Objective:
@@ -57,6 +59,15 @@ class Objective:
     def score(self, point: Coordinates) -> float:
         """Return the score of a point that has been measured; -inf if it has none."""
         return self.known[point].value if point in self.known else -math.inf
+
+    @property
+    def ends(self) -> Ends:
+        """The first and the last value of each variable that was measured, towards its limit."""
+        columns = zip(self.region.axes, zip(*(self.known or [self.region.start]), strict=True), strict=True)
+        return {
+            axis.name: (min(values), max(values)) if axis.sign >= 0 else (max(values), min(values))
+            for axis, values in columns
+        }
 
     def ranked(self) -> list[Coordinates]:
         """Return the measured points, the worst first. Among equals, the nearest to the start is first."""

@@ -10,7 +10,7 @@ from verify.formulas.formula import Formula
 from verify.formulas.printing import as_text
 from verify.referee.loop import Strategy
 from verify.referee.search.deciding import Decision, decide_region
-from verify.referee.search.objective import Objective
+from verify.referee.search.objective import Ends, Objective
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import rise_of
 from verify.referee.search.slack import measure_stretches, ranked_edits
@@ -24,10 +24,11 @@ FRESH = 3  # the stream of draws on which repairs are tested
 
 
 class Repair(NamedTuple):
-    """Another bound, or else a condition to add."""
+    """Another bound, or else a condition to add, and the `region` in which it held."""
 
     bound: str | None = None
     when: str | None = None
+    region: Ends | None = None
 
 
 def find_repair(objective: Objective, decision: Decision) -> Strategy[Repair | None]:
@@ -50,7 +51,7 @@ def find_repair(objective: Objective, decision: Decision) -> Strategy[Repair | N
         outcome = yield from decide_region(again)
         if outcome.verdict == Verdict.HOLDS:
             return (
-                Repair(text)
+                Repair(text, region=again.ends)
                 if objective.claim.bound.is_rate
                 else (yield from _with_constant(objective, Formula(text)))
             )
@@ -59,8 +60,9 @@ def find_repair(objective: Objective, decision: Decision) -> Strategy[Repair | N
         rays += [ray for ray in _to_limits(outcome) if ray not in rays]
         broken += [outcome.growth.witness.ray] if outcome.growth.witness else []
     for when in islice(_conditions(objective, rays), 1):
-        if (yield from decide_region(_changed(objective, when=when))).verdict == Verdict.HOLDS:
-            return Repair(when=when)
+        again = _changed(objective, when=when)
+        if (yield from decide_region(again)).verdict == Verdict.HOLDS:
+            return Repair(when=when, region=again.ends)
     return None
 
 
@@ -97,7 +99,7 @@ def _with_constant(objective: Objective, bound: Formula) -> Strategy[Repair | No
         text = as_text(Formula(f"{constant!r} * ({bound.text})").expression)
         again = _changed(objective, bound=text)
         if (yield from decide_region(again)).verdict == Verdict.HOLDS:
-            return Repair(text)
+            return Repair(text, region=again.ends)
         yield from first.measure(again.known)
     return None
 

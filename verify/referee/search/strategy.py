@@ -54,7 +54,7 @@ def search(claim: Claim, samples: Samples, budget: Budget) -> Strategy[Conclusio
         (*reasons, *why, *remarks),
         details={**(shown.result.details if witness or not claim.bound.is_rate else {}), **details},
         assumptions=shown.result.assumptions,
-    ).with_details(repair=repair.bound, repair_when=repair.when)
+    ).with_details(repair=repair.bound, repair_when=repair.when, repair_region=repair.region)
     if shown.result.verdict == Verdict.OUT_OF_SCOPE and not is_violated:
         result = result.judged(Result(Verdict.OUT_OF_SCOPE, (shown.result.reasons[0], *result.reasons)))
     confirmed = True if is_violated and claim.sampling.can_draw and not claim.is_for_every_run else None
@@ -86,7 +86,13 @@ def _repair(objective: Objective, decision: Decision) -> Strategy[tuple[Repair, 
     if not repair:
         return Repair(), []
     return repair, [
-        because("repair.held", bound=repair.bound, when=repair.when, is_fresh=objective.sampling.can_draw)
+        because(
+            "repair.held",
+            bound=repair.bound,
+            when=repair.when,
+            region=repair.region,
+            is_fresh=objective.sampling.can_draw,
+        )
     ]
 
 
@@ -139,10 +145,8 @@ def _details(
     score: Score | None,
 ) -> dict[str, Any]:
     region, is_rate = objective.region, objective.claim.bound.is_rate
-    columns = zip(region.axes, zip(*(objective.known or [region.start]), strict=True), strict=True)
-    ends = {axis.name: (min(values), max(values))[:: axis.sign or 1] for axis, values in columns}
     details: dict[str, Any] = {
-        "region": ends,
+        "region": objective.ends,
         "path": witness.ray.exponents if witness else None,
         "worst": region.position(witness.ray.points[-1] if witness and is_rate else worst) if worst else None,
         "rising": [each.ray.exponents for each in _rising(decision)],

@@ -7,19 +7,23 @@ function show(verdict) {
   for (const group of all("[data-group]")) {
     group.hidden = Boolean(verdict) && !group.querySelector("[data-verdict]:not([hidden])");
   }
-  if (verdict) for (const topic of all(".topic")) topic.open = true;
+  if (verdict) for (const found of all(":is(.topic, .claim):not([hidden])")) found.open = true;
+  const notice = document.querySelector(".filtered");
+  notice.hidden = !verdict;
+  notice.firstElementChild.textContent = verdict;
 }
 
-// Open what a link points to, and everything around it.
+// Open what a link points to, and everything around it. The browser scrolls there, and Back returns.
 function reveal(hash) {
   const target = document.getElementById(decodeURIComponent(hash.slice(1)));
-  if (!target) return;
+  if (!target) return null;
+  const wasShown = target.checkVisibility();
   if (target.closest("[hidden]")) {
     filter.reset();
     show("");
   }
   for (let part = target; part; part = part.parentElement) if (part.matches("details")) part.open = true;
-  target.scrollIntoView();
+  return wasShown ? null : target;
 }
 
 // The page holds each figure and its numbers, so that they can be saved without the folder around it.
@@ -42,8 +46,8 @@ document.addEventListener("click", event => {
     reveal(link.hash);
   }
 });
-addEventListener("hashchange", () => reveal(location.hash));
-addEventListener("load", () => reveal(location.hash));
+// An address that was typed or sent may point to something folded away, where the browser could not scroll.
+for (const event of ["hashchange", "load"]) addEventListener(event, () => reveal(location.hash)?.scrollIntoView());
 
 if (filter) {
   filter.hidden = false;

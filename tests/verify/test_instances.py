@@ -49,7 +49,7 @@ def has_eigenvalues(A, low, high):
         ({"distribution": 4}, lambda x: x.min() >= 0 and np.isclose(x.sum(), 1)),
         ({"convex": [1, 3]}, is_convex),
     ],
-    ids=str,
+    ids=lambda value: "" if callable(value) else str(value),
 )
 def test_every_instance_that_is_tried_is_of_its_kind(kind, is_member):
     def model(rng, x):

@@ -21,7 +21,7 @@ def blocks(page, language):
     )
 
 
-@pytest.mark.parametrize("page", ["python.md", "instances.md", "predictions.md", "kernels.md"])
+@pytest.mark.parametrize("page", ["guide.md", "python.md", "instances.md", "predictions.md", "kernels.md"])
 def test_the_python_in_the_docs_runs(page):
     code = blocks(page, "python")
     assert code
@@ -29,10 +29,31 @@ def test_the_python_in_the_docs_runs(page):
 
 
 def test_the_guide_shows_the_examples_as_they_are():
-    examples = {path.read_text(encoding="utf-8") for path in (ROOT / "examples").glob("*.toml")}
-    assert examples <= set(blocks("guide.md", "toml"))
-    for name in ("averaging.py", "least_squares.py"):
-        assert (ROOT / "examples" / name).read_text(encoding="utf-8") in blocks("guide.md", "python")
+    guide = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8")
+    assert [path.name for path in (ROOT / "examples").glob("*.toml") if path.name not in guide] == []
+    for name in ("averaging.py", "averaging.toml"):
+        assert (ROOT / "examples" / name).read_text(encoding="utf-8") in guide
+
+
+def test_the_readme_shows_what_its_example_prints(capsys):
+    """How far a search goes depends on the machine, so the numbers may differ."""
+    exec(blocks("../README.md", "python")[0], {})
+    shown, printed = blocks("../README.md", "text")[0].splitlines(), capsys.readouterr().out.splitlines()
+    assert printed[:2] == shown[:2]
+    assert [line.split(",")[0] for line in printed if line.startswith(("It breaks", "Repair"))] == [
+        line.split(",")[0] for line in shown if line.startswith(("It breaks", "Repair"))
+    ]
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda p: p.name
+)
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall("^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], file
 
 
 def test_the_study_of_several_parts_runs_as_it_says():
@@ -55,7 +76,7 @@ def test_the_mnist_study_in_the_docs_is_valid(tmp_path):
 
 
 def commands():
-    pages = ("data.md", "guide.md", "kernels.md", "library.md", "running.md")
+    pages = ("data.md", "guide.md", "kernels.md", "library.md", "running.md", "tables.md")
     lines = (line for page in pages for block in blocks(page, "sh") for line in block.splitlines())
     return [line.split(" > ")[0] for line in lines if line.startswith("rfbounds ")]
 
@@ -68,7 +89,11 @@ def folder(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     wine = pd.DataFrame(rng.standard_normal((120, 3)), columns=list("abc"))
     wine.assign(quality=wine["a"] + rng.standard_normal(120)).to_csv("wine.csv", index=False)
-    runs = [(n, n, zeta, n**zeta * rng.lognormal(0, 0.1)) for zeta in (0, 0.5) for n in (8, 16, 32, 64) * 20]
+    runs = [
+        (n, n, zeta, n**zeta * (1 + n**-0.5) * rng.lognormal(0, 0.01))
+        for zeta in (0, 0.5)
+        for n in (8, 16, 32, 64, 128) * 20
+    ]
     pd.DataFrame(runs, columns=["n", "m", "zeta", "risk"]).to_csv("runs.csv", index=False)
 
 

@@ -32,6 +32,7 @@ BY_DEFAULT = [id_ for id_ in JUDGED if CLAIMS[id_][0] in DEFAULT_TOPICS and "onl
 # The cases that cannot be decided on seed 0, by default and among all cases. They alone may be inconclusive.
 UNDECIDED = {"bias.B1": ["ReLU, m = 2n, ζ = 0"], "theorem-2022.root-n": ["activation = relu"]}
 UNDECIDED_OF_ALL = {}
+ON_INSTANCES = "instances.toml"  # its searches need a budget of their own
 
 
 def by_claim(results):
@@ -57,7 +58,8 @@ def every_case(tmp_path_factory):
         }
         whole = topic | {"presets": {"standard": presets["standard"] | cases}}
         (folder / name).write_text(tomli_w.dumps(whole), "utf-8")
-    (folder / "all.toml").write_text(tomli_w.dumps({"include": list(TOPICS), "budget": 150}), "utf-8")
+    included = [name for name in TOPICS if name != ON_INSTANCES]
+    (folder / "all.toml").write_text(tomli_w.dumps({"include": included, "budget": 150}), "utf-8")
     return by_claim(check_study(folder / "all.toml", jobs=2).record)
 
 
@@ -87,9 +89,18 @@ def test_each_default_case_gets_its_own_expected_verdict(standard, claim):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("claim", JUDGED)
+@pytest.mark.parametrize("claim", [id_ for id_ in JUDGED if CLAIMS[id_][0] != TOPICS[ON_INSTANCES]])
 def test_each_further_case_gets_its_own_expected_verdict(every_case, claim):
     assert_as_expected(every_case[claim], UNDECIDED_OF_ALL.get(claim, ()))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("claim", TOPICS[ON_INSTANCES]["claims"], ids=lambda claim: claim["id"])
+def test_no_spectrum_breaks_a_repaired_bound_but_one_breaks_its_false_twin(claim):
+    first = claim | {"cases": {name: values[:1] for name, values in claim["cases"].items()}}
+    twin = first | {"id": "twin", "rate": f"({claim['rate']}) / n"}
+    true, false = check_study(TOPICS[ON_INSTANCES] | {"claims": [first, twin]}, budget=20).checks
+    assert (true["verdict"] != "violated", false["verdict"]) == (True, "violated")
 
 
 def test_every_statement_of_the_talk_is_judged_by_default(talk):

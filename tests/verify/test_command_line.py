@@ -104,7 +104,7 @@ def test_a_contradiction_exits_1(cli, tmp_path):
     (tmp_path / "study.toml").write_text('expect = "violated"\n' + SPECTRUM.read_text("utf-8"), "utf-8")
     result = cli(tmp_path / "study.toml", *SMALL[1:])
     assert result.status == 1
-    assert "Expected violated, got holds" in result.stdout
+    assert "The study expected the verdict violated." in result.stdout
 
 
 def test_the_report_is_drawn_again_from_the_results_alone(cli):

@@ -150,7 +150,7 @@ def test_a_model_may_start_processes(folder, jobs):
     run = subprocess.run(
         command("--model", "sim.py:f", "--jobs", jobs), capture_output=True, timeout=120, check=False
     )
-    assert (run.returncode, b"1 holds" in run.stdout) == (0, True), run.stderr
+    assert (run.returncode, b": holds." in run.stdout) == (0, True), run.stderr
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -179,7 +179,7 @@ def test_the_thread_limit_reaches_a_library_that_the_trial_loads(folder):
     run = subprocess.run(
         command("--model", "sim.py:f", "--jobs", 1), env=environment, capture_output=True, check=False
     )
-    assert (run.returncode, b"1 holds" in run.stdout) == (0, True), run.stderr
+    assert (run.returncode, b": holds." in run.stdout) == (0, True), run.stderr
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -1,11 +1,13 @@
 """The report in a real browser, as one file with no folder around it."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
+from verify import check_bound
 from verify.report.formulas import MOST_HEIGHT, typeset
 
 REFERENCE = Path(__file__).parents[2] / "reports" / "reference" / "index.html"
@@ -64,7 +66,7 @@ def test_the_answer_comes_first_and_the_closed_page_is_short(page, report):
     box = talks.bounding_box()
     assert box["y"] + box["height"] <= SCREEN["height"]
     assert page.evaluate("document.documentElement.scrollHeight") <= 5 * SCREEN["height"]
-    assert (sheets(page), sheets(page, "Letter")) == (2, 2)
+    assert max(sheets(page), sheets(page, "Letter")) <= 4  # with its ten figures at a size that can be read
 
 
 def test_the_bias_parts_are_in_one_row_and_the_variance_parts_in_the_next(page):
@@ -138,3 +140,88 @@ def test_what_is_open_is_printed_whole_and_with_its_settings(page):
     assert "points of" in page.inner_text('[id="bias.rate"]')
     too_wide = "t => t.getBoundingClientRect().right > t.parentElement.getBoundingClientRect().right + 1"
     assert page.evaluate(f"[...document.querySelectorAll('table')].filter({too_wide}).length") == 0
+
+
+def test_a_violated_row_comes_first_with_its_bound_its_size_and_its_repair(page):
+    rows = page.locator(".findings").first.locator("li")
+    is_violated = ["violated" in text for text in rows.locator(".badge").all_inner_texts()]
+    assert is_violated == sorted(is_violated, reverse=True)
+    for media in ("screen", "print"):
+        page.emulate_media(media=media)
+        assert rows.first.locator(".typeset svg:visible").count() == 2
+        assert re.search(
+            r"worst ratio to the bound is \d.*It held with n from \d+ to", rows.first.inner_text(), re.S
+        )
+
+
+def test_a_map_says_what_its_colour_and_its_white_cells_mean(page):
+    page.click('#findings a[href="#theorem.bias"]')
+    caption = page.locator('[id="theorem.bias"] .drawing .key').first.inner_text()
+    assert re.search("ratio of Bias to the bound.*worst over every .*m/n.*White cells", caption)
+    assert "do not add up" in page.inner_text('[id="figure.decomposition"]')
+
+
+def test_a_counterexample_is_a_download_with_a_command_that_runs(page, cli, tmp_path, monkeypatch):
+    page.click('#findings a[href="#theorem-2022.free-width"]')
+    offer = page.locator('[id="theorem-2022.free-width"] .replay')
+    with page.expect_download() as started:
+        offer.locator("a").click()
+    started.value.save_as(tmp_path / started.value.suggested_filename)
+    monkeypatch.chdir(tmp_path)
+    program, *arguments = shlex.split(offer.locator("code").inner_text())
+    assert (program, cli(*arguments, "--dry-run").status) == ("rfbounds", 0)
+
+
+def test_a_claim_links_to_those_that_it_names_and_back_returns(page):
+    page.click('#findings a[href="#theorem.variance"]')
+    page.mouse.wheel(0, 40)
+    page.wait_for_timeout(300)
+    place = page.evaluate("scrollY")
+    page.click('[id="theorem.variance"] a[href="#variance.noise"]')
+    assert is_on_screen(page, "variance.noise")
+    page.go_back()
+    page.wait_for_timeout(300)
+    assert page.evaluate("scrollY") == pytest.approx(place, abs=2)
+
+
+def test_a_pdf_that_is_missing_leaves_the_page_where_it_is(page):
+    address = page.url
+    with page.expect_popup():
+        page.get_by_role("link", name="PDF", exact=True).first.click()
+    assert page.url == address
+
+
+def test_a_filter_opens_what_it_finds_and_is_stated_in_print(page, talk):
+    page.check('input[value="inconclusive"]')
+    count = sum(check["verdict"] == "inconclusive" for check in talk.checks)
+    assert page.locator("[data-verdict]:visible").count() == count > 0
+    page.emulate_media(media="print")
+    assert "verdict “inconclusive”" in page.locator(".filtered:visible").inner_text()
+
+
+def test_in_print_no_figure_has_text_under_7_points(page, talk):
+    page.click("text=Open all")
+    page.set_viewport_size({"width": 703, "height": 1000})  # A4, within its margins
+    page.emulate_media(media="print")
+    scale = page.evaluate("Math.min(...[...document.images].map(image => image.width / image.naturalWidth))")
+    drawings = (path.read_text("utf-8") for path in (talk.out / "figures").glob("*.svg"))
+    sizes = [float(size) for svg in drawings for size in re.findall(r"font(?:-size)?:[^;}]*?([\d.]+)px", svg)]
+    assert scale * min(sizes) >= 7
+
+
+@pytest.mark.drawn
+def test_a_witness_has_a_caption(browser, tmp_path):
+    found = check_bound(
+        lambda rng, x: abs(x).sum(),
+        "1.2",
+        for_all={"x": {"vector": 2, "norm": 1}},
+        statement="at_most",
+        exact=True,
+    )
+    page = browser.new_page(offline=True)
+    page.goto(found.write(tmp_path).as_uri())
+    assert re.search(
+        r"breaks the bound. Its ratio of value to the bound is 1\.1", page.inner_text(".drawing .key")
+    )
+    assert "--model FILE.py:FUNCTION" in page.inner_text(".replay")
+    page.close()

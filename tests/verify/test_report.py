@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from rfbounds.datasets import Dataset
 from rfbounds.model.estimate import plus_minus
-from verify import check_rate, check_study
+from verify import check_bound, check_rate, check_study
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_formula
 from verify.report import fonts, formulas
@@ -140,8 +140,13 @@ def test_our_own_checks_are_counted_apart_from_the_talks(talk):
 
 
 def test_the_notation_has_the_symbols_that_are_used_and_no_others(talk):
-    talk = " ".join(used_notation(read_results(talk.out / "results.json"))[0].terms)
+    glossaries = used_notation(read_results(talk.out / "results.json"))
+    assert [
+        meaning for each in glossaries for meaning in each.terms.values() if meaning.startswith("=")
+    ] == []
+    talk = " ".join(glossaries[0].terms)
     assert all(name in talk for name in ("Bias", "Variance", "min-norm", "m", "f*", "r′", "double descent"))
+    assert all(name in talk for name in ("ReLU", "cos_sin", "Σₘ", "min-norm + noise"))
     study = {
         "model": "coins",
         "trials": 4,
@@ -155,17 +160,69 @@ def test_the_notation_has_the_symbols_that_are_used_and_no_others(talk):
     assert own.terms == {"c": "= 2 * n", "δ (delta)": "the chance of failure"}
 
 
-def test_print_shows_the_tightness_the_constant_and_the_exponent():
-    true, slack, false = re.split("\n(?=slack|false)", repr(planted_study()))
-    assert "Tight" in true
-    assert "constant 3." in true
-    assert "Loose" in slack
-    assert "Exponent in n −1.00" in false
+def test_print_shows_the_violated_claim_first_and_each_with_its_numbers():
+    _, false, true, slack = re.split("\n(?=true|slack|false)", repr(planted_study()))
+    assert "it is tight" in true
+    assert "constant is 3." in true
+    assert "it is loose" in slack
+    assert "exponent of value in n is −1.00" in false
+    assert "xpected" not in false
 
 
-def test_the_terminal_shows_them_too(talk):
-    for words in ("Tight", "loose", "vacuous", "constant", "It breaks as γ₀ shrinks", "Repair: "):
+def test_the_default_run_ends_with_one_screen(talk):
+    lines = talk.run.stdout.splitlines()
+    assert len(lines) <= 40
+    assert max(map(len, lines)) <= 200
+    for words in (
+        "tight for",
+        "loose for",
+        "hidden constant",
+        "It breaks as γ₀ shrinks",
+        "Repair: ",
+        "--verbose",
+    ):
         assert words in talk.run.stdout
+    assert not re.search("xpected|_over_|r_prime|gamma0", talk.run.stdout)
+
+
+def test_verbose_prints_every_check(cli, tmp_path):
+    claims = "".join(
+        f'[[claims]]\nid = "c{k}"\ntopic = "t"\nquantity = "deviation"\nat_most = {k + 2}\n' for k in range(9)
+    )
+    (tmp_path / "study.toml").write_text(f'model = "coins"\nsweep.n = [4, 8]\n{claims}', "utf-8")
+    brief, whole = cli(tmp_path / "study.toml"), cli(tmp_path / "study.toml", "--verbose")
+    assert len(brief.stdout.splitlines()) < 9
+    assert all(whole.stdout.count(check["reason"]) == 1 for check in whole.checks)
+
+
+def test_an_error_names_the_claim_that_caused_it(refused, tmp_path):
+    claims = '[[claims]]\nid = "fine"\nat_most = 1\n[[claims]]\nid = "short"\nrate = 1\n'
+    claims = claims.replace("\nid", '\nquantity = "deviation"\nid')
+    (tmp_path / "study.toml").write_text(f'model = "coins"\nsweep.n = [4, 8]\n{claims}', "utf-8")
+    assert "in the claim 'short'" in refused(tmp_path / "study.toml")
+
+
+@pytest.mark.drawn
+def test_a_tables_own_columns_name_its_formula_and_its_figures_numbers(cli):
+    run = cli(
+        "--measurements", EXAMPLES / "runs.csv", "--value=risk", "--along=n", "--bound=d/n", "--group=d"
+    )
+    (claim,) = json.loads((run.out / "results.json").read_bytes())["claims"]
+    assert claim["statement"] == r"\mathbb{E}\left[\text{risk}\right] \lesssim \frac{d}{n}"
+    row, *_ = csv.DictReader((run.out / "figures/bound.csv").read_text("utf-8").splitlines())
+    assert (row["x_name"], row["y_name"]) == ("n", "risk")
+
+
+@pytest.mark.drawn
+def test_a_search_shows_its_map_in_a_notebook_with_ascending_axes():
+    found = check_bound(
+        lambda rng, n, g: 1 / (n * g), "1/n", for_all={"n": (4, np.inf), "g": (0.5, 0)}, exact=True
+    )
+    assert "<img src='data:image/svg+xml" in found._repr_html_()
+    axes = found.figure().axes[0]
+    for axis in (axes.xaxis, axes.yaxis):
+        ticks = [float(label.get_text()) for label in axis.get_ticklabels()]
+        assert (ticks[::-1] if axis.get_inverted() else ticks) == sorted(ticks)
 
 
 def test_a_shown_repair_is_the_same_formula():
@@ -270,7 +327,14 @@ def test_the_owner_of_a_table_is_told_what_to_use(cli):
         if y and doubled
     ]
     error, step, width = min(safe)
-    assert choice["summary"].startswith(f"For SGD on random features, use γ₀ = {step:.3g} and {width},")
+    assert (
+        f"To predict “distance” by SGD on random features, use γ₀ = {step:.3g} and {width},"
+        in choice["summary"]
+    )
+    assert choice["summary"].startswith("The min-norm fit did better than any SGD setting")
+    assert f"assumptions on this data, at {width} and γ₀ = {step:.3g}" in (run.out / "index.html").read_text(
+        "utf-8"
+    )
     assert [f["plot"]["best"][:2] for f in choice["figures"] if f["plot"].get("best")] == [[step, error]]
     assert run.stdout.startswith(f"data.choice: {choice['summary']}")
     assert (run.out / "index.html").read_text("utf-8").count("It depends on nothing in your data") == 1
@@ -300,9 +364,9 @@ def test_a_title_says_what_narrows_its_claim():
 def test_a_mixed_claim_says_which_cases_its_numbers_are_of():
     results = planted_study(claims=[{"rate": "n^-k", "cases": {"k": [1, 2]}}], constants={"k": 1})
     holding, violated = StudyRecord(**results.record).checks
-    assert finding([holding, violated]).measures.startswith("In “k = 2”: exponent")
+    assert finding([holding, violated]).measures.startswith("It fails for “k = 2”: the exponent")
     undecided = violated.model_copy(update={"verdict": "inconclusive"})
-    assert finding([holding, undecided]).measures.startswith("Where it holds: tight")
+    assert finding([holding, undecided]).measures.startswith("Where it holds, in this range it is tight")
 
 
 def test_many_claims_with_none_featured_still_get_their_lines():
@@ -312,7 +376,8 @@ def test_many_claims_with_none_featured_still_get_their_lines():
 
 
 @pytest.mark.parametrize(
-    ("problem", "whose"), [({"m": 128}, "our default of γ₀"), ({"gamma0": 0.9}, "your setting of γ₀ = 0.9")]
+    ("problem", "whose"),
+    [({"m": 128}, "the advised value of γ₀"), ({"gamma0": 0.9}, "your setting of γ₀ = 0.9")],
 )
 def test_a_step_that_breaks_the_condition_is_blamed_on_whoever_chose_it(problem, whose):
     X = np.random.default_rng(0).uniform(size=(80, 2))

@@ -29,6 +29,11 @@ def at_small_steps(rng, n):
     return slow_to_level_off(rng, 1 / n)
 
 
+def costly(rng, n):
+    return noisy(rng, n)
+
+
+costly.cost = lambda n: 0.02
 slow_to_level_off.cost = at_small_steps.cost = lambda n: 1e-4
 
 
@@ -81,13 +86,13 @@ def test_a_stated_budget_lets_stated_trials_grow():
 
 @pytest.mark.parametrize(("budget", "trials"), [(0, 24), (0.1, 12), (0.5, 24), (1.5, 48)])
 def test_the_budget_is_charged_in_forecast_cost(budget, trials):
-    """A trial with no declared cost counts as 0.02 s, so the second look is 0.48 s and the third 0.96 s."""
-    assert only_check(noisy, {"at_most": 9}, [1, 2], budget=budget)["trials"] == trials
+    """A trial costs 0.02 s, so the second look is 0.48 s and the third 0.96 s."""
+    assert only_check(costly, {"at_most": 9}, [1, 2], budget=budget)["trials"] == trials
 
 
 def test_nothing_is_spent_on_a_check_that_the_budget_cannot_settle():
     """The mean lies on the bound, and 1.5 s would pay for two more looks."""
-    check = only_check(noisy, {"at_most": 0.9}, [1, 2], budget=1.5)
+    check = only_check(costly, {"at_most": 0.9}, [1, 2], budget=1.5)
     assert (check["verdict"], check["trials"]) == ("inconclusive", 12)
 
 
@@ -157,11 +162,6 @@ def test_the_printed_command_reuses_the_folder_and_decides_what_was_left(cli, fi
     second = cli(*words[words.index(str(files[0])) :])
     assert "reusing" in second.stderr
     assert json.loads((first.out / "results.json").read_bytes())["checks"][0]["verdict"] == "holds"
-
-
-def test_a_slow_model_with_no_cost_is_warned_of(cli, files, monkeypatch):
-    monkeypatch.setattr("verify.running.sampler.SLOW_SECONDS", 0)
-    assert cli(*files).stderr.count("give your model a .cost") == 1
 
 
 def test_stored_cells_and_workers_change_no_number(cli, files, tmp_path):

@@ -58,7 +58,7 @@ def test_a_study_with_a_model_and_paths_among_its_settings(cli, private):
     (private / "study.toml").write_text(f"include = [{str(private / 'inner.toml')!r}]")
     run = cli(private / "study.toml", "--model", f"{private / 'sim.py'}:f")
     assert ([check["verdict"] for check in run.checks], leaks(run.out)) == (["violated"], [])
-    (printed,) = (line for line in run.stdout.splitlines() if line.startswith("As a plain sweep"))
+    (printed,) = (line for line in run.stdout.splitlines() if line.startswith("To replay"))
     assert cli(*shlex.split(printed)[7:]).status == 1
 
 

@@ -129,6 +129,7 @@ def test_a_power_is_no_exponential():
 def test_a_log_factor_is_judged_where_the_noise_allows(power, sigma, line, code):
     n = 16 * 2.0 ** np.arange(8)
     noise = np.random.default_rng(0).lognormal(0, sigma, (8, 16))
+    noise /= noise.mean(axis=1, keepdims=True)  # so that its size decides, and not its luck
     result = check_rate(n, (n * np.log(n) ** power)[:, None] * noise, "n")
     assert code in result.codes
     assert f": {line}" in repr(result)

@@ -110,9 +110,9 @@ def _report_failures(study: Study, samples: Samples, record: StudyRecord) -> lis
         if not is_edge and failure.message not in found:
             found[failure.message] = failure
             claims = dict.fromkeys(check.claim for check in record.checks if failure.message in check.reason)
-            whose = f" (in the claim {', '.join(map(repr, claims))})" if claims else ""
+            whose = f"in the claim {', '.join(map(repr, claims))}, " if claims else ""
             terminal.say(
-                f"error: {experiment.name} at {setting}{whose} failed: {failure.traceback or failure.message}"
+                f"error: {whose}{experiment.name} at {setting} failed: {failure.traceback or failure.message}"
             )
     return list(found.values())
 

@@ -9,12 +9,12 @@ from collections.abc import Collection
 from typing import NoReturn
 
 from rfbounds.errors import InputError
-from verify.formulas.latex_tokens import FUNCTIONS, Kind, Token, tokens_of
+from verify.formulas.latex_tokens import FUNCTIONS, Token, TokenType, tokens_of
 from verify.formulas.names import symbol_name
 from verify.formulas.parser import MAX_DEPTH, parse
 from verify.formulas.printing import as_text
 
-END = Token(Kind.SIGN, "the end")
+END = Token(TokenType.SIGN, "the end")
 BRACKETS = {"(": ")", "[": "]", "{": "}", "⦃": "⦄"}
 FENCES = {"|": ("|", "abs"), "⌊": ("⌋", "floor"), "⌈": ("⌉", "ceil")}
 LATTICE = {"∨": "max", "∧": "min"}
@@ -98,9 +98,13 @@ class _Translator:
         return text
 
     def _factor(self) -> str:
-        if self._next.kind == Kind.COMMAND and self._next.text in FUNCTIONS and self._next.text != "sqrt":
+        if (
+            self._next.kind == TokenType.COMMAND
+            and self._next.text in FUNCTIONS
+            and self._next.text != "sqrt"
+        ):
             return self._function(self._take().text)
-        if self._next.kind == Kind.NAME or self._next.text in ACCENTS:
+        if self._next.kind == TokenType.NAME or self._next.text in ACCENTS:
             return self._symbol()
         return self._raised(self._atom())
 
@@ -111,7 +115,7 @@ class _Translator:
         if token.text in FENCES:
             closer, function = FENCES[self._take().text]
             return f"{function}({self._one(self._until(closer))})"
-        if token.kind == Kind.NUMBER:
+        if token.kind == TokenType.NUMBER:
             return self._take().text
         if token.text == "‖":
             return self._norm()
@@ -217,10 +221,10 @@ class _Translator:
         token = self._next
         if token.text == "-" and self._take():
             return f"(-{self._argument()})"
-        if token.kind == Kind.NUMBER and one_digit and token.text[1:].isdecimal():
-            self._tokens[-1] = Token(Kind.NUMBER, token.text[1:])
+        if token.kind == TokenType.NUMBER and one_digit and token.text[1:].isdecimal():
+            self._tokens[-1] = Token(TokenType.NUMBER, token.text[1:])
             return f"({token.text[0]})"
-        if token.kind == Kind.NAME:
+        if token.kind == TokenType.NAME:
             alone = _Translator([self._take()], self._known)
             return f"({alone._symbol()})"
         return f"({self._atom()})" if token.text not in BRACKETS else self._atom()
@@ -274,7 +278,7 @@ class _Translator:
         token = self._next
         if token.text == "|":
             return self._closers[-1:] != ["|"]
-        return token.kind != Kind.SIGN or token.text in (*BRACKETS, *FENCES, "‖")
+        return token.kind != TokenType.SIGN or token.text in (*BRACKETS, *FENCES, "‖")
 
     def _is_one_token(self) -> bool:
         """Return whether braces with a single token come next."""
@@ -291,7 +295,7 @@ class _Translator:
 
     def _refuse(self) -> NoReturn:
         token = self._next
-        if token.kind == Kind.COMMAND:
+        if token.kind == TokenType.COMMAND:
             advice = "as in sum(l[i] for i in 1..d)" if token.text == "sum" else "or name it in [constants]"
             raise InputError(
                 rf"has \{token.text}, which cannot be read; write it in the plain form, {advice}"

@@ -41,7 +41,7 @@ _SIGNS = {
 _ESCAPED = {"{": "⦃", "}": "⦄", "|": "‖"}  # \{ and \} are printed brackets, where { and } only group
 
 
-class Kind(Enum):
+class TokenType(Enum):
     NAME = auto()
     NUMBER = auto()
     SIGN = auto()
@@ -49,7 +49,7 @@ class Kind(Enum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenType
     text: str
     follows_space: bool = False  # one that is printed, such as \,
 
@@ -84,7 +84,7 @@ def _raw(text: str, known: frozenset[str]) -> Iterator[Token | None]:
             yield from _command(token.arg)
         elif number := re.match(r"(\d+(\.\d+)?|\.\d+)(e-?\d+)?", rest):
             position = token.pos + number.end()
-            yield Token(Kind.NUMBER, number[0])
+            yield Token(TokenType.NUMBER, number[0])
         elif letters := re.match("[a-zA-Z]+", rest):
             identifier = re.match(r"\w+(\.\w+)?", rest)
             assert identifier
@@ -96,9 +96,9 @@ def _raw(text: str, known: frozenset[str]) -> Iterator[Token | None]:
         elif not token.tok.startswith("mathmode"):
             position, sign = token.pos + 1, rest[0]
             if sign.isalpha():
-                yield Token(Kind.NAME, symbol_name(sign))
+                yield Token(TokenType.NAME, symbol_name(sign))
             else:
-                yield None if sign == "~" else Token(Kind.SIGN, _SIGNS.get(sign, sign))
+                yield None if sign == "~" else Token(TokenType.SIGN, _SIGNS.get(sign, sign))
 
 
 def _command(name: str) -> Iterator[Token | None]:
@@ -106,19 +106,19 @@ def _command(name: str) -> Iterator[Token | None]:
     if name in _SPACES:
         yield None
     elif sign := _ESCAPED.get(name) or _SIGNS.get(name):
-        yield Token(Kind.SIGN, sign)
+        yield Token(TokenType.SIGN, sign)
     elif letter.lower() in LETTERS:
-        yield Token(Kind.NAME, letter)
+        yield Token(TokenType.NAME, letter)
     elif not _SILENT.fullmatch(name):
-        yield Token(Kind.COMMAND, name)
+        yield Token(TokenType.COMMAND, name)
 
 
 def _word(word: str, is_upright: bool = False, font: str = "") -> Token:
     if word == "E" and font in ("mathbb", "mathbf"):
-        return Token(Kind.COMMAND, "mean")
+        return Token(TokenType.COMMAND, "mean")
     if is_upright and word in ("and", "or"):
-        return Token(Kind.SIGN, word)
-    return Token(Kind.COMMAND if word in FUNCTIONS else Kind.NAME, word.replace(" ", "_"))
+        return Token(TokenType.SIGN, word)
+    return Token(TokenType.COMMAND if word in FUNCTIONS else TokenType.NAME, word.replace(" ", "_"))
 
 
 def _split(letters: str, known: frozenset[str]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """One claim's answer in a line, worded from its checks. The page, the terminal and the LaTeX table all show it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ _VERBS = {
 
 
 @dataclass(frozen=True)
-class Repair:
+class RepairOffer:
     """Another `bound`, or else a condition to add. `scope` says where it held."""
 
     bound: str | None
@@ -53,7 +54,7 @@ class Finding:
     cases: str
     gist: str
     numbers: str
-    repair: Repair | None
+    repair: RepairOffer | None
     reason: str
 
     @property
@@ -67,7 +68,9 @@ def finding(checks: Sequence[CheckRecord]) -> Finding:
     if verdict == Verdict.VIOLATED:
         gist, numbers = _how_it_breaks(deciding), ""
         if len(deciding) < len(checks):
-            gist = f"it fails for {_named(deciding, checks)}" + (f": {gist}" if gist else "")
+            first = re.split(r"\.(?: (?=[A-Z])|$)", deciding[0].reason)[0]
+            how = gist or f"{'in the first, ' if len(deciding) > 1 else ''}{first[:1].lower()}{first[1:]}"
+            gist = f"it fails for {_named(deciding, checks)}: {how}"
     else:
         gist, *others = [*_how_it_holds(holding, checks)] or [""]
         gist = f"where it holds, {gist}" if gist and verdict != Verdict.HOLDS else gist
@@ -80,7 +83,9 @@ def finding(checks: Sequence[CheckRecord]) -> Finding:
         line=line,
         is_unexpected=bool(surprises),
         expectation=next(filter(None, map(expectation, surprises)), ""),
-        cases=f"All {len(checks)} cases {_VERBS[line][1]}." if is_unanimous else overview(checks, "case"),
+        cases=f"{'Both' if len(checks) == 2 else f'All {len(checks)}'} cases {_VERBS[line][1]}."
+        if is_unanimous
+        else overview(checks, "case"),
         gist=_sentence(gist),
         numbers=numbers,
         repair=_repair(deciding),
@@ -150,7 +155,7 @@ def _size(violated: list[CheckRecord]) -> str:
             if is_near
             else phrases.factor(worst.ratio)
         )
-        return f"; the ratio to the bound reaches {size}"
+        return f"; the worst ratio to the bound is {size}"
     rises = [check.details.rise for check in violated if check.details.rise]
     return (
         f"; across the sweep the ratio to the bound changes {phrases.factor(max(rises))}-fold"
@@ -226,7 +231,7 @@ def _exponents(checks: list[CheckRecord]) -> str:
     return ""
 
 
-def _repair(checks: list[CheckRecord]) -> Repair | None:
+def _repair(checks: list[CheckRecord]) -> RepairOffer | None:
     """Return the commonest repair. One that only some of the cases got is said to be so."""
     offers = Counter((each.details.repair, each.details.repair_when) for each in checks)
     del offers[None, None]
@@ -240,7 +245,7 @@ def _repair(checks: list[CheckRecord]) -> Repair | None:
         scope = f"It held with {phrases.ranges(details.repair_region)}"
     else:
         scope = "It held in the searched range" if details.region else "It held along this sweep"
-    return Repair(
+    return RepairOffer(
         *offer, scope + ("." if count == len(checks) else f", in {count} of {len(checks)} violated cases.")
     )
 

@@ -1,6 +1,7 @@
 """The results of a study, as objects that can be read, shown, tabulated, drawn and written."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -211,5 +212,6 @@ class BoundResult(_OfOneClaim):
     _results: Results
 
     def __repr__(self) -> str:
-        verdict = f"{self._results.record['claims'][0]['title']}: {self._line}. {self.reason}"
-        return printable("\n".join([*self._results._outline.readings, verdict]))
+        verdict = f"{self._results.record['claims'][0]['title']}: {self._line}."
+        sentences = re.split(r"(?<=\.) (?=[A-Z])", self.reason)
+        return printable("\n".join([*self._results._outline.readings, verdict, *sentences]))

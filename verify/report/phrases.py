@@ -61,7 +61,7 @@ def ranges(region: Mapping[str, Sequence[float]]) -> str:
 
 
 def _end(value: float) -> str:
-    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e9 else f"{value:.3g}"
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e9 else factor(value)
 
 
 def counted(number: int | str, noun: str) -> str:

@@ -20,7 +20,7 @@ NAMING = {*VARIED, "problem", "constants"}
 FORMULA_KEYS = {*STATED, *NAMING, "at", "axis", "only", "predicted", "references", "parts"}
 
 
-class Slot(NamedTuple):
+class KeyValue(NamedTuple):
     """One value under a `key` of ours, which `holder[name]` reads and writes."""
 
     key: str
@@ -35,39 +35,39 @@ class Slot(NamedTuple):
 
 def translate_latex(study: StudySpec, model_of: Callable[[Any], Model]) -> list[str]:
     """Rewrite the study's formulas in place, and return how each was read."""
-    slots = list(_slots(vars(study), ()))
+    pairs = list(_key_values(vars(study), ()))
     typed = [
         each
-        for each in slots
+        for each in pairs
         if each.key in FORMULA_KEYS and isinstance(each.value, str) and may_be_latex(each.value)
     ]
-    known = _names(slots, NAMING) | {"j", "t"} if typed else set()
-    for scope in (study, *(each.value for each in slots if isinstance(each.value, Scope))) if typed else ():
+    known = _names(pairs, NAMING) | {"j", "t"} if typed else set()
+    for scope in (study, *(each.value for each in pairs if isinstance(each.value, Scope))) if typed else ():
         if scope is study or "model" in scope.model_fields_set:
             with suppress(InputError):  # it is refused later, with its place
                 model = model_of(scope.model)
                 known |= {*model.settings, *model.quantities, *model.derived}
     readings = []
-    for slot in typed:
-        if slot.name == "name" or (slot.key in NAMING and _is_a_path(slot.value)):
+    for pair in typed:
+        if pair.name == "name" or (pair.key in NAMING and _is_a_path(pair.value)):
             continue
-        with at(*slot.place):
-            plain = plain_form(slot.value, known)
-        readings += reading(slot.value, plain)
-        slot.holder[slot.name] = plain
+        with at(*pair.place):
+            plain = plain_form(pair.value, known)
+        readings += reading(pair.value, plain)
+        pair.holder[pair.name] = plain
     return list(dict.fromkeys(readings))
 
 
 def stated_constants(study: StudySpec) -> Collection[str]:
     """Return the constants that a reader meets: those in a statement or in another of them, which nothing varies."""
-    slots = list(_slots(vars(study), ()))
-    texts = [each.value for each in slots if each.key in STATED and isinstance(each.value, str)]
+    pairs = list(_key_values(vars(study), ()))
+    texts = [each.value for each in pairs if each.key in STATED and isinstance(each.value, str)]
     found: set[str] = set()
     while texts:
         for name in set(map(symbol_name, re.findall(r"\w+", texts.pop()))) & study.constants.keys() - found:
             found.add(name)
             texts.append(str(study.constants[name]))
-    return found - _names(slots, VARIED)
+    return found - _names(pairs, VARIED)
 
 
 def _is_a_path(text: str) -> bool:
@@ -75,17 +75,17 @@ def _is_a_path(text: str) -> bool:
     return bool(re.search(r"^[a-zA-Z]:|^\\\\|^\.+\\|\\[^\\]*\.[a-zA-Z]\w*$", text))
 
 
-def _names(slots: list[Slot], keys: Collection[str]) -> set[str]:
+def _names(pairs: list[KeyValue], keys: Collection[str]) -> set[str]:
     return {
-        symbol_name(each.name) for each in slots if each.key in keys and isinstance(each.name, str)
+        symbol_name(each.name) for each in pairs if each.key in keys and isinstance(each.name, str)
     } - set(keys)
 
 
-def _slots(holder: Any, place: Place, key: str = "") -> Iterator[Slot]:
+def _key_values(holder: Any, place: Place, key: str = "") -> Iterator[KeyValue]:
     for index in list(holder) if isinstance(holder, MutableMapping) else range(len(holder)):
         value, here = holder[index], (*place, index)
-        yield Slot(key or str(index), here, holder, index)
+        yield KeyValue(key or str(index), here, holder, index)
         if isinstance(value, BaseModel):
-            yield from _slots(vars(value), here)
+            yield from _key_values(vars(value), here)
         elif isinstance(value, MutableMapping | MutableSequence):
-            yield from _slots(value, here, key or str(index))
+            yield from _key_values(value, here, key or str(index))

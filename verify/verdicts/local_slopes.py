@@ -105,7 +105,8 @@ def are_regular(slopes: LocalSlopes, is_exact: bool, is_dense: bool) -> bool:
     if np.ptp(np.sign(changes)) == 0 and (len(changes) == READ - 1 or least >= STEEP):
         return True
     if is_short:
-        is_round = abs(values[-1] - round(2 * values[-1]) / 2) <= ROUND and abs(last) <= 2 * ROUND
+        gaps = np.abs(slopes.values - round(2 * values[-1]) / 2)
+        is_round = gaps.max() <= SLIGHT or (gaps[-1] <= ROUND and abs(last) <= 2 * ROUND)
         return bool(slopes.noise <= SILENT or is_round)
     return bool(slopes.noise <= (DENSE_NOISE if is_dense else NOISE) and (are_settled or converge))
 

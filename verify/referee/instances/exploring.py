@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from verify.claims.regions import region_of
 from verify.referee.budget import cost_of_a_trial
 from verify.referee.instances.candidates import Candidate, Scorer, Stage
-from verify.referee.instances.restarts import Run, climb, fresh_start, warm_starts
+from verify.referee.instances.restarts import Restart, climb, fresh_start, warm_starts
 from verify.referee.loop import Strategy
 from verify.referee.scores import Exclusion
 
@@ -25,7 +25,7 @@ class Exploration:
 
     scorer: Scorer
     stages: list[Stage]
-    worst: dict[Stage, Run] = field(default_factory=dict)
+    worst: dict[Stage, Restart] = field(default_factory=dict)
     restarts: int = 0
     _idle: dict[Stage, int] = field(default_factory=dict)  # restarts since the last progress
 
@@ -79,7 +79,7 @@ class Exploration:
             return run.best if is_over else None
         return None
 
-    def _neighbours(self, stage: Stage) -> list[Run]:
+    def _neighbours(self, stage: Stage) -> list[Restart]:
         """Return the worst runs at the stages on each side. Without the later, a weak search could pass for growth."""
         place = self.stages.index(stage)
         sides = reversed(self.stages[:place]), self.stages[place + 1 :]

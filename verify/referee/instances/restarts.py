@@ -56,7 +56,7 @@ def warm_starts(stage: Stage, earlier: Start) -> Iterator[Start]:
         yield Start(families, earlier.rank, free, WARM_STEP)
 
 
-class Run:
+class Restart:
     """One run of CMA-ES. `best` is its worst candidate so far, and `end` would start another run there."""
 
     def __init__(self, stage: Stage, start: Start, seed: int) -> None:
@@ -102,9 +102,9 @@ class Run:
         }
 
 
-def climb(scorer: Scorer, stage: Stage, starts: Sequence[Start], seconds: float) -> Strategy[list[Run]]:
+def climb(scorer: Scorer, stage: Stage, starts: Sequence[Start], seconds: float) -> Strategy[list[Restart]]:
     """Run from these starts side by side, until all have ended or the seconds are spent. The worst comes first."""
-    runs = [Run(stage, start, int(scorer.rng.integers(2**31))) for start in starts]
+    runs = [Restart(stage, start, int(scorer.rng.integers(2**31))) for start in starts]
     going, stop = runs, scorer.budget.spent + seconds
     while going:
         asked = [run.ask() for run in going]

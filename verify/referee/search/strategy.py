@@ -31,6 +31,8 @@ from verify.verdicts.sequential import SURE_TRIALS
 
 WORST_POINTS = 3  # that are measured again on fresh draws, since the worst of many is partly luck
 
+PLAINLY_A_POWER = 0.3  # a slope above this is not called a log, though a high power of one would fit too
+
 
 def search(claim: Claim, samples: Samples, budget: Budget) -> Strategy[Conclusion]:
     known = yield from _constants(claim, samples)
@@ -196,7 +198,8 @@ def _reasons(
     if witness:
         slope, half = witness.slope
         yield because("search.breaks", direction=witness.ray.direction, slope=slope, half=half)
-        yield from (each for each in witness.conclusion.result.reasons if each.code == "log.found")
+        if slope - half <= PLAINLY_A_POWER:
+            yield from (each for each in witness.conclusion.result.reasons if each.code == "log.found")
     if decision.tested and not claim.bound.is_rate:
         yield from (each for each in decision.tested.result.reasons if each.code != "inequality.ratio")
     if decision.doubt:

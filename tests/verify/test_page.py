@@ -174,7 +174,7 @@ def test_a_counterexample_is_a_download_with_a_command_that_runs(page, cli, tmp_
 
 def test_a_claim_links_to_those_that_it_names_and_back_returns(page):
     page.click('#findings a[href="#theorem.variance"]')
-    page.mouse.wheel(0, 40)
+    page.mouse.wheel(0, -40)
     page.wait_for_timeout(300)
     place = page.evaluate("scrollY")
     page.click('[id="theorem.variance"] a[href="#variance.noise"]')

@@ -19,7 +19,7 @@ from verify.claims.claim import INEQUALITIES, SIDES, Claim, Floor
 from verify.claims.design import Design
 from verify.claims.series import requests_of
 from verify.claims.settings import Entry, StatedSettings, resolve, work_out
-from verify.formulas.formula import Formula, plain_form
+from verify.formulas.formula import Formula, plain_form, reading
 from verify.formulas.names import symbol_name
 from verify.models.arrays import with_precision
 from verify.models.builtin import built_in
@@ -107,10 +107,9 @@ def check_rate(
     )
     known = [symbol_name(name) for name in (along, *(constants or {}))]
     claim, readings = claim.in_plain_form(known)
-    constants = {
-        name: plain_form(value, known) if isinstance(value, str) else value
-        for name, value in (constants or {}).items()
-    }
+    typed = {name: value for name, value in (constants or {}).items() if isinstance(value, str)}
+    constants = {**(constants or {}), **{name: plain_form(text, known) for name, text in typed.items()}}
+    readings += [line for name, text in typed.items() for line in reading(text, constants[name])]
     order = np.argsort(points)
     ascending = points[order].tolist() if np.any(points % 1) else list(map(int, points[order]))
     group = Group(sizes=ascending, symbols=[_symbols(along, size, constants) for size in ascending])

@@ -102,6 +102,7 @@ BOUNDS = [
     (r"\text{risk} - \hat\theta f^\star", "risk - theta_hat * f_star"),
     (r"O(dn^{-1})", "d / n"),
     (r"d^2 n^{-1}", "d^2 / n"),
+    (r"\frac{10\,000}{n} + d 2^{-k}", "10000/n + d * 2^-k"),
     (r"$2dn$", "2 * d * n"),
     (r"\frac{τ² d}{n}", "tau^2 * d / n"),
 ]
@@ -120,11 +121,13 @@ def test_a_bound_as_printed_equals_its_plain_form(latex, plain):
     ("latex", "first", "second"),
     [
         (r"\log n/d", "log(n)/d", "log(n/d)"),
-        (r"\log 2n", "n*log(2)", "log(2*n)"),
-        (r"$1/2n$", "n/2", "1/(2*n)"),
-        (r"d/n \log n", "d*log(n)/n", "d/(n*log(n))"),
-        (r"1 + n \vee d", "max(d, n + 1)", "max(d, n) + 1"),
-        (r"\log n \wedge d", "min(d, log(n))", "log(min(d, n))"),
+        (r"\log 2n", "log(2)*n", "log(2*n)"),
+        (r"$1/2n$", "1/2*n", "1/(2*n)"),
+        (r"d/n \log n", "d/n*log(n)", "d/(n*log(n))"),
+        (r"1 + n \vee d", "max(1 + n, d)", "1 + max(n, d)"),
+        (r"\log n \wedge d", "min(log(n), d)", "log(min(n, d))"),
+        (r"\sqrt{d \log n/n}", "log(n)/n", "log(n/n)"),
+        (r"\mathbb{E}(n - d)^2", "mean(n - d)^2", "mean((n - d)^2)"),
         (r"\frac{dn}{2}", "dn", "d * n"),
     ],
 )
@@ -138,6 +141,14 @@ def test_what_could_be_read_in_two_ways_is_refused_with_both(latex, first, secon
     ("latex", "says"),
     [
         (r"\tilde{O}(1/n)", "hides log factors"),
+        (r"\frac{d(n)}{n}", "as a function of (n) or as a factor"),
+        (r"2\frac{1}{2}", "with no sign before it"),
+        (r"\frac{d}{n} \quad (3)", "with no sign before it"),
+        (r"\min\{1,000, n\}", "has the number 000"),
+        (r"\frac{d}{\mathcal{d}}", "in two fonts"),
+        (r"\log^{(2)} n", "may mean that it is repeated"),
+        (r"\mathcal{O}(d, n)", "has a comma"),
+        ("$" + "n" * 490 + "$", "unknown symbol"),
         (r"\Omega(1/n)", "state it as lower_rate"),
         (r"\sum_{i=1}^d \lambda_i", r"sum(l[i] for i in 1..d)"),
         (r"\frac{d}{n", "check the brackets"),
@@ -222,3 +233,24 @@ def test_a_study_takes_latex_in_every_formula():
     results = check_study(study)
     assert results
     assert len(results.record["study"]["readings"]) == 5
+
+
+def test_comparisons_are_joined_by_lor_and_land_alone():
+    assert plain_form(r"m \le n \lor d \le n", KNOWN) == "d <= n or m <= n"
+    with pytest.raises(InputError, match="could be read in two ways"):
+        plain_form(r"m \le n \vee d \le n", KNOWN)
+
+
+@pytest.mark.parametrize("text", ["$HOME/n", "US$", r"data\train", "w_{t}", "out_{seed}.npy", "O(n)"])
+def test_a_setting_that_is_text_reaches_the_model_as_it_is(text):
+    def model(rng, n, label):
+        return float(label == text)
+
+    study = {
+        "model": model,
+        "exact": True,
+        "problem": {"label": text},
+        "sweep": {"n": [1]},
+        "claims": [{"at_least": 1}],
+    }
+    assert check_study(study)

@@ -1,6 +1,7 @@
 """From a position, such as n = 64, to the model's setting there: by a study's formulas, or from a list."""
 
 import math
+import re
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -11,7 +12,7 @@ import numpy as np
 from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from verify.claims.places import Place, StudyError, at
-from verify.formulas.formula import Formula, usable
+from verify.formulas.formula import ONLY_LATEX, Formula, usable
 from verify.formulas.indexed import SEQUENCE
 from verify.formulas.names import display_position
 from verify.models.model import Kind, Model, Resolved
@@ -127,6 +128,8 @@ def _is_formula(value: Any, kind: Kind, known: Collection[str]) -> bool:
         return False
     if kind != Kind.ANY:
         return True
+    if re.search(rf"{ONLY_LATEX}|^O\(", value):  # a study's LaTeX is translated by now, so this is text
+        return False
     try:
         names = Formula(value).names
     except InputError:

@@ -11,7 +11,7 @@ from typing import NoReturn
 from rfbounds.errors import InputError
 from verify.formulas.latex_tokens import FUNCTIONS, Token, TokenType, tokens_of
 from verify.formulas.names import symbol_name
-from verify.formulas.parser import MAX_DEPTH, parse
+from verify.formulas.parser import MAX_DEPTH, parse, respelled
 from verify.formulas.printing import as_text
 
 END = Token(TokenType.SIGN, "the end")
@@ -28,14 +28,23 @@ ACCENTS = {
     "widetilde": "tilde",
 }
 OTHER_NAMES = {"lambda": "lam", "epsilon": "eps", "ell": "l"}  # that a model may have for these letters
+_SPELLINGS = {
+    "[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+": r"^{\g<0>}",
+    "[₀-₉]+": r"_{\g<0>}",
+    r"(?<=\d)(\\,|\{,\})(?=\d{3}(?!\d))": "",  # between thousands
+    r"(?<![\w\\])log(2|10)(?=\()": r"\\log_{\1}",
+    "<=": "≤",
+    ">=": "≥",
+    r"(?<!\\)(?<!\\right)[$., ]+$": "",
+}
 SHOWN = {"⦃": r"\{", "⦄": r"\}", "‖": r"\|"}
 
 
 def from_latex(text: str, known: Collection[str]) -> str:
     """Return the plain form, which keeps an enclosing O(…). Refuse what could be read in two ways."""
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda raised: f"^{{{raised[0]}}}", text)
-    text = re.sub("[₀-₉]+", lambda lowered: f"_{{{lowered[0]}}}", text)
-    tokens = tokens_of(re.sub(r"(?<!\\)(?<!\\right)[$., ]+$", "", unicodedata.normalize("NFKC", text)), known)
+    for pattern, spelling in _SPELLINGS.items():
+        text = re.sub(pattern, spelling, text)
+    tokens = tokens_of(unicodedata.normalize("NFKC", text), known)
     return _Translator(tokens, known).formula()
 
 
@@ -52,7 +61,7 @@ class _Translator:
             key = "lower_rate" if texts[0] == "Omega" else "exact_rate"
             raise InputError(f"has {texts[0]}(...); state it as {key}, and write the bound without that")
         if texts[:1] == ["O"] and "O" not in self._known and self._take():
-            plain = f"O({_tidy(self._bracketed()[0])})"
+            plain = f"O({_tidy(self._one(self._bracketed()))})"
         else:
             plain = self._condition()
             plain = _tidy(plain, is_test=bool({*RELATIONS} & {*texts}))
@@ -64,7 +73,13 @@ class _Translator:
         text = self._lattice()
         while (sign := self._next.text) in (*RELATIONS, "and", "or"):
             self._take()
-            text += f" {RELATIONS.get(sign, sign)} {self._lattice()}"
+            side = self._lattice()
+            if sign in RELATIONS and self._next.text in RELATIONS and side.startswith(("max(", "min(")):
+                raise InputError(
+                    r"could be read in two ways, with \vee and \wedge as max and min, or as or and and; "
+                    r"write \max and \min, or \lor and \land"
+                )
+            text += f" {RELATIONS.get(sign, sign)} {side}"
         return text
 
     def _lattice(self) -> str:
@@ -87,10 +102,13 @@ class _Translator:
 
     def _product(self) -> str:
         text = self._take().text if self._next.text in ("+", "-") else ""
-        text += self._factor()
+        text += (factor := self._factor())
         while self._next.text in ("*", "/") or self._starts_a_factor():
-            sign = self._take().text if self._next.text in ("*", "/") else "*"
+            first, before = self._next, factor
+            sign = self._take().text if first.text in ("*", "/") else "*"
             factor = self._factor()
+            if first.text not in ("*", "/"):
+                _refuse_if_no_product(before, first, factor)
             if sign == "/" and self._starts_a_factor():
                 further = self._factor()
                 _two_ways(f"{text}/{factor}*{further}", f"{text}/({factor}*{further})")
@@ -119,13 +137,16 @@ class _Translator:
             return self._take().text
         if token.text == "‖":
             return self._norm()
-        if token.text in ("frac", "dfrac", "tfrac") and self._take():
+        if token.text in ("frac", "dfrac", "tfrac", "nicefrac") and self._take():
             return f"({self._argument(one_digit=True)}/{self._argument(one_digit=True)})"
         if token.text == "sqrt" and self._take():
             degree = self._one(self._bracketed()) if self._next.text == "[" else "2"
             return f"({self._argument()}^(1/({degree})))"
         if token.text == "mean" and self._take():
-            return f"mean({self._one(self._bracketed())})"
+            inner = self._one(self._bracketed())
+            if power := self._raised(""):
+                _two_ways(f"mean({inner}){power}", f"mean(({inner}){power})")
+            return f"mean({inner})"
         self._refuse()
 
     def _function(self, name: str) -> str:
@@ -135,6 +156,10 @@ class _Translator:
                 base = self._argument()
             else:
                 power = f"^{self._argument()}"
+        if re.fullmatch(r"\^\(\(\w+\)\)", power):
+            raise InputError(
+                rf"has \{name} with a power in brackets, which may mean that it is repeated; write it out"
+            )
         if name in ("Tr", "tr"):
             return self._raised(self._trace()) + power
         if (base and name != "log") or (name != "log" and name != "ln" and "-" in power):
@@ -144,7 +169,9 @@ class _Translator:
         call = f"{name}({', '.join(arguments)})"
         if base:
             call = (
-                f"log{base.strip('()')}({arguments[0]})" if base in ("(2)", "(10)") else f"({call}/log{base})"
+                f"log{base.strip('()')}({self._one(arguments)})"
+                if base in ("(2)", "(10)")
+                else f"({call}/log{base})"
             )
         return f"({call}{power})" if is_bare else self._raised(f"({call}{power})")
 
@@ -182,7 +209,10 @@ class _Translator:
             stem = other if {other, _name(other, *parts)} & {*self._known} else stem
         name = _name(stem, *parts)
         is_entry = {"+", "-"} & {*subscript} or (name not in self._known and stem in self._known)
-        return (f"{stem}[{' '.join(subscript)}]" if subscript and is_entry and not marks else name) + power
+        is_index = all(each in self._known or not each[0].isalpha() for each in subscript)
+        if subscript and is_entry and is_index and not marks:
+            name = f"{stem}[{from_latex(' '.join(subscript), self._known)}]"
+        return name + power
 
     def _mark(self) -> str:
         """Take a raised star or prime, if that comes next."""
@@ -195,7 +225,8 @@ class _Translator:
     def _norm(self) -> str:
         """Read ‖f*‖ as the symbol f_norm, since a formula has no vectors."""
         self._take()
-        name = self._symbol().removesuffix("_star")
+        name = self._symbol()
+        name = "f" if name == "f_star" and "f_star_norm" not in self._known else name
         if not name.isidentifier() or self._take().text != "‖":
             raise InputError(
                 "has the norm of more than a symbol; let the model return that norm, and name it"
@@ -303,6 +334,20 @@ class _Translator:
         raise InputError(f"cannot be read at {SHOWN.get(token.text, token.text)}; check the brackets")
 
 
+def _refuse_if_no_product(left: str, first: Token, right: str) -> None:
+    """Refuse neighbours that may be a function and its argument, a mixed fraction, or an equation's number."""
+    if left.isidentifier() and first.text == "(" and re.match(r"\([^\W\d]\w*\)", right):
+        raise InputError(
+            f"could be read in two ways, with {left} as a function of {right} or as a factor; name the function's "
+            r"value in [constants], or write \cdot"
+        )
+    is_number = re.fullmatch(r"[\d.()/]+", right)
+    if is_number and (re.fullmatch(r"[\d.]+", left) or (first.follows_space and first.text == "(")):
+        raise InputError(
+            rf"has the number {respelled(right)} with no sign before it; write \cdot, or take it out"
+        )
+
+
 def _name(*parts: str) -> str:
     return symbol_name("_".join(filter(None, parts)))
 
@@ -312,7 +357,9 @@ def _joined(left: str, sign: str, right: str) -> str:
 
 
 def _two_ways(first: str, second: str) -> NoReturn:
-    raise InputError(f"could be read in two ways, as {_tidy(first)} or as {_tidy(second)}; add brackets")
+    raise InputError(
+        f"could be read in two ways, as {respelled(first)} or as {respelled(second)}; add brackets"
+    )
 
 
 def _tidy(plain: str, is_test: bool = False) -> str:

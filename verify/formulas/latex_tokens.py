@@ -13,6 +13,7 @@ from verify.formulas.names import GREEK, symbol_name
 
 FUNCTIONS = ("log", "ln", "exp", "sin", "cos", "min", "max", "sqrt", "Tr", "tr")
 LETTERS = {*GREEK.values(), "chi", "iota", "upsilon", "ell"}
+LONGEST_PRODUCT = 40  # letters
 _FONTS = {
     "mathrm",
     "text",
@@ -25,18 +26,20 @@ _FONTS = {
     "mathbf",
     "mathbb",
 }
-_SPACES = {",", ";", ":", " ", "quad", "qquad"}
-_SILENT = re.compile(r"left|right|middle|[bB]igg?[lrm]?|!|(display|text)style|(no)?limits")
+_SPACES = {",", ";", ":", " ", "quad", "qquad", "enspace", "thinspace"}
+_SILENT = re.compile(
+    r"left|right|middle|[bB]igg?[lrm]?|!|(display|text)style|(no)?limits|rm|bf|boldsymbol|bm"
+)
 _SIGNS = {
     **dict.fromkeys(("cdot", "times", "ast", "star", "·", "⋅", "×"), "*"),
     **dict.fromkeys(("le", "leq", "leqslant", "≤"), "<="),
     **dict.fromkeys(("ge", "geq", "geqslant", "≥"), ">="),
-    **dict.fromkeys(("vee", "lor", "∨"), "∨"),
-    **dict.fromkeys(("wedge", "land", "∧"), "∧"),
+    **dict.fromkeys(("vee", "∨"), "∨"),
+    **dict.fromkeys(("wedge", "∧"), "∧"),
     **dict.fromkeys(("vert", "lvert", "rvert"), "|"),
     **dict.fromkeys(("Vert", "lVert", "rVert", "‖"), "‖"),
     **{"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉", "lbrace": "⦃", "rbrace": "⦄"},
-    **{"prime": "'", "′": "'", "−": "-", "–": "-"},
+    **{"lor": "or", "land": "and", "prime": "'", "′": "'", "−": "-", "–": "-"},
 }
 _ESCAPED = {"{": "⦃", "}": "⦄", "|": "‖"}  # \{ and \} are printed brackets, where { and } only group
 
@@ -56,6 +59,11 @@ class Token(NamedTuple):
 
 def tokens_of(text: str, known: Collection[str]) -> list[Token]:
     """Return the tokens. A run of letters is one of the `known` symbols, or else a product of them."""
+    for letter in re.findall(r"\\math(?:cal|bb|bf)\s*\{?([A-Za-z])\b", text):
+        if re.search(rf"(?<![A-Za-z\\]){letter}(?![A-Za-z])", re.sub(r"\\math\w\w+\s*\{?\w+", "", text)):
+            raise InputError(
+                f"has {letter} in two fonts, which would be one symbol; give one of them another name"
+            )
     tokens, follows_space = [], False
     for token in _raw(text, frozenset(known)):
         if token:
@@ -82,7 +90,11 @@ def _raw(text: str, known: frozenset[str]) -> Iterator[Token | None]:
             yield _word((word[1] or word[2]).replace("\\_", "_"), is_upright=True, font=token.arg)
         elif token.tok == "macro":
             yield from _command(token.arg)
-        elif number := re.match(r"(\d+(\.\d+)?|\.\d+)(e-?\d+)?", rest):
+        elif number := re.match(r"(\d+(\.\d+)?|\.\d+)(e[-+]?\d)?", rest):
+            if number[3] or re.match(r"0\d", number[0]):
+                raise InputError(
+                    f"has the number {number[0]}, which has two readings; write numbers as in 10000 or 10^{{-3}}"
+                )
             position = token.pos + number.end()
             yield Token(TokenType.NUMBER, number[0])
         elif letters := re.match("[a-zA-Z]+", rest):
@@ -123,7 +135,7 @@ def _word(word: str, is_upright: bool = False, font: str = "") -> Token:
 
 def _split(letters: str, known: frozenset[str]) -> tuple[str, ...]:
     """Return the symbols that these letters spell. If they spell none, they are one name that is not known yet."""
-    if letters in FUNCTIONS or letters in LETTERS:
+    if letters in FUNCTIONS or letters in LETTERS or len(letters) > LONGEST_PRODUCT:
         return (letters,)
     if not known:
         return tuple(letters)

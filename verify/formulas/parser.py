@@ -61,6 +61,11 @@ def parse(text: str, is_test: bool) -> sympy.Basic:
         raise InputError(f"the formula {text!r} {error}") from None
 
 
+def respelled(text: str) -> str:
+    """Return the text without needless brackets, and otherwise as it stands."""
+    return ast.unparse(_tree(text)).replace(" ** ", "^").replace(" * ", "*").replace(" / ", "/")
+
+
 def _tree(text: str) -> ast.expr:
     for pattern, name in _SPELLINGS.items():
         text = re.sub(pattern, name, text)

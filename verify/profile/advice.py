@@ -22,7 +22,7 @@ class Pilot:
     sgd: Sequence[FigureLayout]
     min_norm: FigureLayout
     compile: Callable[[Mapping[str, Any]], list[ClaimLayout]]
-    settles = frozenset({"data.choice", "data.assumptions", "data.step-sizes"})
+    settles = frozenset({"data.choice", "data.assumptions", "data.step-sizes", "data.held-out"})
 
     @property
     def requests(self) -> list[Request]:
@@ -36,8 +36,8 @@ class Pilot:
         (advised, errors), better = sgd, ""
         if min_norm and np.mean(min_norm[1]) < np.mean(errors):
             better = (
-                f"The min-norm fit did better than any SGD setting: a test MSE of {with_error(min_norm[1])} "
-                f"at m = {min_norm[0]['m']}. "
+                f"The min-norm fit did better than any SGD setting, so prefer it: "
+                f"its test MSE is {with_error(min_norm[1])} at m = {min_norm[0]['m']}. "
             )
         claims = self.compile({"m": advised["m"], "gamma0": advised["gamma0"], "better": better})
         settled = {each.id: each for each in claims if each.id in self.settles}

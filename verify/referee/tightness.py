@@ -7,6 +7,7 @@ import sympy
 
 from verify.claims.check import Check
 from verify.formulas.formula import Formula
+from verify.verdicts.growth import MARGIN
 from verify.verdicts.measured_rate import Rate
 from verify.verdicts.result import because
 
@@ -19,7 +20,7 @@ def with_tightness_explained(rate: Rate, check: Check) -> Rate:
         return rate
     if rate.predicted_slope is not None:
         return rate.adding(because("tightness.predicted", slope=rate.predicted_slope))
-    if rate.is_drifting or rate.shortfall.trials is None:
+    if rate.is_drifting or rate.shortfall.trials is None or np.ptp(rate.interval or 0) < MARGIN:
         return rate.adding(because("tightness.drifting"))
     return rate.adding(because("tightness.noisy"))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rfbounds.model.estimate import plus_minus
-from verify.formulas.names import display_formula
+from verify.formulas.names import display_formula, display_position
 from verify.report import phrases
 from verify.report.instances import instance_words
 from verify.results.records import CheckRecord, ClaimRecord, Details
@@ -155,7 +155,8 @@ def _size(violated: list[CheckRecord]) -> str:
             if is_near
             else phrases.factor(worst.ratio)
         )
-        return f"; the worst ratio to the bound is {size}"
+        at = f", at {display_position(worst.ratio_at)}" if worst.ratio_at and not worst.breaks else ""
+        return f"; the worst ratio to the bound is {size}{at}"
     rises = [check.details.rise for check in violated if check.details.rise]
     return (
         f"; across the sweep the ratio to the bound changes {phrases.factor(max(rises))}-fold"

@@ -49,7 +49,9 @@ def _words(name: str, value: Any) -> str:
         return f"{name} = {value:.12g}"
     if "array" not in value:
         *inner, last = value["curvatures"]
-        pieces = [f"{each:.12g} up to {knot:.12g}" for each, knot in zip(inner, value["knots"], strict=True)]
+        pieces = [
+            f"{each:.12g} up to x = {knot:.12g}" for each, knot in zip(inner, value["knots"], strict=True)
+        ]
         return f"{name}″ = " + ", ".join([*pieces, f"{last:.12g} {'beyond' if pieces else 'everywhere'}"])
     array = np.array(value["array"])
     if array.size > MOST_PRINTED:

@@ -90,6 +90,10 @@ class Panel:
         return [(item.label, item.plot) for item in self.items]
 
     @property
+    def has_curves(self) -> bool:
+        return any(isinstance(content, list) for _, content in self.drawings.values())
+
+    @property
     def has_rates(self) -> bool:
         return any(check.details.exponent is not None or check.details.contraction for check in self.checks)
 
@@ -127,10 +131,12 @@ def _witness_caption(check: CheckRecord) -> str:
         if check.verdict == Verdict.VIOLATED
         else "The worst of all instances tried"
     )
-    return (
-        f"{which}.{size} A vector is drawn as bars, and a function as its graph. In a matrix, red is positive, "
-        "blue negative and white 0."
-    )
+    stated = str(check.details.witness)
+    keys = {
+        "knots": " A function's dots mark where its curvature changes.",
+        "[[": " In a matrix, red is positive, blue negative and white 0.",
+    }
+    return f"{which}.{size}" + "".join(text for mark, text in keys.items() if mark in stated)
 
 
 def panels_of(claim: ClaimRecord, checks: list[CheckRecord], taken: set[str]) -> list[Panel]:

@@ -46,6 +46,12 @@ def _part_lines(outline: Outline, part: Part, is_whole: bool, strict: bool) -> I
     if named := [each.claim.id for each in part.further if not is_whole and each not in failing]:
         more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
         yield f"Also violated: {', '.join(named[:MOST_NAMED])}{more}."
+    if undecided := [
+        each.claim.id
+        for each in others
+        if not is_whole and each.finding and each.finding.verdict == Verdict.INCONCLUSIVE
+    ]:
+        yield f"Inconclusive: {', '.join(undecided[:MOST_NAMED])}{' and more' if undecided[MOST_NAMED:] else ''}."
 
 
 def _in_brief(section: Section, strict: bool) -> Iterator[str]:
@@ -53,6 +59,12 @@ def _in_brief(section: Section, strict: bool) -> Iterator[str]:
     found = section.finding
     assert found
     yield " ".join(filter(None, (found.expectation, found.gist or found.reason or found.cases)))
+    if (
+        found.verdict == Verdict.HOLDS
+        and found.gist
+        and any(check.details.rising for check in section.checks)
+    ):
+        yield found.reason
     if found.repair:
         yield f"Repair: {found.repair}"
     unexplained = (

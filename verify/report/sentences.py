@@ -117,7 +117,7 @@ def _ratio(does: str) -> Callable[..., str]:
 
 
 def _log(text: str) -> Callable[..., str]:
-    return lambda power, half: text.format(f"the log to the power {round(power, 2) + 0.0:.2f} ± {half:.2f}")
+    return lambda power, half: text.format(f"(log size)^p, with p = {round(power, 2) + 0.0:.2f} ± {half:.2f}")
 
 
 def _left_out(cause: str) -> Callable[..., str]:
@@ -298,19 +298,19 @@ _RATES: dict[str, Sentence] = {
         "As a rate this bound is O(1), so its term {terms} is not tested. To test it, judge the distance from "
         "the limit; in a table, --fit finds an unknown one."
     ),
-    "tightness.drifting": "Its tightness is unknown, since the slope has not settled; a longer sweep would tell.",
+    "tightness.drifting": "The slope has not settled, so it takes a longer sweep to tell whether the bound is tight.",
     "tightness.noisy": (
-        "Its tightness is unknown, since noise hides whether the ratio falls; more trials or a longer sweep would tell."
+        "Noise hides whether the ratio falls, so it takes more trials to tell whether the bound is tight."
     ),
     "tightness.predicted": (
-        "Its tightness is unknown, since by the prediction the ratio ends with the slope {slope:+.2f}, as a log factor "
-        "would give it; compare it with a bound that differs by one."
+        "By the prediction the ratio ends with the slope {slope:+.2f}, as a log factor would give it. To tell "
+        "whether the bound is tight, try it with one log more or less."
     ),
     "rate.steady": "It shows no sign of levelling off.",
     "log.none": "No log factor shows.",
-    "log.found": _log("The bound lacks a log factor, or a small power: the measurements over it go like {}."),
-    "log.open": _log("A log factor is not ruled out: the measurements over the bound go like {}."),
-    "log.spare": _log("The bound has a log factor to spare: the measurements over it go like {}."),
+    "log.found": _log("The bound lacks a log factor, or a small power: the ratio to it goes like {}."),
+    "log.open": _log("A log factor is not ruled out: the ratio to the bound goes like {}."),
+    "log.spare": _log("The bound has a log factor to spare: the ratio to it goes like {}."),
     "reference.grows": (
         "But by the prediction, which agrees with the measurements, it grows with slope {slope:+.2f} at {size:g}."
     ),

@@ -81,7 +81,9 @@ def _at_the_edge(best: Best, figures: Sequence[FigureLayout]) -> list[str]:
             edges.append(
                 f"the {'largest' if chosen[name] == max(numbers) else 'smallest'} {display_name(name)}"
             )
-    return [f"This is {' and '.join(edges)} tried, so a better choice may lie beyond."] if edges else []
+    return (
+        [f"The advice is at {' and '.join(edges)} tried, so a better choice may lie beyond."] if edges else []
+    )
 
 
 def _mean_of(row: Array) -> str:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from rfbounds.errors import InputError
-from verify.claims.places import Place, at
-from verify.formulas.formula import may_be_latex, plain_form, reading
+from verify.claims.places import Place, StudyError
+from verify.formulas.formula import Formula, may_be_latex, plain_form, reading
+from verify.formulas.indexed import SEQUENCE
 from verify.formulas.names import symbol_name
-from verify.models.model import Model
+from verify.models.model import Kind, Model
 from verify.study.schema import STATEMENTS, Scope, StudySpec
 
 STATED = {*STATEMENTS, "quantity", "when", "probability"} - {"shape"}
@@ -41,21 +42,43 @@ def translate_latex(study: StudySpec, model_of: Callable[[Any], Model]) -> list[
         for each in pairs
         if each.key in FORMULA_KEYS and isinstance(each.value, str) and may_be_latex(each.value)
     ]
-    known = _names(pairs, NAMING) | {"j", "t"} if typed else set()
-    for scope in (study, *(each.value for each in pairs if isinstance(each.value, Scope))) if typed else ():
+    if not typed:
+        return []
+    known, choices = _names(pairs, NAMING) | {"j", "t"}, {"name"}
+    for scope in (study, *(each.value for each in pairs if isinstance(each.value, Scope))):
         if scope is study or "model" in scope.model_fields_set:
             with suppress(InputError):  # it is refused later, with its place
                 model = model_of(scope.model)
                 known |= {*model.settings, *model.quantities, *model.derived}
+                choices |= {name for name, kind in model.settings.items() if kind == Kind.CHOICE}
     readings = []
     for pair in typed:
-        if pair.name == "name" or (pair.key in NAMING and _is_a_path(pair.value)):
+        if pair.key not in NAMING:
+            plain = _of_a_formula(study, pair, known)
+        elif not choices.isdisjoint(pair.place[-2:]) or not (plain := _of_a_setting(pair.value, known)):
             continue
-        with at(*pair.place):
-            plain = plain_form(pair.value, known)
         readings += reading(pair.value, plain)
         pair.holder[pair.name] = plain
     return list(dict.fromkeys(readings))
+
+
+def _of_a_formula(study: StudySpec, pair: KeyValue, known: Collection[str]) -> str:
+    try:
+        return plain_form(pair.value, known)
+    except InputError as cause:
+        error, (section, index, *_) = StudyError(pair.place, str(cause)), (*pair.place, None)
+        name = study.claims[index].id if section == "claims" and isinstance(index, int) else None
+        raise (error.in_claim(name) if name else error) from None
+
+
+def _of_a_setting(text: str, known: Collection[str]) -> str:
+    """Return nothing unless it is a formula in the known symbols, since a setting may be any text, such as a path."""
+    with suppress(InputError):
+        formula = Formula(plain := plain_form(text, known))
+        if text.count("$") in (0, 2) and not formula.is_big_o:
+            formula.require([*known, *(name + SEQUENCE for name in known)])
+            return plain
+    return ""
 
 
 def stated_constants(study: StudySpec) -> Collection[str]:
@@ -68,11 +91,6 @@ def stated_constants(study: StudySpec) -> Collection[str]:
             found.add(name)
             texts.append(str(study.constants[name]))
     return found - _names(pairs, VARIED)
-
-
-def _is_a_path(text: str) -> bool:
-    """A user's model may take one as a setting, and on Windows it has backslashes."""
-    return bool(re.search(r"^[a-zA-Z]:|^\\\\|^\.+\\|\\[^\\]*\.[a-zA-Z]\w*$", text))
 
 
 def _names(pairs: list[KeyValue], keys: Collection[str]) -> set[str]:

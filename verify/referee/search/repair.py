@@ -20,6 +20,7 @@ from verify.verdicts.growth import TOLERANCE
 ATTEMPTS = 4
 SURE_ATTEMPTS = 2  # that are made whatever is left of the budget
 ROOM = 1.25  # that an inequality's new constant leaves for noise
+ROUNDING = 1.05  # the same for exact values, since it is rounded to two digits
 FRESH = 3  # the stream of draws on which repairs are tested
 
 
@@ -91,11 +92,12 @@ def _with_constant(objective: Objective, bound: Formula) -> Strategy[Repair | No
     """Return an inequality's bound with the constant that its worst point needs, if it then holds."""
     first = _changed(objective, bound=bound.text)
     yield from first.measure(objective.known)
+    room = ROUNDING if objective.claim.exact else ROOM
     for _ in range(2):  # the new search may find a worse point
         needed = max(score.high for score in first.known.values())
         if abs(needed) > 700:
             return None
-        constant = float(f"{(ROOM * math.exp(needed)) ** objective.side:.2g}")
+        constant = float(f"{(room * math.exp(needed)) ** objective.side:.2g}")
         text = as_text(Formula(f"{constant!r} * ({bound.text})").expression)
         again = _changed(objective, bound=text)
         if (yield from decide_region(again)).verdict == Verdict.HOLDS:

@@ -12,7 +12,7 @@ from verify.results.verdict import Verdict
 from verify.tables.spread import Spread
 from verify.verdicts.intervals import Array
 from verify.verdicts.measured_rate import Rate
-from verify.verdicts.rate import judge_rate
+from verify.verdicts.rate import SHORT, judge_rate
 
 WRONG, COVERAGE, DECIDED = 0.01, 0.9, 0.9
 CLEAR = 0.5  # by which a claimed exponent must be off for a noisy table to have to decide it
@@ -114,6 +114,7 @@ def exact_table(flaw: str, short: float, is_stated: bool) -> Planted:
         errors = _errors(rng, h, order, flaw)
         lacks = order + short - (np.diff(np.log(errors)) / np.diff(np.log(h)))[-3:]
         is_clear = lacks.min() >= 0.5 if short else np.abs(lacks).max() <= 0.1
+        is_clear &= is_stated or len(h) > SHORT  # or it may be one noisy run
         rows = np.repeat(errors[:, None], 4 if is_stated else 1, axis=1)
         return _outcome(judge_rate(h, rows, h ** (order + short), to_zero=True), not short, is_clear=is_clear)
 

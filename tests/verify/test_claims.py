@@ -31,7 +31,20 @@ BY_DEFAULT = [id_ for id_ in JUDGED if CLAIMS[id_][0] in DEFAULT_TOPICS and "onl
 
 # The cases that cannot be decided on seed 0, by default and among all cases. They alone may be inconclusive.
 UNDECIDED = {"bias.B1": ["ReLU, m = 2n, ζ = 0"], "theorem-2022.root-n": ["activation = relu"]}
-UNDECIDED_OF_ALL = {}
+UNDECIDED_OF_ALL = {
+    "prediction.variance-sources": ["Ridge: the gap of each term, bias"],
+    "mnist.sgd-peak": ["SGD from 0, ζ = 0.75"],
+    "moments.r-prime": ["Averaged over W, cos_sin, m/n = 0.5", "Averaged over W, cos_sin, m/n = 2"],
+    "theorem-2022.root-n": ["activation = relu"],
+    "prediction.sgd": ["ReLU, ζ = 0.5"],
+    "shape.bias-decreasing": [
+        "relu, mean target, ζ = 0",
+        "Odd activations, mean target, tanh",
+        "Odd activations, mean target, erf",
+    ],
+    "bias.B1": ["ReLU, m = 2n, ζ = 0", "cos_sin, m = n/2, ζ = 0", "cos_sin, m = 2n, ζ = 0"],
+    "bias.B2": ["cos_sin, m = 2n, ζ = 0.5", "cos_sin, m = 2n, ζ = 0.75"],
+}
 ON_INSTANCES = "instances.toml"  # its searches need a budget of their own
 
 

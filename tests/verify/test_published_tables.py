@@ -401,3 +401,23 @@ def test_a_dense_log_that_blows_up_in_its_last_rows_does_not_hold():
     loss = np.random.default_rng(0).lognormal(0, 0.1, 10_000) / STEPS[:10_000]
     loss[-150:] *= np.geomspace(1, 10, 150)
     assert check_rate(STEPS[:10_000], loss, "1/n").verdict == "inconclusive"
+
+
+def test_the_decimal_commas_of_plus_minus_cells_settle_the_other_columns(cli, tmp_path):
+    plain = (CASES / "plus_minus.csv").read_text("utf-8")
+    german = plain.replace(",", ";").replace(".", ",").replace("1600;", "1.600;").replace("3200;", "3.200;")
+    (tmp_path / "german.csv").write_text(german, "utf-8")
+    first, second = (
+        cli(*table(file, "err", "n", "n^-0.5", "--runs", 50)).checks
+        for file in ("plus_minus.csv", tmp_path / "german.csv")
+    )
+    assert first == second
+
+
+def test_a_row_of_units_is_skipped_where_the_rows_are_counted(cli, tmp_path):
+    header, *rows = (CASES / "no_step.csv").read_text("utf-8").splitlines()
+    (tmp_path / "units.csv").write_text("\n".join([header, "-,-", *rows]), "utf-8")
+    assert (
+        cli(*table(tmp_path / "units.csv", "loss", "row", "1/row")).checks[0]["plot"]["curves"][0]["y"][0]
+        == 1
+    )

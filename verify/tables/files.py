@@ -15,7 +15,7 @@ from verify.study.study import Study
 from verify.tables.columns import as_formula, columns_of, measured_in, without_floor
 from verify.tables.groups import Roles, groups_of
 from verify.tables.regions import search_on_table
-from verify.tables.rows import selected
+from verify.tables.rows import ROW, selected
 from verify.tables.single import SingleBound
 from verify.tables.spread_columns import SpreadOptions, spread_in, with_plus_minus_split
 
@@ -48,7 +48,7 @@ def table_study(path: Path, claim: SingleBound, rows: RowOptions, options: Table
         claim = replace(claim, value=value, label=claim.value, floor=floor)
     formula, named = as_formula(claim.value), [name.strip() for name in claim.along.split(",")]
     wanted = formula.names if formula else [] if "*" in claim.value else [claim.value]
-    table = read_table(path, [*wanted, *named], options)
+    table = read_table(path, [name for name in (*wanted, *named) if name != ROW], options)
     if rows.fit and symbol_name(rows.fit) in map(symbol_name, table.names):
         raise InputError(f"{table.where} has a column {rows.fit}, so --fit needs another name for the floor")
     table, spreading = with_plus_minus_split(table, wanted, rows.spread, options.decimal)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rfbounds.datasets._columns import listed
+from rfbounds.datasets._decimal_mark import decimal_mark
 from rfbounds.datasets._layout import name_key
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
@@ -54,8 +55,13 @@ def with_plus_minus_split(
             )
         spread, is_split = f"spread of {name}", True
         table = table.with_column(name, parts[0]).with_column(spread, parts[1])
-        if not decimal and cells.str.contains(",").any():
-            table = replace(table, mark_set_by=[])
+        if (
+            not decimal and cells.str.contains(",").any()
+        ):  # these cells settle the mark for the other columns too
+            mark = decimal_mark(parts.apply(lambda part: part.str.strip()), table.where, table.unit)
+            table = replace(
+                table, frame=table.written() if table.written else table.frame, decimal=mark, mark_set_by=None
+            )
         if name_key(options.stderr or "") == name_key(name):
             options = options._replace(stderr=spread)
         elif not options.stderr and name_key(options.std or name) == name_key(name):

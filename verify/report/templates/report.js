@@ -13,7 +13,7 @@ function show(verdict) {
   notice.firstElementChild.textContent = verdict;
 }
 
-// Open what a link points to, and everything around it. The browser scrolls there, and Back returns.
+// Open what a link points to, and everything around it. Return it if it was folded away.
 function reveal(hash) {
   const target = document.getElementById(decodeURIComponent(hash.slice(1)));
   if (!target) return null;
@@ -43,9 +43,12 @@ document.addEventListener("click", event => {
     event.preventDefault();
     save(link);
   } else if (link?.hash) {
+    history.replaceState({ top: scrollY }, "");
     reveal(link.hash);
   }
 });
+// Left to itself, Back goes to the earlier link's target, and not to where the reader had scrolled since.
+addEventListener("hashchange", () => history.state && scrollTo(history.state));
 // An address that was typed or sent may point to something folded away, where the browser could not scroll.
 for (const event of ["hashchange", "load"]) addEventListener(event, () => reveal(location.hash)?.scrollIntoView());
 

@@ -110,8 +110,9 @@ def test_each_further_case_gets_its_own_expected_verdict(every_case, claim):
 @pytest.mark.long
 @pytest.mark.parametrize("claim", TOPICS[ON_INSTANCES]["claims"], ids=lambda claim: claim["id"])
 def test_no_spectrum_breaks_a_repaired_bound_but_one_breaks_its_false_twin(claim):
+    """With a constant step the Bias ends up falling like 1/n², so a twin must be faster than that to be false."""
     first = claim | {"cases": {name: values[:1] for name, values in claim["cases"].items()}}
-    twin = first | {"id": "twin", "rate": f"({claim['rate']}) / n"}
+    twin = first | {"id": "twin", "rate": f"({claim['rate']}) / n^2"}
     true, false = check_study(TOPICS[ON_INSTANCES] | {"claims": [first, twin]}, budget=20).checks
     assert (true["verdict"] != "violated", false["verdict"]) == (True, "violated")
 

@@ -76,10 +76,10 @@ def same_work(release: Path) -> list[bool]:
 
 
 def dense_log(release: Path) -> list[bool]:
-    """Judge one run of 1/t with 30% noise, logged at each of 10⁶ steps."""
-    steps = np.arange(1, 10**6 + 1)
+    """Judge ten runs of 1/t with 30% noise, logged at each of 10⁵ steps."""
+    seeds, steps = np.indices((10, 10**5)).reshape(2, -1) + 1
     log = pd.DataFrame(
-        {"step": steps, "loss": np.random.default_rng(0).lognormal(0, 0.3, len(steps)) / steps}
+        {"seed": seeds, "step": steps, "loss": np.random.default_rng(0).lognormal(0, 0.3, len(steps)) / steps}
     )
     log.to_csv(file := release / "log.csv", index=False)
     claim = ("--value=loss", "--along=step", "--bound=1/step")

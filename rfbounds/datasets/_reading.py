@@ -110,7 +110,7 @@ def _points_may_group_thousands(layout: Layout) -> bool:
 
 def _frame(layout: Layout, *, as_text: bool) -> pd.DataFrame:
     frame = pd.read_csv(
-        io.StringIO("\n".join(layout.rows)),
+        io.BytesIO("\n".join(layout.rows).encode()),  # a StringIO would take four bytes a letter
         sep=layout.delimiter,
         header=None,
         usecols=range(layout.width),

@@ -113,6 +113,13 @@ class Table:
         places, labels = pd.factorize(np.array(texts, dtype=object), sort=True)
         return places[numbers], labels
 
+    def codes(self, column: int) -> np.ndarray:
+        """Return a number for each distinct cell, in sorted order, and -1 for an empty one. It is quick on numbers."""
+        if pd.api.types.is_numeric_dtype(cells := self.frame.iloc[:, column]):
+            return pd.factorize(cells, sort=True)[0]
+        numbers, labels = self.labels(column)
+        return np.where(labels[numbers] == "", -1, numbers)
+
     def written_numbers(self, column: int) -> Array:
         """Return the number that each cell spells, NaN where it spells none. A float32 0.1 is 0.1."""
         marks = np.where(self._are_stored_numbers(column), ".", self.decimal)

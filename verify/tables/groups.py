@@ -112,10 +112,7 @@ def _group(
 def _trials(table: Table, measured: ValueColumns, columns: Roles, cases: np.ndarray) -> pd.DataFrame:
     """One row a trial: its `row` in the table, `case`, `run` number and `value`, and its numbers by their columns."""
     numbers = {column: table.numbers(column) for column in (*columns.swept, *columns.symbols.values())}
-    runs = np.full(len(cases), UNNAMED)
-    for column in trial_columns(table)[:1]:
-        runs, names = table.labels(column)
-        runs = np.where(names[runs] == "", UNNAMED, runs)
+    runs = next(map(table.codes, trial_columns(table)), np.full(len(cases), UNNAMED))
     rows = pd.DataFrame({"row": range(len(cases)), "case": cases, "run": runs}).join(pd.DataFrame(numbers))
     has_value = np.asarray(~np.isnan(measured.values).all(axis=0))
     is_blank = ~has_value

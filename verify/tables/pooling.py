@@ -45,7 +45,7 @@ def check_pooling(
         return
 
     def labels(column: int) -> np.ndarray:
-        return table.labels(column)[0][rows["row"]]
+        return table.codes(column)[rows["row"]]
 
     def runs_by(columns: list[int]) -> pd.Series:
         keys = points.assign(**{f"column {column}": labels(column) for column in columns})

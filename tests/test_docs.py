@@ -36,8 +36,9 @@ def test_the_guide_shows_the_examples_as_they_are():
 
 
 def test_the_readme_shows_what_its_example_prints(capsys):
-    """How far a search goes depends on the machine, so the numbers may differ."""
-    exec(blocks("../README.md", "python")[0], {})
+    """How far a search goes depends on the model's cost, so that is stated here, as on an idle machine."""
+    cost = "error.cost = lambda n, d: 5e-4 + n * d * (1e-8 + d * 3e-11) + d**3 * 3e-10\n"
+    exec(blocks("../README.md", "python")[0].replace("found =", f"{cost}found =", 1), {})
     shown, printed = blocks("../README.md", "text")[0].splitlines(), capsys.readouterr().out.splitlines()
     assert printed[:2] == shown[:2]
     assert [line.split(",")[0] for line in printed if line.startswith(("It breaks", "Repair"))] == [

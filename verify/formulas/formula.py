@@ -92,9 +92,10 @@ class Formula:
         """With `is_test` it is a comparison, whose value is 1 or 0."""
         if isinstance(text, bool) or not isinstance(text, str | Real):
             raise InputError(f"a formula must be text such as 'n^-1', got {type(text).__name__}")
-        plain = plain_form(str(text)) if may_be_latex(str(text)) else str(text)
-        self.is_big_o = _without_big_o(plain) != plain
-        self.text = " ".join(_without_big_o(plain).split())
+        plain = plain_form(str(text))
+        inner = _without_big_o(plain)
+        self.is_big_o = inner != plain
+        self.text = " ".join(inner.split())
         if len(self.text) > MAX_LENGTH:
             raise InputError(f"a formula may have {MAX_LENGTH} characters, got {len(self.text)}; shorten it")
         self._take(parse(self.text, is_test))

@@ -72,12 +72,6 @@ def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
-def exponent_range(checks: Sequence[CheckRecord], name: str = "exponent") -> str:
-    """Return the span of an exponent over the checks, or nothing if they have none."""
-    known = [value for check in checks if (value := getattr(check.details, name)) is not None]
-    return " to ".join(dict.fromkeys(map(signed, (min(known), max(known))))) if known else ""
-
-
 def exponent(details: Details) -> str:
     """The exponent, or the factor a step, with its interval."""
     if details.contraction_interval and details.contraction is not None:

@@ -134,5 +134,13 @@ def _growth(slopes: LocalSlopes) -> Growth:
     high = max(last, near, with_noise, *(() if have_come_down else (first, second)))
     limit = Interval(low, high)
     cause = "rate.may_level_off" if last > TOLERANCE else "rate.unsettled"
-    is_drifting = abs(last - second) > TOLERANCE
-    return Growth(last, limit, limit, slopes.weights, cause, Shortfall(range=True), True, is_drifting)
+    return Growth(
+        last,
+        limit,
+        limit,
+        slopes.weights,
+        cause,
+        Shortfall(range=True),
+        is_local=True,
+        is_drifting=step > TOLERANCE,
+    )

@@ -37,23 +37,22 @@ class Trend(NamedTuple):
 def trend_growth(ratios: Ratios, side: Side, chance: float | None) -> dict[Side, Growth]:
     """Return the growth on both sides. With a `chance` to be wrong, that on the claim's `side` has a wider limit."""
     trend = Trend(*contrasts(ratios, _weights(tuple(ratios.x.tolist()))))
+    weights, has_few_runs = line_weights(ratios.x), has_modelled_errors(ratios.rows)
     return {
-        each: _growth(
-            trend if each == Side.UPPER else trend.negated(), ratios, chance if each == side else None
-        )
-        for each in Side
+        each: _growth(turned, weights, has_few_runs, chance if each == side else None)
+        for each, turned in ((Side.UPPER, trend), (Side.LOWER, trend.negated()))
     }
 
 
-def _growth(trend: Trend, ratios: Ratios, chance: float | None) -> Growth:
+def _growth(trend: Trend, weights: Array, has_few_runs: bool, chance: float | None) -> Growth:
     line = trend.line
-    limit = Interval(_lowest(trend, chance), _highest(trend, chance, has_modelled_errors(ratios.rows)))
+    limit = Interval(_lowest(trend, chance), _highest(trend, chance, has_few_runs))
     return Growth(
         line.value,
         Interval(line.low(0.975), line.high(0.975)),
         limit,
-        line_weights(ratios.x),
-        *_lack(trend, has_modelled_errors(ratios.rows)),
+        weights,
+        *_lack(trend, has_few_runs),
         is_drifting=max(trend.drift.low(0.99), -trend.drift.high(0.99)) > TOLERANCE,
         is_slowing=trend.drift.value < -TOLERANCE,
     )

@@ -22,7 +22,7 @@ HEAD = "| Claim | Source | Judged over | Verdict | Tightness | Constant |\n|---|
 def judged_over(claim: Claim) -> str:
     if not isinstance(claim.domain, Region):
         return "one sweep"
-    numbers = ", ".join(display_name(axis.name) for axis in claim.domain.axes)
+    numbers = ", ".join(display_name(each.name) for each in claim.domain.variables)
     return "; ".join(filter(None, [*map(family_words, claim.domain.unknowns), numbers]))
 
 

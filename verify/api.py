@@ -15,7 +15,7 @@ from rfbounds.model.problem import Problem
 from rfbounds.model.text import Printed
 from rfbounds.model.validation import brief, finite_array, one_of, real, whole
 from verify.claims.assumptions import assumptions_of
-from verify.claims.claim import INEQUALITIES, SIDES, Claim, Floor
+from verify.claims.claim import INEQUALITIES, RATES, SEARCHED, Claim, Floor
 from verify.claims.design import Design
 from verify.claims.series import requests_of
 from verify.claims.settings import Entry, StatedSettings, resolve, work_out
@@ -169,6 +169,7 @@ def check_bound(
     probability: float | str | None = None,
     statistic: str = "mean",
     exact: bool = False,
+    allowance: float | None = None,
     trials: int | None = None,
     budget: float | None = None,
     seed: int = 0,
@@ -181,12 +182,13 @@ def check_bound(
         or an instance, as in {"A": {"psd": 3}}.
     when: a condition that cuts the region down, such as "d <= n".
     quantity: what is bounded, if the model returns several things.
+    allowance: for the statement "equals", the share by which the two sides may differ.
     problem: the model's other settings. The remaining arguments are those of `check_rate` and `check_study`.
     """
     if not isinstance(for_all, Mapping) or not for_all:
         raise InputError(f'for_all must give some ranges, as in {{"n": (16, inf)}}; got {brief(for_all)}')
     claim: dict[str, Any] = {
-        one_of("statement", statement, SIDES): bound,
+        one_of("statement", statement, SEARCHED): bound,
         "id": "bound",
         "statistic": statistic,
     }
@@ -195,6 +197,7 @@ def check_bound(
         "quantity": quantity,
         "probability": probability,
         "exact": exact,
+        "allowance": allowance,
         "featured": True,
     }
     study = {
@@ -216,7 +219,7 @@ def check_bound(
     }
     numbers["study"] = details.local_study
     numbers["witness"] = _arguments(built.claims[0], details.witness or details.worst)
-    if statement in INEQUALITIES:
+    if statement not in RATES:
         numbers |= {"constant": details.ratio, "constant_stderr": details.ratio_stderr}
     return BoundResult(worst.verdict, worst.reason, **numbers, _results=Results(record, drawn.by_setting))
 

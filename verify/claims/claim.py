@@ -24,6 +24,7 @@ SIDES = {
     "at_most": (Side.UPPER,),
     "at_least": (Side.LOWER,),
 }
+SEARCHED = (*SIDES, "equals")  # the statements that can be made throughout a region
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,7 @@ class Claim(Measurement):
     is_short: its sizes cannot show a rate, which makes it inconclusive where that would otherwise be an error.
     premise: must hold before it can be decided.
     doubt: why it cannot hold, however its measurements look. remarks: what a reader must be told in any case.
+    shows_noise: its trials differ somewhere in its region, so it is no fault if they agree at these points.
     of_ratio: what is judged is that the ratio to the bound does not grow, as a search asks of its worst points.
     """
 
@@ -152,6 +154,7 @@ class Claim(Measurement):
     premise: "Claim | None" = None
     doubt: Reason | None = None
     remarks: tuple[Reason, ...] = ()
+    shows_noise: bool = False
     of_ratio: bool = False
 
     @property

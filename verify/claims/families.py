@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from verify.running.instances import ArraySetting, ConvexFunction
 from verify.verdicts.intervals import Array
 
+ANY_RANK = 10**6
 KNOTS = 3  # of a convex function
 SLACK = 1e-12  # by which round-off may take a member over the edge of its family
 
@@ -35,6 +37,24 @@ class Family(ABC):
     def setting(self, member: Array) -> Any:
         return ArraySetting.of(member)
 
+    @cached_property
+    def typical(self) -> Array:
+        """A member with no special structure, and entries of an ordinary size."""
+        return self.decode(np.random.default_rng(0).standard_normal(self.free_shape(ANY_RANK)))
+
+    @property
+    def anchors(self) -> tuple[float, ...]:
+        """The values near which an entry is extreme."""
+        return (0.0,)
+
+    def scaled(self, member: Array, factor: float) -> Array | None:
+        """Return the member so many times as large; None if the family is bounded."""
+        return None
+
+    @cached_property
+    def is_unbounded(self) -> bool:
+        return self.scaled(self.typical, 1) is not None
+
 
 @dataclass(frozen=True)
 class Entries(Family):
@@ -49,38 +69,39 @@ class Entries(Family):
         return self.shape
 
     def decode(self, free: Array) -> Array:
-        return self._normalised(between(free, self.ends))
-
-    def mend(self, rounded: Array) -> Array | None:
-        member = self._normalised(np.clip(rounded, *self.ends))
-        return member if self.ends[0] <= member.min() and member.max() <= self.ends[1] else None
-
-    def _normalised(self, entries: Array) -> Array:
-        entries = np.sort(entries)[::-1] if self.decreasing else entries
-        with np.errstate(all="ignore"):
-            return entries * (self.norm / np.linalg.norm(entries)) if self.norm else entries
-
-
-@dataclass(frozen=True)
-class Number(Family):
-    """A closed range. One that spans a factor of 8 is spaced by factors."""
-
-    ends: Ends
-
-    def free_shape(self, rank: int) -> tuple[int, ...]:
-        return ()
-
-    def decode(self, free: Array) -> Array:
-        low, high = self.ends
-        if 0 < 8 * low <= high:
-            return np.clip(np.exp(between(free, (math.log(low), math.log(high)))), low, high)
-        return between(free, self.ends)
+        return self.mend(between(free, self.ends))
 
     def mend(self, rounded: Array) -> Array:
-        return np.clip(rounded, *self.ends)
+        entries = np.clip(rounded, *self.ends)
+        entries = self._with_norm(entries, self.norm) if self.norm else entries
+        return np.sort(entries)[::-1] if self.decreasing else entries
 
-    def setting(self, member: Array) -> float:
-        return float(member)
+    @property
+    def anchors(self) -> tuple[float, ...]:
+        return 0.0, *filter(math.isfinite, self.ends)
+
+    def scaled(self, member: Array, factor: float) -> Array | None:
+        if self.norm or all(map(math.isfinite, self.ends)):
+            return None
+        origin = np.clip(0, *self.ends)
+        return np.clip(origin + factor * (member - origin), *self.ends)
+
+    def _with_norm(self, entries: Array, norm: float) -> Array:
+        """Scale the entries to this norm, or where that leaves the range, slide them within it until they have it."""
+        length = np.linalg.norm(entries)
+        scaled = entries * (norm / length) if length else entries
+        if length and self.ends[0] <= scaled.min() and scaled.max() <= self.ends[1]:
+            return scaled
+        entries = np.clip(scaled, *self.ends)
+        # The norm is least at the value nearest to 0, and greatest at the end that is furthest from it.
+        ends = np.clip(self.ends, -norm, norm)
+        goal = np.clip(0, *ends) if np.linalg.norm(entries) > norm else ends[np.abs(ends).argmax()]
+        way = goal - entries
+        shares = np.roots(
+            [np.vdot(way, way), 2 * np.vdot(entries, way), np.vdot(entries, entries) - norm**2]
+        ).real
+        share = min(shares, key=lambda each: abs(each - 0.5), default=0.0)
+        return np.clip(entries + share * way, *self.ends)
 
 
 @dataclass(frozen=True)
@@ -110,6 +131,15 @@ class Symmetric(Family):
             lift = 10.0 ** math.ceil(math.log10(short))
             member, spectrum = (member + lift * np.eye(self.size)).round(15), spectrum + lift
         return member if spectrum[-1] <= high + slack else None
+
+    def scaled(self, member: Array, factor: float) -> Array | None:
+        is_bounded = math.isfinite(self.eigenvalues[1])
+        return None if is_bounded else self.origin + factor * (member - self.origin)
+
+    @property
+    def origin(self) -> Array:
+        """The member from which all others can be scaled."""
+        return np.nan_to_num(self.eigenvalues[0], neginf=0) * np.eye(self.size)
 
 
 @dataclass(frozen=True)
@@ -159,6 +189,12 @@ class Convex(Family):
     def mend(self, rounded: Array) -> Array:
         return np.concatenate([np.sort(rounded[:KNOTS]), np.clip(rounded[KNOTS:], *self.curvatures)])
 
+    def scaled(self, member: Array, factor: float) -> Array:
+        """Stretch it along the line, and if its curvature has no upper end, steepen it too."""
+        low, high = self.curvatures
+        curvatures = low + (member[KNOTS:] - low) * (factor if high == math.inf else 1)
+        return np.concatenate([factor * member[:KNOTS], curvatures])
+
     def setting(self, member: Array) -> ConvexFunction:
         edges = np.array([-math.inf, *member[:KNOTS], math.inf])
         is_wide = np.diff(edges) > 0
@@ -181,8 +217,14 @@ class Several(Family):
         return np.array(list(map(self.each.decode, free)))
 
     def mend(self, rounded: Array) -> Array | None:
-        members = list(map(self.each.mend, rounded))
-        return None if any(each is None for each in members) else np.array(members)
+        return _stacked(list(map(self.each.mend, rounded)))
+
+    @property
+    def anchors(self) -> tuple[float, ...]:
+        return self.each.anchors
+
+    def scaled(self, member: Array, factor: float) -> Array | None:
+        return _stacked([self.each.scaled(each, factor) for each in member])
 
     def setting(self, member: Array) -> Any:
         return (
@@ -233,6 +275,29 @@ class Periodic(Family):
 
     def mend(self, rounded: Array) -> Array | None:
         return self.each.mend(rounded)
+
+
+@dataclass(frozen=True)
+class Rescaled(Family):
+    """An unbounded family, whose free numbers stand for members so many times as large."""
+
+    each: Family
+    factor: float
+
+    def free_shape(self, rank: int) -> tuple[int, ...]:
+        return self.each.free_shape(rank)
+
+    def decode(self, free: Array) -> Array:
+        scaled = self.each.scaled(self.each.decode(free), self.factor)
+        assert scaled is not None
+        return scaled
+
+    def mend(self, rounded: Array) -> Array | None:
+        return self.each.mend(rounded)
+
+
+def _stacked(members: list[Array | None]) -> Array | None:
+    return None if any(each is None for each in members) else np.array(members)
 
 
 def between(free: Array, ends: Ends) -> Array:

@@ -1,21 +1,24 @@
 """A claim on a region: what is measured at one of its points, and whether the region leaves anything to judge."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
+import sympy
 
 from rfbounds.errors import InputError
 from verify.claims.assumptions import assumptions_of
 from verify.claims.check import probability_of
-from verify.claims.claim import Claim
+from verify.claims.claim import Bound, Claim, Equality
 from verify.claims.design import design_of
-from verify.claims.domains import Coordinates, Region, Scatter
+from verify.claims.domains import Axis, Closed, Region, Scatter
 from verify.claims.quantities import bound_series, measured_series, with_constants
 from verify.claims.series import Evaluated, Exact, Series, requests_of
+from verify.formulas.formula import Formula
+from verify.formulas.parser import OPAQUE
 from verify.running.cells import Request
 from verify.verdicts.intervals import Array
 from verify.verdicts.result import Position
@@ -24,7 +27,7 @@ from verify.verdicts.sequential import SampleSize
 MAX_VARIABLES = 6
 FURTHEST = 24  # how far out a region is tried before it is called empty
 TRIES = 2000  # and how often
-NEAR = 4  # doublings; a variable that cannot go further alone moves only with the others
+FEWEST_DOUBLINGS = 4  # a variable that cannot go further alone moves only with the others
 ONE_SIDED = ("rate", "lower_rate")
 
 
@@ -47,7 +50,7 @@ def region_of(claim: Claim) -> Region:
 
 
 def probe_at(claim: Claim, position: Position, size: SampleSize | None = None) -> Probe:
-    design = design_of(replace(claim, domain=Scatter([position], [1], "setting")), size)
+    design = design_of(replace(claim, domain=Scatter([position])), size)
     measured = measured_series(claim, design)
     with claim.at("statement"):
         bound = bound_series(claim.bound, design)
@@ -59,26 +62,25 @@ def probe_at(claim: Claim, position: Position, size: SampleSize | None = None) -
 
 
 def first_probe(claim: Claim) -> Probe:
-    region = region_of(claim)
-    return probe_at(claim, region.position(region.start))
+    return probe_at(claim, region_of(claim).first)
 
 
 def searches_of(claim: Claim) -> list[Claim]:
-    """Return the claim ready to be searched; for Θ, one for each side. Any fault in it shows now."""
+    """Return the claim ready to be searched: an equality as a bound on its gap, and Θ once for each side.
+
+    Any fault in it shows now.
+    """
     region = region_of(claim)
-    if claim.bound.is_rate and not region.open:
+    if isinstance(claim.statement, Equality):
+        claim = _as_gap(claim, claim.statement)
+    if claim.bound.is_rate and not region.axes:
         with claim.at("for_all"):
             raise InputError("a rate needs a variable that tends to a limit, such as n = [16, inf]")
-    if claim.bound.is_rate and region.unknowns and len(region.open) > 1:
-        with claim.at("for_all"):
-            raise InputError(
-                "beside instances, a rate takes one variable that tends to a limit; close the others"
-            )
     condition = first_probe(claim).condition
     if claim.assumptions and not region.unknowns:
         with claim.at("assumptions"):
             assumptions_of(design_of(replace(claim, domain=region.diagonal())), claim.assumptions)
-    if condition and not condition.inputs and not region.unknowns:
+    if condition and not condition.inputs and not region.unknowns and not equations_of(claim):
         with claim.at("when"):
             _check_region(claim)
     if claim.bound.key != "exact_rate":
@@ -86,20 +88,50 @@ def searches_of(claim: Claim) -> list[Claim]:
     return [replace(claim, statement=replace(claim.bound, key=key)) for key in ONE_SIDED]
 
 
+def equations_of(claim: Claim) -> list[sympy.Eq]:
+    """Return the equations in its condition that must be solved, since a continuum meets them only by chance."""
+    region = region_of(claim)
+    has_continuum = region.unknowns or any(each.is_range and not each.is_whole for each in region.closed)
+    parts = sympy.And.make_args(claim.when.expression) if claim.when and has_continuum else ()
+    return [each for each in sympy.ordered(parts) if isinstance(each, sympy.Eq)]
+
+
+def without_equations(claim: Claim) -> Claim:
+    """Return the claim with the rest of its condition."""
+    if not claim.when or not (equations := equations_of(claim)):
+        return claim
+    rest = set(sympy.And.make_args(claim.when.expression)) - set(equations)
+    return replace(claim, when=Formula.of(sympy.And(*rest)) if rest else None)
+
+
+def _as_gap(claim: Claim, equality: Equality) -> Claim:
+    """Return the claim that the two sides differ by at most the allowance, which is absolute only beside 0."""
+    other = equality.other.expression
+    allowed = sympy.Rational(repr(equality.allowance)) * (OPAQUE["abs"](other) if other != 0 else 1)
+    difference = claim.quantity.expression - other
+    gap = OPAQUE["abs"](difference if claim.exact else OPAQUE["mean"](difference))
+    return replace(claim, quantity=Formula.of(gap), statement=Bound("at_most", Formula.of(allowed)))
+
+
 def _check_region(claim: Claim) -> None:
     """Refuse a condition that leaves no setting, or leaves a rate no variable that can tend to its limit."""
     region, when = region_of(claim), claim.when
     assert when
 
-    def is_met(points: Iterable[Coordinates]) -> bool:
-        for point in points:
+    def is_met(positions: Iterable[Position]) -> bool:
+        for position in positions:
             with suppress(InputError):
-                if when.value(claim.settings.at(region.position(point))[1]):
+                if when.value(claim.settings.at(position)[1]):
                     return True
         return False
 
-    if not is_met(region.rows or _scattered(region)):
-        raise InputError(f"{when.text!r} is false at every setting that was tried, so the region is empty")
+    if not is_met(chain(*region.rows_at.values()) if region.rows else _scattered(region)):
+        hint = '; to keep to an equation, tie one variable to another, as in m = "2*n"' * when.expression.has(
+            sympy.Eq
+        )
+        raise InputError(
+            f"{when.text!r} is false at every setting that was tried, so the region is empty{hint}"
+        )
     if claim.bound.is_rate and not region.rows and not is_met(_far_out(claim)):
         raise InputError(
             f"{when.text!r} lets no variable reach its limit, and on a bounded region any rate holds; "
@@ -107,36 +139,37 @@ def _check_region(claim: Claim) -> None:
         )
 
 
-def _far_out(claim: Claim) -> Iterator[Coordinates]:
-    """Yield points where some open variable is as far out as the model's settings go."""
+def _far_out(claim: Claim) -> Iterator[Position]:
+    """Yield positions where some open variable is as far out as the model's settings go."""
     region = region_of(claim)
-    depths = {i: _furthest_depth(claim, i) for i in region.open}
-    yield region.moved(region.start, [min(depths.values())] * len(region.axes))
-    ends = {i: region.axes[i].moved(region.start[i], depth) for i, depth in depths.items()}
-    yield from ((*point[:i], end, *point[i + 1 :]) for point in _scattered(region) for i, end in ends.items())
+    depths = {axis: _furthest_depth(claim, axis) for axis in region.axes}
+    together = {axis.name: axis.moved(axis.start, min(depths.values())) for axis in region.axes}
+    for position in _scattered(region):
+        yield position | together
+        yield from (position | {axis.name: axis.moved(axis.start, depth)} for axis, depth in depths.items())
 
 
-def _furthest_depth(claim: Claim, i: int) -> int:
+def _furthest_depth(claim: Claim, axis: Axis) -> int:
     """Return how far one variable can go with the others at their starts. If nowhere, they must move too."""
-    region = region_of(claim)
-    for depth in range(FURTHEST, NEAR, -1):
+    for depth in range(FURTHEST, FEWEST_DOUBLINGS, -1):
         with suppress(InputError):
-            claim.settings.at(
-                region.position(
-                    region.moved(region.start, (depth * (k == i) for k in range(len(region.axes))))
-                )
-            )
+            claim.settings.at({**region_of(claim).first, axis.name: axis.moved(axis.start, depth)})
             return depth
     return FURTHEST
 
 
-def _scattered(region: Region) -> Iterator[Coordinates]:
-    """Yield some points, those near the start first. The stream is fixed, since it decides only what is refused."""
-    rng = np.random.default_rng(0)
+def _scattered(region: Region) -> Iterator[dict[str, float]]:
+    """Yield some positions, those near the start first. The stream is fixed, since it decides only what is refused."""
+    rng, names = np.random.default_rng(0), [each.name for each in region.variables]
     for reach in (2, 8, FURTHEST):
-        values = [
-            axis.levels or [axis.moved(axis.start, k) for k in range(reach + 1)] for axis in region.axes
-        ]
-        yield from product(*((each[0], each[-1]) for each in values))
-        for choices in rng.integers(list(map(len, values)), size=(TRIES // 3, len(values))).tolist():
-            yield tuple(each[k] for each, k in zip(values, choices, strict=True))
+        values = [_some_values(each, reach) for each in region.variables]
+        corners = product(*((each[0], each[-1]) for each in values))
+        choices = rng.integers(list(map(len, values)), size=(TRIES // 3, len(values))).tolist()
+        drawn = (tuple(each[k] for each, k in zip(values, row, strict=True)) for row in choices)
+        yield from (dict(zip(names, each, strict=True)) for each in chain(corners, drawn))
+
+
+def _some_values(variable: Axis | Closed, reach: int) -> Sequence[float]:
+    if isinstance(variable, Axis):
+        return [variable.moved(variable.start, k) for k in range(reach + 1)]
+    return sorted(variable.family.ladder(reach)) if variable.is_range else variable.values

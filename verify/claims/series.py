@@ -225,7 +225,10 @@ def sampled(design: Design, source: Output | Combined, *, is_fresh: bool = False
     is_shared = (source.on_the_side or source.trials) and not is_fresh
     first = 0 if is_shared else STREAM * design.size.stream
     trials = range(1) if source.experiment.exact else range(first, first + count)
-    wanted = tuple(Request(source.experiment, setting, source.name, trials) for setting in source.settings)
+    wanted = tuple(
+        Request(source.experiment, setting, source.name, trials, design.sampling.is_searched)
+        for setting in source.settings
+    )
     return Sampled(design.part(0, len(wanted)), wanted)
 
 

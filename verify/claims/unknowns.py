@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from rfbounds.errors import InputError
 from rfbounds.model.validation import whole
 from verify.claims.families import (
+    ANY_RANK,
     ANYWHERE,
+    SLACK,
     Convex,
     Distribution,
     Ends,
@@ -24,7 +26,10 @@ from verify.models.model import Model
 from verify.verdicts.result import Position
 
 MAX_NUMBERS = 300  # in all the unknowns of one instance
-ANY_RANK = MAX_NUMBERS
+
+
+class TooLargeError(InputError):
+    """The unknowns hold more numbers than can be searched."""
 
 
 @dataclass(frozen=True)
@@ -60,18 +65,28 @@ class Unknown:
                 return Distribution(size)
             case "convex", []:
                 return Convex(self.ends)
+        self._check_norm(math.prod(sizes))
         return Entries(tuple(sizes), self.ends, self.norm, self.decreasing)
+
+    def _check_norm(self, count: int) -> None:
+        low, high = self.ends
+        least, most = (math.sqrt(count) * size for size in (max(low, -high, 0), max(-low, high)))
+        if self.norm and not least * (1 - SLACK) <= self.norm <= most * (1 + SLACK):
+            raise InputError(
+                f"{count} entries in [{low:g}, {high:g}] have a norm from {least:.4g} to {most:.4g}, so {self.name} "
+                f"cannot have norm {self.norm:g}; change the range, the norm or the size"
+            )
 
 
 def families_at(
     unknowns: tuple[Unknown, ...], position: Position, model: Model, stated: Stated
 ) -> dict[str, Family]:
     """Return each unknown's family at these values of the variables. Refuse sizes that make too many numbers."""
-    needed = _needed({name for each in unknowns for name in each.size_names}, stated, position)
+    needed = needed_by({name for each in unknowns for name in each.size_names}, stated, position)
     numbers = {**work_out(needed, model.settings, model.defaults), **position}
     families = {each.name: each.family(numbers) for each in unknowns}
     if (count := numbers_in(families)) > MAX_NUMBERS:
-        raise InputError(
+        raise TooLargeError(
             f"the unknowns hold {count:,} numbers, and may hold {MAX_NUMBERS}; give smaller sizes"
         )
     return families
@@ -81,7 +96,7 @@ def numbers_in(families: Mapping[str, Family]) -> int:
     return sum(math.prod(each.free_shape(ANY_RANK)) for each in families.values())
 
 
-def _needed(names: set[str], stated: Stated, position: Position) -> Stated:
+def needed_by(names: set[str], stated: Stated, position: Position) -> Stated:
     """Return the entries that these names depend on."""
     needed: Stated = {}
     while names := {name for name in names if name in stated and name not in needed}:

@@ -42,9 +42,12 @@ def _greek(name: str) -> str:
 
 def display_position(position: Mapping[str, Any]) -> str:
     """Return a point in words, as in "n = 64, γ₀ = 0.1". An instance is too long for that, so it is only named."""
-    if not all(isinstance(value, Real) for value in position.values()):
-        return "this instance"
-    return ", ".join(f"{display_name(name)} = {value:.6g}" for name, value in position.items())
+    numbers = [
+        f"{display_name(name)} = {value:.6g}" for name, value in position.items() if isinstance(value, Real)
+    ]
+    if len(numbers) == len(position):
+        return ", ".join(numbers)
+    return f"an instance with {', '.join(numbers)}" if numbers else "this instance"
 
 
 def spellings(name: str) -> str:

@@ -38,8 +38,10 @@ def function_model(
         if each.default is not each.empty
     }
     picks_step = STEP not in parameters
+    # Stored trials are filed under this name, and two built-in models may call their functions alike.
+    name = simulation.name if is_users else f"{function.__module__.rpartition('.')[2]}.{simulation.name}"
     experiment = Experiment(
-        simulation.name,
+        name,
         simulation.sample,
         simulation.cost if cost or hasattr(function, "cost") else None,
         free=(STEP,) if picks_step else (),
@@ -48,7 +50,7 @@ def function_model(
         code=simulation.code,
     )
     expected = Experiment(
-        f"{simulation.name}.reference",
+        f"{name}.reference",
         simulation.reference,
         exact=True,
         is_users=is_users,

@@ -20,21 +20,17 @@ from verify.formulas.names import symbol_name
 from verify.models.arrays import with_precision
 from verify.models.user_code import FileFunction, noting
 from verify.running import memory
-from verify.running.cells import ModelError, Query, Setting, blocks
-from verify.running.columns import Column, Columns, Cost, Failed, Fault
+from verify.running.cells import ModelError, NumericalError, Query, Setting, blocks
+from verify.running.columns import Column, Columns, Cost
 from verify.running.costs import rounded_cost
 from verify.running.global_state import seed_generators
-from verify.running.instances import as_argument, is_instance
+from verify.running.instances import as_argument
 from verify.verdicts.intervals import DOUBLE
 
 RNG = "rng"
 SIZE = "size"  # tells a batched function how many trials to return
 OTHER_SEEDS = 12  # under all of which a few trials do not come out the same by chance
 STEP = "t"  # picks one entry of a whole run
-
-
-class NoValueError(InputError):
-    """The function gave NaN, or met a singular instance. A search over instances must expect that."""
 
 
 class Returned(NamedTuple):
@@ -90,11 +86,7 @@ class Simulation:
         """Call it once a trial, or once a block. The queries differ at most in the step that they pick."""
         peak, call = memory.peak_so_far(), self._caller(queries)
         parts = blocks(trials) if self.is_batched else (range(trial, trial + 1) for trial in trials)
-        try:
-            calls = [call(seed, part) for part in parts]
-        except NoValueError as error:
-            failed = Column.of_values(trials, [Failed(str(error), fault=Fault.UNDEFINED)] * len(trials))
-            return [dict.fromkeys(query.quantities, failed) for query in queries]
+        calls = [call(seed, part) for part in parts]
         typical = sorted(calls, key=lambda each: each.seconds / len(each.trials))[(len(calls) - 1) // 2]
         cost = rounded_cost(typical.seconds, memory.taken_since(peak), len(typical.trials), self.is_batched)
         uses_rng = any(each.uses_rng for each in calls)
@@ -111,8 +103,6 @@ class Simulation:
 
     def _caller(self, queries: Sequence[Query]) -> Callable[[int, range], Call]:
         function, setting = self.function, queries[0].setting
-        if _has_instance(setting):
-            function = partial(_unless_singular, function)
         uses_rng = False  # once it has, there is no need to look again
 
         def call(seed: int, trials: range) -> Call:
@@ -130,8 +120,6 @@ class Simulation:
                 else:
                     returned = function(rng, **arguments, **size)
                 seconds = time.perf_counter() - started
-            if isinstance(returned, NoValueError):
-                raise returned
             uses_rng = uses_rng or _position(rng) != unused
             return Call(
                 trials,
@@ -188,10 +176,9 @@ class Simulation:
             try:
                 found[name] = self._numbers(entry, setting, size)
             except InputError as error:
-                if name in query.quantities and isinstance(error, NoValueError) and _has_instance(setting):
-                    raise NoValueError(f"{name} = nan") from None
                 if name in query.quantities:
-                    raise ModelError(f"{self.name} at {setting} returned {name} {error}") from None
+                    kind = NumericalError if isinstance(error, NumericalError) else ModelError
+                    raise kind(f"{self.name} at {setting} returned {name} {error}") from None
         for name in found:
             meaning = setting.get(name, CONSTANTS.get(name))
             if meaning is not None and not np.array_equiv(meaning, found[name].values):
@@ -215,7 +202,7 @@ class Simulation:
         step = setting.get(STEP) if STEP not in self._keywords else None
         values = _at_step(numbers if size else numbers[None], step, setting.get("n")).astype(float)
         if np.isnan(values).any():
-            raise NoValueError("= nan; return a number, or inf for a run that blew up")
+            raise NumericalError("= nan; return a number, or inf for a run that blew up")
         return Returned(values, precision)
 
 
@@ -241,18 +228,6 @@ def _at_step(runs: np.ndarray, step: int | None, n: Any) -> np.ndarray:
     if len(shape) > 1 or not 1 <= step <= shape[0]:
         raise InputError(f"of shape {shape}; return one number for each step from 1 to t = {step}")
     return runs[:, step - 1]
-
-
-def _has_instance(setting: Setting) -> bool:
-    return any(map(is_instance, setting.values()))
-
-
-def _unless_singular(function: Callable[..., Any], /, *rng: Any, **arguments: Any) -> Any:
-    try:
-        with np.errstate(all="ignore"):
-            return function(*rng, **arguments)
-    except (ArithmeticError, ValueError) as error:  # NumPy's LinAlgError is a ValueError
-        return NoValueError(f"{type(error).__name__}: {error}")
 
 
 def _varies(call: Call) -> bool:

@@ -24,8 +24,8 @@ import joblib
 from rfbounds.errors import InputError
 from rfbounds.model.validation import suggestion
 from verify.models.sources import Program, read_program
-from verify.running.cells import ModelError
-from verify.running.execute import is_out_of_memory
+from verify.running.cells import ModelError, NumericalError
+from verify.running.execute import is_out_of_memory, numerical_fault
 from verify.running.global_state import generators_restored
 from verify.running.opened_files import INSTALLED
 
@@ -91,7 +91,8 @@ class FileFunction:
             frames = error.__traceback__
             while frames and frames.tb_frame.f_code.co_filename not in paths:
                 frames = frames.tb_next
-            report = ModelError(f"{doing} raised {type(error).__name__}: {error}")
+            kind = NumericalError if numerical_fault(error) else ModelError
+            report = kind(f"{doing} raised {type(error).__name__}: {error}")
             report.add_note("".join(traceback.format_exception(type(error), error, frames)).rstrip())
             raise report from None
 

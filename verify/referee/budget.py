@@ -154,7 +154,7 @@ class _Bill:
     def correction(self) -> float:
         """Return by how much the cells have cost more than their forecast, now that they have been timed."""
         timed = (item for (experiment, _), item in self._accepted.items() if not experiment.cost)
-        errors = (_seconds(item.cells, self._have) - item.seconds for item in timed)
+        errors = (sum(map(self._have.seconds_taken, item.cells)) - item.seconds for item in timed)
         return sum(error for error in errors if math.isfinite(error))
 
     def _item(self, requests: list[Request]) -> _Item:

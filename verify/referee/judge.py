@@ -20,6 +20,7 @@ from verify.verdicts.slopes import is_noiseless
 # What a run can meet with no bug in it. Nothing else is caught, so that a bug can never become a verdict.
 UNMEASURED = (MissingError, UndefinedError)
 IDENTICAL = "identical"
+AGREEING_TRIALS = 192  # fewer can all miss a value that one draw in thirty gives
 
 
 def judge(check: Check, samples: Samples) -> Result:
@@ -59,6 +60,8 @@ def examine(check: Check, samples: Samples) -> Result:
                 raise UndefinedError(f"the quantity is not finite at {check.design.place(i)}")
         if not _is_one_run(check, samples):
             return apply_rule(check, samples)
+        if _may_agree_by_chance(check, samples):
+            return inconclusive("agree", SOME_TRIALS, trials=check.design.size.trials)
         result = apply_rule(check, samples.first_trial_only())
     except UNMEASURED as error:
         return unmeasured(error)
@@ -98,7 +101,7 @@ def _is_one_run(check: Check, samples: Samples) -> bool:
 
     An event that never happens gives identical trials too. So 0s and 1s all count, unless they ignored `rng`.
     """
-    if check.is_exact:
+    if check.is_exact or check.claim.shows_noise:
         return False
     requests = (each for each in requests_of([check.measured, check.other]) if not each.experiment.exact)
     columns = list(map(samples.column, requests))
@@ -106,3 +109,9 @@ def _is_one_run(check: Check, samples: Samples) -> bool:
     if not repeated or not is_noiseless(repeated):
         return False
     return not all(column.uses_rng and np.isin(column.values, (0, 1)).all() for column in columns)
+
+
+def _may_agree_by_chance(check: Check, samples: Samples) -> bool:
+    """Return whether identical trials were drawn, and are too few to show that the draws make no difference."""
+    is_few = check.design.sampling.may_add_trials and check.design.size.trials < AGREEING_TRIALS
+    return is_few and any(samples.column(request).uses_rng for request in check.measured.requests)

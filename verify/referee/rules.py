@@ -1,5 +1,6 @@
 """Apply the rule of a check's statement to its samples."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from verify.claims.series import Series
 from verify.referee.tightness import with_tightness_explained
 from verify.results.records import Details
 from verify.results.verdict import Verdict
-from verify.running.cells import STREAM
+from verify.running.cells import STREAM, Setting
 from verify.running.samples import Samples
 from verify.verdicts.count import judge_count
 from verify.verdicts.floor import may_be_real_floor, rows_above_floor
@@ -152,17 +153,33 @@ def _constant(rate: Rate, check: Check, samples: Samples) -> dict[str, Any]:
     return {"constant": constant, "constant_stderr": error}
 
 
+def sides_of(measured: Series, bound: Series, samples: Samples) -> tuple[Rows, Array]:
+    """Return an inequality's trials and its bound at each point.
+
+    A bound with measured parts is noisy too. Its noise moves to the trials, so that each shows its own run's excess.
+    """
+    trials = bound.table(samples)
+    means = trials.mean(axis=1)
+    is_noisy = np.isfinite(means).all() and np.ptp(trials, axis=1).any()
+    noise = trials - means[:, None] if is_noisy else np.zeros(len(means))
+    return [row - moved for row, moved in zip(measured.rows(samples), noise, strict=True)], means
+
+
+def _draws(check: Check, samples: Samples) -> list[bool]:
+    """Return whether the model drew from its random stream at each point."""
+    drew: dict[Setting, bool] = defaultdict(bool)
+    for request in check.rule_requests:
+        drew[request.setting] |= samples.column(request).uses_rng
+    return [drew.get(point.setting, True) for point in check.design.points]
+
+
 def _inequality(check: Check, samples: Samples) -> Result:
-    design, trials = check.design, check.bound.table(samples)
-    bound = trials.mean(axis=1)
+    design, (rows, bound) = check.design, sides_of(check.measured, check.bound, samples)
     if not np.isfinite(bound).all():
         return inconclusive("unusable", at=design.places[int(np.isfinite(bound).argmin())])
-    # A bound with measured parts is noisy too. Its noise moves to the samples, where the rule can see it.
-    noise = trials - bound[:, None] if np.ptp(trials, axis=1).any() else np.zeros(len(bound))
-    rows = [row - moved for row, moved in zip(check.measured.rows(samples), noise, strict=True)]
     precision = max(check.measured.precision(samples), check.bound.precision(samples))
     kept = _above_round_off(rows, bound, check.claim.bound.sides[0], precision, check.claim.resolution)
-    result = _inequality_at(kept, check, rows, bound, precision)
+    result = _inequality_at(kept, check, rows, bound, precision, _draws(check, samples))
     if len(left_out := np.delete(design.x, kept)):
         result = result.adding(because(AT_ROUND_OFF, sizes=left_out)).with_details(left_out=left_out.tolist())
         if result.verdict == Verdict.HOLDS and may_be_real_floor(per_row(np.mean, rows), precision):
@@ -187,14 +204,20 @@ def _above_round_off(rows: Rows, bound: Array, side: Side, precision: float, res
 
 
 def _inequality_at(
-    kept: np.ndarray, check: Check, every_row: Rows, every_bound: Array, precision: float
+    kept: np.ndarray,
+    check: Check,
+    every_row: Rows,
+    every_bound: Array,
+    precision: float,
+    every_draw: list[bool],
 ) -> Result:
     (side,), sequential = check.claim.bound.sides, check.design.sampling.is_sequential
     rows, bound = [every_row[i] for i in kept], every_bound[kept]
     places = [check.design.places[i] for i in kept]
     if check.probability is None:
+        draws = [every_draw[i] for i in kept]
         result = judge_inequality(
-            rows, bound, places, sequential, side=side, exact=check.is_exact, precision=precision
+            rows, bound, places, sequential, side=side, exact=check.is_exact, precision=precision, draws=draws
         )
     else:
         often, allowed = check.probability[kept], round_off(precision)

@@ -33,6 +33,14 @@ class RatioGrid(NamedTuple):
     marked: list[tuple[int, int]]
 
 
+class Counterexample(NamedTuple):
+    """A path or one setting. Its trials may all agree though the model is noisy. A rate's `constant` fails there."""
+
+    domain: Sweep | Scatter
+    is_noise_free: bool = False
+    constant: float = 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class Conclusion:
     """What any strategy ends with: the result, and the check that shows it.
@@ -46,7 +54,7 @@ class Conclusion:
     confirmed: bool | None = None
     test: SequentialTest | None = None
     grid: RatioGrid | None = None
-    counterexample: Sweep | Scatter | None = None
+    counterexample: Counterexample | None = None
 
 
 def sequential_test(

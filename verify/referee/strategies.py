@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from verify.claims.claim import Claim
 from verify.claims.domains import Region
 from verify.referee.budget import Budget
-from verify.referee.instances.strategy import search_instances
 from verify.referee.loop import Task, run, sample
 from verify.referee.search.strategy import search
 from verify.referee.sequential import Conclusion, sequential_test
@@ -30,10 +29,7 @@ def decide(
     for claim in claims:
         if isinstance(claim.domain, Region):
             share = budget.lend(for_searches / searches) if claim.sampling.can_draw else Budget(math.inf)
-            if claim.domain.unknowns:
-                tasks.append(Task(search_instances(claim, sampler.samples, share, sampler.seed), share))
-            else:
-                tasks.append(Task(search(claim, sampler.samples, share), share))
+            tasks.append(Task(search(claim, sampler.samples, share, sampler.seed), share))
         else:
             tasks.append(Task(sequential_test(claim, sampler.samples), budget))
     return run([*tasks, Task(sample(beside), budget)], sampler)[:-1]

@@ -3,32 +3,42 @@
 import os
 import tomllib
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from verify.claims.claim import Claim
 from verify.claims.domains import Scatter, Sweep
+from verify.claims.regions import without_equations
 from verify.claims.settings import StatedSettings
+from verify.referee.sequential import Conclusion
 from verify.report.layout import CaseLayout
 from verify.results.ledger import STUDY_MARK
 from verify.results.records import plain
 from verify.running.instances import as_stated
 
 DATA_FILES = ("path", "labels")  # the keys of [data] that may name one
+BUDGET = 30  # seconds for further trials, should a replay need them
+MOST_MEASUREMENTS = 500_000  # at its first look, which is within what a study may ask for
 
 
-def study_of(layout: CaseLayout, found: Sweep | Scatter, constant: float | None = None) -> str:
-    """Return a study file with the case's claim on a sweep, or at one instance.
+def study_of(layout: CaseLayout, conclusion: Conclusion, seed: int) -> str:
+    """Return a study file with the case's claim on a sweep, or at one setting, and the draws that showed it.
 
     It is empty if it would have to hold a function or a table. One instance cannot show a rate, so there the
-    file states that this `constant` does not suffice.
+    file states that the constant which served the first sizes does not suffice.
     """
-    claim, model = layout.claim, layout.claim.model
+    assert conclusion.counterexample
+    found, is_noise_free, constant = conclusion.counterexample
+    claim, model = without_equations(layout.claim), layout.claim.model
+    if is_noise_free:
+        claim = replace(claim, exact=True, statement=replace(claim.bound, probability=None, of_median=False))
     if not isinstance(claim.settings, StatedSettings) or claim.bound.function:
         return ""
-    values, sweep = _along(found) if isinstance(found, Sweep) else _at_one_instance(found)
+    values, sweep = _along(found) if isinstance(found, Sweep) else _at_one_setting(found)
     # By the data set, and by a statement on single runs
     implied = (("data",), claim.places.get("probability"))
     stated = {
@@ -39,13 +49,14 @@ def study_of(layout: CaseLayout, found: Sweep | Scatter, constant: float | None 
         for name, value in {**stated, **values}.items()
         if name not in sweep or name not in model.settings
     }
-    keys = _claim_keys(layout)
+    keys = _claim_keys(claim)
     if isinstance(found, Scatter) and claim.bound.is_rate:
         key = "at_most" if claim.bound.sides[0] > 0 else "at_least"
-        keys[key] = f"{constant or 1:.3g} * ({keys.pop(claim.bound.key)})"
+        keys[key] = f"{constant:.3g} * ({keys.pop(claim.bound.key)})"
     study = {
         "title": "A counterexample",
         "model": model.name,
+        **({} if claim.exact else _draws(conclusion, seed)),
         "data": dict(layout.data),
         "constants": {name: value for name, value in entries.items() if name not in model.settings},
         "problem": {name: value for name, value in entries.items() if name in model.settings},
@@ -59,6 +70,16 @@ def study_of(layout: CaseLayout, found: Sweep | Scatter, constant: float | None 
     return f"{STUDY_MARK}{'' if model.name else ' Run it with your --model.'}\n{text}"
 
 
+def _draws(conclusion: Conclusion, seed: int) -> dict[str, float]:
+    """Return the seed, the trials that it took to show the violation, and a budget for more."""
+    design = conclusion.check.design
+    return {
+        "seed": seed,
+        "trials": min(design.size.trials, MOST_MEASUREMENTS // len(design.points)),
+        "budget": BUDGET,
+    }
+
+
 def _along(sweep: Sweep) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the values and ties of the variables, and the [sweep]."""
     order = -1 if sweep.to_zero else 1
@@ -68,24 +89,21 @@ def _along(sweep: Sweep) -> tuple[dict[str, Any], dict[str, Any]]:
         name: f"{first[name]!r} * {progress}^({Fraction(power).limit_denominator(36)})"
         for name, power in sweep.tied.items()
     }
-    if name := sweep.listed:
-        lists = {
-            f"listed_{each}": [position[each] for position in sweep.positions]
-            for each in (sweep.variable, name)
-        }
-        choice = f"for i in 1..{len(sweep.positions)} if listed_{sweep.variable}[i] == {sweep.variable}"
-        first = {**first, **lists}
-        ties[name] = f"max(listed_{name}[i] {choice})"
+    for name in (sweep.variable, *sweep.listed) if sweep.listed else ():
+        first = {**first, f"listed_{name}": [position[name] for position in sweep.positions]}
+    choice = f"for i in 1..{len(sweep.positions)} if listed_{sweep.variable}[i] == {sweep.variable}"
+    ties |= {name: f"max(listed_{name}[i] {choice})" for name in sweep.listed}
+    first = {name: as_stated(value) for name, value in first.items()}
     return {**first, **ties}, {sweep.variable: sweep.values[::order], "to_zero": bool(sweep.to_zero)}
 
 
-def _at_one_instance(found: Scatter) -> tuple[dict[str, Any], dict[str, Any]]:
+def _at_one_setting(found: Scatter) -> tuple[dict[str, Any], dict[str, Any]]:
     values = {name: as_stated(value) for name, value in found.positions[0].items()}
     return values | {found.along: 1}, {found.along: [1]}
 
 
-def _claim_keys(layout: CaseLayout) -> dict[str, Any]:
-    claim, bound = layout.claim, layout.claim.bound
+def _claim_keys(claim: Claim) -> dict[str, Any]:
+    bound = claim.bound
     keys = {
         "id": "counterexample",
         bound.key: bound.formula.text,

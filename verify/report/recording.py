@@ -31,8 +31,6 @@ from verify.results.records import (
 from verify.results.verdict import Verdict
 from verify.running.samples import Samples
 from verify.verdicts.drift import Drift, drift_of
-from verify.verdicts.measured_rate import Rate
-from verify.verdicts.result import Result
 
 Command = Callable[[str | None, float | None], str]  # reruns one claim or the whole study, with this budget
 KINDS = {Equality: "equality", Shape: "shape", Comparison: "comparison", Count: "count"}
@@ -45,6 +43,7 @@ def check_record(
     samples: Samples,
     advice: Advice | None,
     command: Command,
+    seed: int,
 ) -> CheckRecord:
     check, result, style = conclusion.check, conclusion.result, layout.style
     statement, is_search = layout.claim.statement, isinstance(layout.claim.domain, Region)
@@ -78,7 +77,7 @@ def check_record(
         along=check.design.along,
         settings=[dict(point.setting) for point in check.design.points],
         assumptions=list(result.assumptions),
-        details=_details(layout, conclusion),
+        details=_details(layout, conclusion, seed),
         plot=check_plot(conclusion, style, samples),
         **{key: value for key, value in optional.items() if value is not None},
     )
@@ -122,23 +121,16 @@ def _trials(check: Check, samples: Samples) -> int | str:
     return f"{min(counts)} to {max(counts)}"
 
 
-def _details(layout: CaseLayout, conclusion: Conclusion) -> Details:
+def _details(layout: CaseLayout, conclusion: Conclusion, seed: int) -> Details:
     reasons = conclusion.result.reasons
     details = {**conclusion.result.details, "remarks": sentences.remarks(reasons)}
     for reason in reasons:
         if reason.code == "search.breaks":
             details["breaks"] = sentences.direction_words(reason.facts["direction"])
     if conclusion.counterexample:
-        text = study_of(layout, conclusion.counterexample, _first_constant(conclusion.result))
+        text = study_of(layout, conclusion, seed)
         details |= {"study": shareable_study(text), "local_study": text}
     return Details.model_validate(details)
-
-
-def _first_constant(result: Result) -> float | None:
-    """Return the constant that served the first half of a rate's sizes."""
-    if not isinstance(result, Rate) or not (half := len(result.sizes) // 2):
-        return None
-    return float(np.median(result.mean[:half] / result.bound[:half]))
 
 
 def _figure_records(layout: ClaimLayout, samples: Samples) -> list[FigureRecord]:

@@ -14,8 +14,7 @@ from verify.formulas.names import display_position as place
 from verify.referee.advice import Advice
 from verify.referee.search.rays import Direction
 from verify.report.instances import family_words, instance_words
-from verify.report.phrases import digits_apart, ranges, ratio_with_error, within
-from verify.running.instances import as_stated
+from verify.report.phrases import counted, digits_apart, joined, ranges, ratio_with_error, within
 from verify.verdicts.result import Position, Reason, Side
 from verify.verdicts.scale import MIN_SIZES, MIN_SPAN, RatioSlope, listed
 
@@ -28,11 +27,12 @@ BLOCK_VALUES = {"mean": "the mean", "extremes": "the best and the worst", "last"
 EXCLUSIONS = {
     "outside": "lie outside the condition",
     "invalid": "are not settings of the model",
-    "too_large": "would not fit in memory",
+    "too_large": "are too large to try",
     "diverged": "diverged",
-    "round_off": "are at round-off",
+    "round_off": "are at round-off, or beyond floating point",
     "failed": "failed",
     "undefined": "give the claim no value",
+    "skipped": "the budget could not pay for",
 }
 
 # Reasons that matter even where the claim holds, by the start of their codes.
@@ -51,7 +51,6 @@ REMARKS = (
     "search.few_values",
     "search.rising",
     "search.excluded",
-    "instances.excluded",
 )
 
 Sentence = str | Callable[..., str]  # a text with fields for the reason's facts, or a function of them
@@ -77,6 +76,8 @@ def direction_words(direction: Direction) -> str:
     if direction.on_edge:
         ties = f"{display_name(direction.on_edge)} at the edge of the condition"
     text = f"as {name} {'shrinks' if direction.to_zero else 'grows'}{f' with {ties}' if ties else ''}"
+    if direction.at_worst:
+        text += f", for the worst {joined(list(map(display_name, direction.at_worst)))} at each point"
     return f"{text}, at {place(direction.fixed)}" if direction.fixed else text
 
 
@@ -205,23 +206,16 @@ def _lost(count: int, total: int, where: str) -> str:
     return f"{count:,} of {total:,} values {'are' if count > 1 else 'is'} lost ({where})"
 
 
-def _covered(count: int, region: dict[str, tuple[float, float]], when: Formula | None) -> str:
-    return (
-        f"The search tried {count:,} settings, with {ranges(region)}{f', where {when.text}' if when else ''}."
-    )
-
-
-def _covered_instances(
-    unknowns: Sequence[Unknown],
-    when: Formula | None,
-    count: int,
-    restarts: int,
-    region: dict[str, tuple[float, float]],
+def _covered(
+    count: int, region: dict[str, tuple[float, float]], unknowns: Sequence[Unknown], when: Formula | None
 ) -> str:
-    family = "; ".join(filter(None, [*map(family_words, unknowns), ranges(region)])) + (
-        f"; where {when.text}" if when else ""
-    )
-    return f"The search tried {count:,} instances in {restarts} restarts, over {family}."
+    scope = "; ".join(filter(None, [*map(family_words, unknowns), ranges(region)]))
+    tried = counted(f"{count:,}" if count > 1 else count, "instance" if unknowns else "setting")
+    return f"No counterexample was found in {tried}, with {scope}{f', where {when.text}' if when else ''}."
+
+
+def _excluded(cause: str, count: int, at: Position) -> str:
+    return f"Left out: settings that {EXCLUSIONS[cause]} ({count:,}){f', such as {place(at)}' if at else ''}."
 
 
 def _along(direction: Direction, slope: float, half: float, **others: object) -> str:
@@ -322,14 +316,16 @@ _INEQUALITIES: dict[str, Sentence] = {
     ),
     "inequality.noisy": lambda **f: f"The interval reaches past the bound {_against(**f)}.",
     "inequality.met": lambda **f: (
-        f"The {_judged(f)} is {RIGHT_SIDE[f['side']]} the bound everywhere; closest {_against(**f)}."
+        f"The {_judged(f)} is {RIGHT_SIDE[f['side']]} the bound at each point that was measured; closest {_against(**f)}."
     ),
     "inequality.heavy_tail": "The trials are so heavy-tailed (Hill estimate {tail:.2f}) that their mean may not exist.",
     "inequality.ratio": _extreme_ratio,
     "inequality.untrained": "At {count} of {points} points the untrained model meets it too.",
     "probability.broken": lambda **f: f"Runs fail too often {_failures(**f)}",
     "probability.noisy": lambda **f: f"Runs may fail too often {_failures(**f)}",
-    "probability.met": lambda **f: f"Runs fail seldom enough everywhere; closest {_failures(**f)}",
+    "probability.met": lambda **f: (
+        f"Runs fail seldom enough at each point that was measured; closest {_failures(**f)}"
+    ),
     "probability.never": "None of {runs:,} runs breaks the bound, but no sample can show that none ever does.",
     "probability.one_run": lambda trial, at, value, bound: (
         f"Trial {trial:,} breaks the bound at {place(at)}: {value:.6g} against {bound:.6g}. "
@@ -399,6 +395,7 @@ _ANY_CLAIM: dict[str, Sentence] = {
         "The trials are identical at every point, so they count as one run. If it is random, draw everything from rng, "
         "with no seed of its own; if it is not, say so with exact or --exact."
     ),
+    "agree": "All {trials:,} trials agree at every point, which a few draws can do by chance.",
     "unconfirmed": lambda first, fresh: (
         f"A violation was not confirmed. First: {words(first)} On fresh draws: {words(fresh)}"
     ),
@@ -431,8 +428,8 @@ _ANY_CLAIM: dict[str, Sentence] = {
 _SEARCHES: dict[str, Sentence] = {
     "search.breaks": lambda **f: f"It breaks {_along(**f)}.",
     "search.constant": lambda constant, stderr, at, is_partial: (
-        f"{'Where it could be judged, one' if is_partial else 'One'} constant serves: "
-        f"{plus_minus(constant, stderr if stderr < np.inf else None)}, which is needed at {place(at)}."
+        f"{'Where it could be judged, the' if is_partial else 'The'} hidden constant that was needed is "
+        f"{plus_minus(constant, stderr if stderr < np.inf else None)}, at {place(at)}."
     ),
     "search.covered": _covered,
     "search.nothing": "No setting in the region could be measured.",
@@ -441,7 +438,13 @@ _SEARCHES: dict[str, Sentence] = {
     "search.blocked": lambda name: (
         f"No path could be measured on which {display_name(name)} tends to its limit."
     ),
-    "search.about_to_pass": "But a path is about to pass the bound.",
+    "search.heading_over": lambda at: (
+        f"But the worst ratio still rises where the search ends, at {place(at)}, and is heading past the bound."
+    ),
+    "search.open_end": lambda name: (
+        f"But the ratio still rises at the most extreme {display_name(name)} that could be tried, with no limit "
+        "that the bound allows."
+    ),
     "search.many_suspects": "But {count} settings lie within their noise of the bound.",
     "search.grows": lambda **f: (
         f"But the ratio keeps rising {_along(**f)}, and may pass the bound further on."
@@ -450,7 +453,7 @@ _SEARCHES: dict[str, Sentence] = {
     "search.untested": "The budget ran out before every path that rises was tested.",
     "search.size": lambda ratio, stderr, at, side: (
         f"The {'largest' if side == Side.UPPER else 'smallest'} ratio to the bound that was found is "
-        f"{plus_minus(ratio, stderr if stderr < np.inf else None)}, at {place(at)}."
+        f"{ratio_with_error(ratio, stderr)}, at {place(at)}."
     ),
     "search.up_to_logs": lambda direction: f"A log factor is not ruled out {direction_words(direction)}.",
     "search.few_values": lambda names: (
@@ -467,8 +470,10 @@ _SEARCHES: dict[str, Sentence] = {
     "search.rising_outside": lambda **f: (
         f"The ratio still rises {_along(**f)}, but that path breaks an assumption: {'; '.join(f['broken'])}."
     ),
-    "search.excluded": lambda cause, count, at: (
-        f"Left out: settings that {EXCLUSIONS[cause]} ({count}), such as {place(at)}."
+    "search.excluded": _excluded,
+    "search.sharp": "So the bound's constant is sharp, if it is true.",
+    "search.witness": lambda stated, is_violated: (
+        f"{'The counterexample' if is_violated else 'The worst instance'}: {instance_words(stated)}."
     ),
     "repair.held": _repair,
     "repair.failed": lambda in_model: (
@@ -476,14 +481,4 @@ _SEARCHES: dict[str, Sentence] = {
         + ("the model raised an error." if in_model else "a repaired bound could not be worked out.")
     ),
 }
-_INSTANCES: dict[str, Sentence] = {
-    "instances.covered": _covered_instances,
-    "instances.sharp": "So its constant is sharp.",
-    "instances.room": "So as far as this search shows, the bound could be multiplied by {ratio:.3g}.",
-    "instances.witness": lambda position, is_violated: (
-        f"{'The counterexample' if is_violated else 'The worst instance'}: "
-        f"{instance_words({name: as_stated(value) for name, value in position.items()})}."
-    ),
-    "instances.excluded": lambda cause, count: f"Left out: instances that {EXCLUSIONS[cause]} ({count:,}).",
-}
-SENTENCES = _INSTANCES | _RATES | _INEQUALITIES | _SHAPES | _ANY_CLAIM | _SEARCHES
+SENTENCES = _RATES | _INEQUALITIES | _SHAPES | _ANY_CLAIM | _SEARCHES

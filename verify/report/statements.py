@@ -25,6 +25,13 @@ def described(changes: Mapping[str, Any]) -> str:
 
 def wording(claim: Claim, changes: Mapping[str, Any], rival: str) -> tuple[str, str]:
     """Return it in words and, if it has a formula, in LaTeX. `changes` are its own settings; `rival` names others."""
+    words, latex = _statement_wording(claim, changes, rival)
+    if not isinstance(region := claim.domain, Region):
+        return words, latex
+    return throughout(words, latex, [each.name for each in (*region.unknowns, *region.variables)])
+
+
+def _statement_wording(claim: Claim, changes: Mapping[str, Any], rival: str) -> tuple[str, str]:
     left, domain = (
         f"{claim.quantity} with {described(changes)}" if changes else str(claim.quantity),
         claim.domain,
@@ -32,9 +39,6 @@ def wording(claim: Claim, changes: Mapping[str, Any], rival: str) -> tuple[str, 
     match claim.statement:
         case Bound() as bound:
             words, latex = bound_wording(bound, left, claim.quantity.latex())
-            if isinstance(domain, Region):
-                names = [each.name for each in domain.unknowns] + [axis.name for axis in domain.axes]
-                return throughout(words, latex, names)
             if bound.is_rate and isinstance(domain, Sweep):
                 latex += rf", \quad {symbol_latex(domain.variable)} \to " + (
                     "0" if domain.to_zero else r"\infty"

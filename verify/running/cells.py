@@ -74,6 +74,10 @@ class ModelError(InputError):
     """A user's model is at fault. Mending it changes every cell's key, so the run stops at once."""
 
 
+class NumericalError(ModelError):
+    """A user's model gave NaN, or its arithmetic failed."""
+
+
 @dataclass(frozen=True)
 class Experiment:
     """A way to measure. `sample(queries, seed, trials)` gives each query's columns, and may give further ones.
@@ -150,12 +154,16 @@ def _block_of(trial: int) -> range:
 
 @dataclass(frozen=True)
 class Cell:
-    """Some trials of queries that share their work. `cost` is None unless it is declared or has been forecast."""
+    """Some trials of queries that share their work. `cost` is None unless it is declared or has been forecast.
+
+    is_searched: only a search wants them, so a numerical failure leaves them out and does not stop the run.
+    """
 
     experiment: Experiment
     queries: tuple[Query, ...]
     trials: range
     cost: Cost | None = None
+    is_searched: bool = False
 
     @property
     def seconds(self) -> float:
@@ -190,3 +198,4 @@ class Request(NamedTuple):
     setting: Setting
     quantity: str
     trials: range
+    is_searched: bool = False

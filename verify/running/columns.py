@@ -28,7 +28,8 @@ class Diverged:
 
 class Fault(Enum):
     ERROR = auto()
-    UNDEFINED = auto()  # the model has no value at an instance, as where a matrix is singular
+    UNDEFINED = auto()  # the model has no value at a searched point, as where a matrix is singular
+    OVERFLOW = auto()  # it has one, but floating point cannot hold it
     MEMORY = auto()  # it ran out, or the system killed the worker as it does then
     CRASH = auto()  # the worker died otherwise
 

@@ -1,6 +1,7 @@
 """Run cells on this machine's cores."""
 
 import errno
+import re
 import time
 import traceback
 from collections.abc import Iterator, Sequence
@@ -12,10 +13,11 @@ from itertools import islice
 from types import MappingProxyType
 from typing import NamedTuple
 
+import numpy as np
 from joblib import delayed
 
 from rfbounds.errors import InputError
-from verify.running.cells import Cell, ModelError
+from verify.running.cells import Cell, ModelError, NumericalError
 from verify.running.columns import Column, Columns, Failed, Fault
 from verify.running.global_state import generators_restored, loaded_packages, one_thread
 from verify.running.opened_files import Stamps, opened, watching
@@ -24,6 +26,8 @@ from verify.running.workers import in_one_worker, in_this_process, pool
 BUNDLE_SECONDS = (
     0.02  # shorter cells go to a worker together, since each trip there takes about a millisecond
 )
+# How math and SciPy word a ValueError for an argument that is outside a function's domain, or not finite.
+OUT_OF_DOMAIN = r"math domain error|expected a (positive|nonnegative) input|infs or NaNs|float NaN to integer"
 
 
 class Done(NamedTuple):
@@ -51,6 +55,7 @@ def run_cell(cell: Cell, seed: int, keep_going: bool = False) -> Answer:
             one_thread(),
             generators_restored() if is_users else nullcontext(),
             watching() if is_file else nullcontext(),
+            np.errstate(all="ignore") if cell.is_searched else nullcontext(),
         ):
             started = time.perf_counter()
             columns = _sampled(cell, seed, keep_going)
@@ -68,6 +73,17 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError" or is_torch_on_cpu
 
 
+def numerical_fault(error: BaseException) -> Fault | None:
+    """Return how arithmetic failed, if that is all that went wrong. A wrong shape or argument is a bug in the model."""
+    if isinstance(error, NumericalError):
+        return numerical_fault(error.__context__ or ArithmeticError()) or Fault.UNDEFINED
+    if isinstance(error, OverflowError):
+        return Fault.OVERFLOW
+    is_out_of_domain = isinstance(error, ValueError) and re.search(OUT_OF_DOMAIN, str(error))
+    is_numerical = is_out_of_domain or isinstance(error, ArithmeticError | np.linalg.LinAlgError)
+    return Fault.UNDEFINED if is_numerical else None
+
+
 def _sampled(cell: Cell, seed: int, keep_going: bool) -> list[Columns]:
     assert cell.experiment.sample
     try:
@@ -75,6 +91,8 @@ def _sampled(cell: Cell, seed: int, keep_going: bool) -> list[Columns]:
     except Exception as error:
         if is_out_of_memory(error):
             failed = Failed("it ran out of memory; choose smaller sizes, or fewer --jobs", fault=Fault.MEMORY)
+        elif cell.is_searched and (fault := numerical_fault(error)):
+            return cell.failure(Failed(f"{type(error).__name__}: {error}", fault=fault))
         elif not keep_going or isinstance(error, ModelError):
             raise
         else:

@@ -32,14 +32,14 @@ def _cells(experiment: Experiment, stretches: list[tuple[range, Request]]) -> It
     """Yield one cell for each stretch of trials in which the same things are missing."""
     edges = sorted({edge for trials, _ in stretches for edge in (trials.start, trials.stop)})
     for start, stop in pairwise(edges):
+        wanting = [request for trials, request in stretches if start in trials]
         quantities = defaultdict(set)
-        for trials, request in stretches:
-            if start in trials:
-                quantities[request.setting].add(request.quantity)
+        for request in wanting:
+            quantities[request.setting].add(request.quantity)
         if queries := tuple(Query(setting, tuple(sorted(names))) for setting, names in quantities.items()):
-            yield Cell(
-                experiment, queries, range(start, stop), experiment.cost(queries) if experiment.cost else None
-            )
+            cost = experiment.cost(queries) if experiment.cost else None
+            is_searched = all(request.is_searched for request in wanting)
+            yield Cell(experiment, queries, range(start, stop), cost, is_searched)
 
 
 def split(cells: Iterable[Cell]) -> list[Cell]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 
 from verify.results.formats import Trials
-from verify.running.cells import Experiment, Request, Setting
+from verify.running.cells import Cell, Experiment, Request, Setting
 from verify.running.columns import EMPTY, Column, Columns, Diverged, Failed
 from verify.running.costs import Timings
 from verify.verdicts.intervals import Array
@@ -49,6 +49,12 @@ class Samples:
     def missing(self, request: Request) -> list[range]:
         """Return the trials that still have to be run."""
         return self._column(request).missing(request.trials) if request.experiment.sample else []
+
+    def seconds_taken(self, cell: Cell) -> float:
+        """Return what a finished cell cost, by the timing at its very setting, since its like may cost far less."""
+        setting, (quantity, *_) = cell.queries[0]
+        timed = self._column(Request(cell.experiment, setting, quantity, cell.trials)).cost
+        return (timed or self.timings.cost(cell)).seconds * len(cell.trials)
 
     def column(self, request: Request) -> Column:
         """Return the requested trials; of measurements made elsewhere, all that there are."""

@@ -12,7 +12,7 @@ from rfbounds.errors import InputError
 from rfbounds.model.validation import one_of
 from verify.claims.claim import Measurement
 from verify.claims.design import Design, design_of
-from verify.claims.domains import Region
+from verify.claims.domains import Region, Scatter
 from verify.claims.places import Place, StudyError
 from verify.claims.settings import Entries, StatedSettings
 from verify.formulas.formula import Formula
@@ -53,7 +53,7 @@ class Case:
     def design(self) -> Design:
         """Its first points; in a region, the start."""
         domain = self.measurement.domain
-        points = domain.scatter([domain.start]) if isinstance(domain, Region) else domain
+        points = Scatter([domain.first]) if isinstance(domain, Region) else domain
         return design_of(replace(self.measurement, domain=points))
 
     def filled(self, template: str, point: int = 0) -> str:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from rfbounds.errors import InputError
 from verify.claims.check import check_of
-from verify.claims.claim import Claim
+from verify.claims.claim import Claim, Equality
 from verify.claims.places import StudyError, at
 from verify.claims.regions import searches_of
 from verify.claims.settings import Entries, Entry
@@ -55,6 +55,13 @@ def compile_claims(spec: StudySpec, data: UserData | None) -> tuple[list[ClaimLa
 def sides_of(layout: CaseLayout) -> list[CaseLayout]:
     """Return a case on a region ready to be searched; for Θ, one for each side."""
     claims = searches_of(layout.claim)
+    if isinstance(layout.claim.statement, Equality):
+        layout = replace(
+            layout,
+            style=replace(
+                layout.style, y_label=f"Gap between {layout.style.y_label} and {layout.claim.statement.other}"
+            ),
+        )
     if len(claims) == 1:
         return [replace(layout, claim=claims[0])]
     labels = (", ".join(filter(None, (layout.style.label, f"{side} side"))) for side in ("upper", "lower"))

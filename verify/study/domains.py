@@ -4,11 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from rfbounds.errors import InputError
 from rfbounds.model import validation as check
-from verify.claims.domains import Axis
+from verify.claims.domains import Axis, Closed
 from verify.claims.places import Place, StudyError
 from verify.claims.settings import Entries, whole_if_so
 from verify.formulas.formula import Formula
@@ -17,7 +15,6 @@ from verify.models.model import Kind
 MAX_POINTS = 100
 MAX_DOUBLINGS = 30
 FIRST_POINTS = 5  # of an open sweep that gives only its start
-LEVELS = 9  # at which a closed range is tried
 
 Listed = list[Any] | dict[str, Any]  # some values, or a range {from, to}
 
@@ -69,7 +66,7 @@ def direction(values: list[float], kind: Kind | None, is_users: bool) -> bool | 
     return False if may_be_size else None
 
 
-def axis_of(name: str, stated: Any, kind: Kind | None) -> Axis:
+def variable_of(name: str, stated: Any, kind: Kind | None) -> Axis | Closed:
     """Return one range of [for_all]. A pair is open if it ends in inf or 0, and a longer list gives its values."""
     if kind in (Kind.CHOICE, Kind.VECTOR):
         raise InputError("a list of values goes in [cases], and all vectors are written { vector = 3 }")
@@ -87,11 +84,8 @@ def axis_of(name: str, stated: Any, kind: Kind | None) -> Axis:
     )
     if len(numbers) < 2:
         raise InputError(f"its two ends are both {first:g}; put a fixed value in [problem]")
-    if len(stated) == 2:
-        low, high = numbers
-        numbers = (np.geomspace if 0 < 8 * low <= high else np.linspace)(low, high, LEVELS).tolist()
-    levels = dict.fromkeys(round(value) if is_whole else float(f"{value:.12g}") for value in numbers)
-    return Axis(name, 0, next(iter(levels)), tuple(levels), is_continuous=len(stated) == 2 and not is_whole)
+    values = dict.fromkeys(round(value) if is_whole else float(value) for value in numbers)
+    return Closed(name, tuple(values), is_range=len(stated) == len(values) == 2)
 
 
 def _doublings(ends: dict[str, Any], entries: Entries) -> list[float]:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from verify.claims.claim import Measurement
@@ -16,11 +14,11 @@ from verify.claims.domains import Region, Sweep
 from verify.claims.places import Place, StudyError, at
 from verify.claims.regions import MAX_VARIABLES
 from verify.claims.settings import Entries, Entry, StatedSettings
-from verify.claims.unknowns import ANY_RANK, families_at
+from verify.claims.unknowns import families_at
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.models.model import Kind, Model
-from verify.study.domains import axis_of, direction, open_end, sweep_values, swept
+from verify.study.domains import direction, open_end, sweep_values, swept, variable_of
 from verify.study.inheritance import Item
 from verify.study.schema import STATEMENTS, CheckSpec, Scope
 from verify.study.unknowns import unknown_of
@@ -145,26 +143,21 @@ class Grid:
             raise StudyError(self._item.place("axis"), f"must rise with {sweep.variable}")
 
     def _region(self, entries: Entries) -> Region:
-        axes, unknowns = [], []
+        variables, unknowns = [], []
         for name, stated in self._ranges.items():
             kind = self.model.settings.get(name)
             with at(*self._place, name):
                 if not isinstance(stated, Mapping):
-                    axes.append(axis_of(name, stated, kind))
+                    variables.append(variable_of(name, stated, kind))
                 elif kind in (Kind.SIZE, Kind.NUMBER, Kind.SCHEDULE):
                     raise InputError("is a number in this model, so it takes a range such as [16, inf]")
                 else:
                     unknowns.append(unknown_of(name, stated))
         self._refuse_idle(entries, {name for each in unknowns for name in each.size_names})
-        region = Region(tuple(axes), unknowns=tuple(unknowns))
+        region = Region(tuple(variables), unknowns=tuple(unknowns))
         with at(*self._place):
             families = families_at(region.unknowns, region.position(region.start), self.model, entries)
-        rng = np.random.default_rng(0)
-        members = {
-            name: each.decode(rng.standard_normal(each.free_shape(ANY_RANK)))
-            for name, each in families.items()
-        }
-        return replace(region, example={name: families[name].setting(each) for name, each in members.items()})
+        return replace(region, example={name: each.setting(each.typical) for name, each in families.items()})
 
     def _refuse_idle(self, entries: Entries, in_sizes: set[str]) -> None:
         """Refuse a variable that nothing uses, since it would be reported as covered."""
@@ -194,6 +187,7 @@ class Grid:
             trials=trials,
             side_trials=self._item.spec.side_trials,
             chooses_trials=not is_stated,
+            is_searched=bool(self._check.for_all),
             may_add_trials=may_grow and not self._check.exact and (bool(self._budget) or not is_stated),
             may_extend=may_grow and not self._check.for_all and (bool(self._budget) or is_open),
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import finite_array, one_of
-from verify.claims.claim import SIDES, Bound, Claim, Comparison, Count, Equality, Shape, Statement
+from verify.claims.claim import SEARCHED, SIDES, Bound, Claim, Comparison, Count, Equality, Shape, Statement
 from verify.claims.domains import Sweep
 from verify.claims.places import StudyError
 from verify.claims.series import GIVEN
@@ -52,9 +52,13 @@ def statement_key(item: Item[CheckSpec]) -> str:
 
 def claim_of(item: Item[CheckSpec], case: Case, premise: Claim | None = None) -> Claim:
     spec, key, measurement = item.spec, statement_key(item), case.measurement
-    if spec.for_all and (key not in SIDES or spec.given or spec.largest_over or spec.axis):
+    if spec.for_all and key not in SEARCHED:
         raise StudyError(
-            item.place("for_all"), f"goes with {', '.join(SIDES)}, and without given, largest_over or axis"
+            item.place("for_all"), f"cannot search for {key}; use a sweep, or one of {', '.join(SEARCHED)}"
+        )
+    if spec.for_all and (spec.given or spec.largest_over or spec.axis):
+        raise StudyError(
+            item.place("for_all"), "cannot stand beside given, largest_over or axis; use a sweep for those"
         )
     if spec.axis and isinstance(measurement.domain, Sweep) and not measurement.domain.axis:
         raise StudyError(item.place("axis"), "a measured axis is for figures alone; use the settings")

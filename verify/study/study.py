@@ -103,7 +103,10 @@ def run_study(study: Study, sampler: Sampler, command: Command = lambda claim, b
         requests_of(each for (_, case), end in judged for each in figure_of(end.check, case.style).series)
     )
     advice = advice_on(conclusions, samples, budget)
-    checks = [check_record(id_, case, end, samples, advice.get(end), command) for (id_, case), end in judged]
+    checks = [
+        check_record(id_, case, end, samples, advice.get(end), command, sampler.seed)
+        for (id_, case), end in judged
+    ]
     glossaries = {repr(glossary): glossary for each in study.layout for glossary in each.notation}
     description = Description(
         title=study.title,

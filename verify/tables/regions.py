@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rfbounds.errors import InputError
-from verify.claims.domains import Axis, Region
+from verify.claims.domains import Axis, Closed, Region
 from verify.claims.regions import MAX_VARIABLES
 from verify.claims.settings import ListedSettings
 from verify.models.model import Model, Resolved
@@ -52,18 +52,20 @@ def _points(group: Group, names: Sequence[str]) -> dict[tuple[float, ...], Resol
 def _case(claim: SingleBound, names: Sequence[str], model: Model, group: Group) -> CaseLayout:
     points = _points(group, names)
     columns = zip(names, np.array(list(points)).T, strict=True)
-    axes = tuple(_axis(name, np.unique(column), claim) for name, column in columns)
-    if claim.stated.is_rate and not any(axis.sign for axis in axes):
+    region = Region(
+        tuple(_variable(name, np.unique(column), claim) for name, column in columns), tuple(points)
+    )
+    if claim.stated.is_rate and not region.axes:
         raise InputError(
             f"a rate needs a column with at least {MIN_SIZES} values spanning a factor of {MIN_SPAN}"
         )
-    return claim.case(group, ListedSettings(model, points), Region(axes, tuple(points)))
+    return claim.case(group, ListedSettings(model, points), region)
 
 
-def _axis(name: str, values: Array, claim: SingleBound) -> Axis:
-    """Return a column as an axis. One that could not show a rate is a closed range."""
+def _variable(name: str, values: Array, claim: SingleBound) -> Axis | Closed:
+    """Return a column as an open variable, or as a closed one if it could not show a rate."""
     if not spans_enough(values):
-        return Axis(name, 0, float(values[0]), tuple(values.tolist()))
+        return Closed(name, tuple(values.tolist()))
     has_one_side = values.max() <= 1 or values.min() >= 1
     sign = -1 if tends_to_zero(values, None if has_one_side else claim.to_zero) else 1
     levels = tuple(values[::sign].tolist())

@@ -13,8 +13,6 @@ REBOUND = 10  # round-off can build up again, but a rise beyond this factor abov
 ONE_ULP = (0.045, 9)  # times the precision; values that end here are at the floor, though no stall shows yet
 ALL_ROUND_OFF = 450  # times the precision
 SINGLE_PRECISION = 5e-7
-FAR_OUT = 16  # doublings, from which on a square of the variable can cancel half of all digits
-ERRATIC = 0.5  # change of a ratio's gain from one point to the next, in logs
 
 
 def rows_above_floor(x: Array, values: Array, precision: float = DOUBLE, resolution: float = 0.0) -> int:
@@ -47,7 +45,7 @@ def rows_before_cancellation(h: Array, values: Array, precision: float = DOUBLE)
     size = np.abs(values)
     lowest = int(np.argmin(np.where(size > 0, size, np.inf)))
     least, after = size[lowest], size[lowest:]
-    is_v_shaped = least <= size[0] / FALL and after.max() >= REBOUND * least
+    is_v_shaped = 0 < least <= size[0] / FALL and after.max() >= REBOUND * least
     if (
         not is_v_shaped
         or (after * h[lowest:] ** 2).max() > OF_LARGEST * precision * max(1.0, size[0])
@@ -72,18 +70,3 @@ def _floor(x: Array, size: Array, usual: float) -> float | None:
         if len(stalled) and (end == len(x) - 1 or end - stalled[0] >= len(x) - end):
             return float(min(np.median(size[stalled[0] + 1 :]), size[0]))
     return None
-
-
-def rows_before_noise(depths: Array, ratios: Array, errors: Array) -> int:
-    """Return how many ratios come before they turn erratic, as where all digits of a difference have cancelled.
-
-    Only those count that lie very many doublings (`depths`) from the start, and the last before them is suspect too.
-    """
-    with np.errstate(all="ignore"):
-        bends = np.diff(np.log(ratios), 2)
-        is_bent = np.abs(bends) > ERRATIC + 10 * np.nan_to_num(errors / ratios, posinf=0)[1:-1]
-    zigzags = np.flatnonzero(is_bent[:-1] & is_bent[1:] & (bends[:-1] * bends[1:] < 0)) + 2
-    suspects = [
-        i for i in (*zigzags, *np.flatnonzero(ratios <= 0)) if depths[i] >= FAR_OUT and ratios[:i].min() > 0
-    ]
-    return int(min(suspects)) - 1 if suspects else len(ratios)

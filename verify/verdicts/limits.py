@@ -45,10 +45,12 @@ def judge_inequality(
     side: Side = Side.UPPER,
     exact: bool = False,
     precision: float = DOUBLE,
+    draws: Sequence[bool] = (),
 ) -> Result:
     """Judge `mean(rows[i]) <= bound[i]` at every point, or >= for the lower side.
 
     exact: trials that agree cannot be hiding rare values.
+    draws: whether the model drew anything at each point.
     """
     rows = stacked(rows)
     ceiling = side * bound + round_off(precision) * np.abs(bound)
@@ -60,7 +62,8 @@ def judge_inequality(
     else:
         narrow, wide = _limits(rows, risk, exact), _limits(rows, risk / len(bound), exact)
     mean = narrow.centre
-    low, high = (wide.low, narrow.high) if side == Side.UPPER else (narrow.low, wide.high)
+    ends = (wide.low, narrow.high) if side == Side.UPPER else (narrow.low, wide.high)
+    low, high = np.where(_are_noise_free(rows, bound, draws), mean, ends)
     least, most = (low, high) if side == Side.UPPER else (-high, -low)
     scale = np.where(bound == 0, 1, np.abs(bound))
 
@@ -129,6 +132,17 @@ def _limits(rows: Rows, risk: float, exact: bool, unseen: float | None = None) -
     step = unseen or np.where(mean == 0, max(np.abs(row).max() for row in rows) or 1, np.abs(mean))
     reach = np.where(agree, step * binomial_limits(0 * counts, counts, risk).high, 0)
     return Limits(mean, low - reach, high + reach)
+
+
+def _are_noise_free(rows: Rows, bound: Array, draws: Sequence[bool]) -> np.ndarray:
+    """Return the points at which a noisy model has no noise, as at p = 0 or in a first step.
+
+    Their trials agree, and either drew nothing or give the bound itself, which is no coincidence.
+    """
+    agree = _have_no_spread(rows)
+    is_drawless = np.logical_not(draws) if any(draws) else False
+    is_bound = np.abs(per_row(np.mean, rows) - bound) <= AGREEMENT * np.abs(bound)
+    return agree & (is_drawless | is_bound) & (not agree.all())
 
 
 def _have_no_spread(rows: Rows) -> np.ndarray:

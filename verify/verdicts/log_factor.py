@@ -1,8 +1,7 @@
 """Whether a ratio that grows like no power of the size still grows like a power of its logarithm.
 
-With each doubling a bounded ratio gains less and less, a log gains the same, and a power gains more. So a
-factor shows if the ratio rises faster than a weak log does, and its gains do not die away like size^k for a
-k under -0.2.
+With each doubling a bounded ratio gains less and less, a log gains the same, and a power gains more. A factor shows
+only if the ratio rises faster than a weak log does, and every curve that levels off is ruled out.
 """
 
 import math
@@ -12,14 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.verdicts.blocks import Ratios
+from verify.verdicts.extrapolation import lengthening
 from verify.verdicts.intervals import Array
 from verify.verdicts.result import NOTHING, Shortfall, Side
 from verify.verdicts.slopes import Slope, contrasts, line_weights
 
 WEAKEST = 0.25  # power of the log that counts; √log n is the weakest factor that bounds commonly have
 HIGHEST = 2.5  # a higher power of the log is more simply a power of the size
-DECAY = 0.2  # gains that die away faster than size^-DECAY add up to a constant
-BEND = 0.05  # by which that power of exact values may fall from one step to the next, short of levelling off
+DECAY = 0.2  # noisy gains that die away faster than size^-DECAY add up to a constant
+SLOWEST = 0.1  # the same power for the slowest limit that noisy values must rule out; no noise lets one rule out all
+LEVELLING, ENDLESS = (
+    0.5,
+    0.9,
+)  # growth of the gains' lifetime in a step: 0 for a limit, and at least 1 for any log
+BEND = 0.05  # by which the power at which exact gains die away may change in a step, short of levelling off
+SHARED = 1e-7  # an error of the log's power that shows all noise to be one factor, common to the sizes
 STEEPEST = 0.4  # a ratio with a larger exponent is left to the rule for powers
 LEVEL = 0.995  # one-sided
 
@@ -45,15 +51,14 @@ def log_factor(ratios: Ratios, side: Side, is_exact: bool, chance: float | None 
         first = max(first, len(ratios.x) - 5)
     late = ratios.from_point(first)
     logs = late.x + max(0.0, 1 - late.x[0])  # nearer to size 1, log n and log(1 + n) differ too much
-    return (
-        _of_exact(late, logs, side)
-        if is_exact
-        else _of_noisy(late, logs, side, max(LEVEL, 1 - (chance or 1)))
-    )
+    if is_exact:
+        return _of_exact(late, logs, side)
+    found = _of_noisy(late, logs, side, max(LEVEL, 1 - (chance or 1)))
+    return log_factor(ratios, side, is_exact=True) if found.power.stderr < SHARED else found
 
 
 def _decay(logs: Array) -> float:
-    """Return the limit on k. At small sizes the gains of the weakest log die away faster than DECAY."""
+    """Return the power at which gains surely add up to a constant. At small sizes a weak log's die faster than DECAY."""
     return max(DECAY, (1 - WEAKEST) / float(logs.mean()))
 
 
@@ -63,12 +68,14 @@ def _of_exact(ratios: Ratios, logs: Array, side: Side) -> LogFactor:
     power = Slope(float(side * powers[-1]), float(np.ptp(powers[-3:])) / 1.96, np.inf)
     if powers[-1] < WEAKEST and (powers[-3:].max() < WEAKEST or powers[-1] < powers[-2]):
         return LogFactor(Presence.RULED_OUT, power)
-    gains = np.diff(np.exp(y - y.max())) / np.diff(logs)
+    ratio = np.exp(y - y.max())
+    gains = np.diff(ratio) / np.diff(logs)
     if gains[-3:].min() > 0:
         k = np.diff(np.log(gains[-3:])) / np.diff(logs[1:] + logs[:-1])[-2:] * 2
-        if k.max() < -_decay(logs[-4:]):
+        growth = lengthening(logs, ratio)[-2:]
+        if k.max() < -_decay(logs[-4:]) or np.abs(growth).max() < LEVELLING:
             return LogFactor(Presence.RULED_OUT, power)
-        if powers[-3:].min() > WEAKEST and k.min() > -_decay(logs[-4:]) and abs(k[1] - k[0]) < BEND:
+        if powers[-3:].min() > WEAKEST and growth.min() > ENDLESS and abs(k[1] - k[0]) < BEND:
             return LogFactor(Presence.FOUND, power)
     return LogFactor(Presence.OPEN, power, Shortfall(range=True))
 
@@ -77,12 +84,13 @@ def _of_noisy(ratios: Ratios, logs: Array, side: Side, level: float) -> LogFacto
     y = side * ratios.log_mean
     ratio = np.exp(y - y.max())
     half = len(logs) - max(3, len(logs) // 2)
-    whole, end = (_excess_gain(logs, start) for start in (0, half))
+    tests = [(0, _decay(logs)), (half, _decay(logs[half:])), (0, SLOWEST)]
+    excesses = [_excess_gain(logs, start, decay) for start, decay in tests]
     lines = [line_weights(np.log(logs), start) for start in (0, half)]
     # To first order, a sum of ratios moves with their logs by these weights.
-    power, late_power, *errors = contrasts(ratios, np.array([*lines, whole * ratio, end * ratio]))
-    gain, late_gain = (
-        each._replace(value=float(w @ ratio)) for each, w in zip(errors, (whole, end), strict=True)
+    power, late_power, *errors = contrasts(ratios, np.array([*lines, *(w * ratio for w in excesses)]))
+    gain, late_gain, over_slowest = (
+        each._replace(value=float(w @ ratio)) for each, w in zip(errors, excesses, strict=True)
     )
     rising = power if side == Side.UPPER else power.negated()
     is_weak = rising.high(LEVEL) < WEAKEST and side * late_power.value < WEAKEST + late_power.stderr
@@ -90,15 +98,15 @@ def _of_noisy(ratios: Ratios, logs: Array, side: Side, level: float) -> LogFacto
         return LogFactor(Presence.RULED_OUT, power)
     if rising.low(level) <= WEAKEST:
         return LogFactor(Presence.OPEN, power, Shortfall(_trials(rising, WEAKEST)))
-    if gain.low(level) > 0 and late_gain.high(0.9) > 0:
+    if over_slowest.low(level) > 0 and late_gain.high(0.9) > 0:
         return LogFactor(Presence.FOUND, power)
     return LogFactor(Presence.OPEN, power, Shortfall(math.inf, range=True))
 
 
-def _excess_gain(logs: Array, start: int) -> Array:
-    """Return weights that give 0 for gains that die away at the limit on k, and more for gains that last longer."""
+def _excess_gain(logs: Array, start: int, decay: float) -> Array:
+    """Return weights that give 0 for gains that die away like size^-decay, and more for gains that last longer."""
     x = logs[start:]
-    basis = np.linalg.qr(np.column_stack([np.ones(len(x)), np.exp(-_decay(x) * x)]))[0]
+    basis = np.linalg.qr(np.column_stack([np.ones(len(x)), np.exp(-decay * x)]))[0]
     return np.concatenate([np.zeros(start), x - basis @ (basis.T @ x)])
 
 

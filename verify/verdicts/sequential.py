@@ -34,6 +34,7 @@ class Sampling:
     paired: a trial shares its draws across the points.
     can_draw: false for measurements that were made elsewhere.
     chooses_trials: the study states no number of trials.
+    is_searched: a search chose the points, so the model may have no value at some.
     """
 
     trials: int
@@ -43,6 +44,7 @@ class Sampling:
     may_add_trials: bool = False
     may_extend: bool = False
     chooses_trials: bool = False
+    is_searched: bool = False
 
     @property
     def is_sequential(self) -> bool:

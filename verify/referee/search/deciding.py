@@ -1,28 +1,31 @@
 """From an explored region to a verdict: by its rays for a rate, and by its worst points for an inequality."""
 
-import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from verify.claims.domains import Coordinates
+from verify.claims.domains import Coordinates, Scatter
 from verify.referee.loop import Strategy
-from verify.referee.scores import Exclusion
+from verify.referee.search.candidates import Candidate
+from verify.referee.search.climbing import climb, try_first_values
 from verify.referee.search.directions import SLOWEST
-from verify.referee.search.exploring import climb, explore, finer_rays, follow, inner_rays
+from verify.referee.search.exploring import MOST_POINTS, explore, finer_rays, follow
 from verify.referee.search.growth import RayTests, find_growth
+from verify.referee.search.heading import is_heading_over, is_rising
 from verify.referee.search.mapping import fill_plane
-from verify.referee.search.objective import Objective
+from verify.referee.search.profile import SHARE, Profile
 from verify.referee.search.rays import Ray
-from verify.referee.search.rises import CLEAR_RISE, rise_of
+from verify.referee.search.rises import CLEAR_RISE
+from verify.referee.search.scores import NO_RATIO, Exclusion
+from verify.referee.search.simplifying import simplified
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
-from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.result import Reason, because
 from verify.verdicts.scale import spans_enough
 
-FEWEST_SUSPECTS, MOST_SUSPECTS = 5, 32  # points at which an inequality is judged
-NEAR = 3  # doublings; an inequality does not hold while a ray would pass it so soon beyond its end
+FEWEST_SUSPECTS, MOST_SUSPECTS = 5, 32  # candidates at which an inequality is judged
+KEPT_EXCESS = 0.5  # of an instance's excess over the bound, which simplifying must leave
+ROUNDING = 1e-4  # in the log of the ratio, which it may cost any other witness
 SHELLS = 5  # into which a table is divided, by how far out its rows lie
 
 
@@ -30,98 +33,108 @@ SHELLS = 5  # into which a table is divided, by how far out its rows lie
 class Decision:
     """What a search found. `doubt` says why the claim does not hold, though no test is against it.
 
-    tested: for an inequality, its test at the worst `points`.
+    tested: for an inequality, its test at the worst candidates, of which `worst` is the first.
     """
 
     verdict: Verdict
     rays: list[Ray]
     growth: RayTests = field(default_factory=RayTests)
     tested: Conclusion | None = None
-    points: list[Coordinates] = field(default_factory=list)
+    worst: Candidate | None = None
     doubt: Reason | None = None
 
     def in_doubt(self, code: str, **facts: object) -> "Decision":
         return replace(self, verdict=Verdict.INCONCLUSIVE, doubt=because(code, **facts))
 
 
-def decide_region(objective: Objective, *, with_map: bool = False) -> Strategy[Decision]:
-    rays = yield from explore(objective)
-    causes = set(objective.excluded.values())
-    if Exclusion.DIVERGED in causes and not (objective.known and objective.sampling.can_draw):
-        blown = min(point for point, cause in objective.excluded.items() if cause == Exclusion.DIVERGED)
-        return Decision(
-            Verdict.DIVERGED, rays, doubt=because("diverged", at=objective.region.position(blown))
-        )
-    if not objective.known:
-        verdict = Verdict.INCONCLUSIVE if causes - {Exclusion.OUTSIDE} else Verdict.OUT_OF_SCOPE
+def decide_region(profile: Profile, *, with_map: bool = False) -> Strategy[Decision]:
+    rays = yield from explore(profile)
+    causes = profile.left_out()
+    if Exclusion.DIVERGED in causes and not (profile.known and profile.sampling.can_draw):
+        return Decision(Verdict.DIVERGED, rays, doubt=because("diverged", at=causes[Exclusion.DIVERGED][1]))
+    if not profile.known:
+        verdict = Verdict.OUT_OF_SCOPE if set(causes) == {Exclusion.OUTSIDE} else Verdict.INCONCLUSIVE
         return Decision(verdict, rays, doubt=because("search.nothing"))
-    decision = yield from (_of_a_rate if objective.claim.bound.is_rate else _of_an_inequality)(
-        objective, rays, with_map
+    decision = yield from (_of_a_rate if profile.claim.bound.is_rate else _of_an_inequality)(
+        profile, rays, with_map
     )
     if decision.verdict != Verdict.HOLDS:
         return decision
-    if name := _blocked_variable(objective, decision.rays):
+    if name := _blocked_variable(profile, decision.rays):
         return decision.in_doubt("search.blocked", name=name)
-    is_unknown_somewhere = {Exclusion.FAILED, Exclusion.UNDEFINED} & set(objective.excluded.values())
-    return replace(decision, verdict=Verdict.INCONCLUSIVE) if is_unknown_somewhere else decision
+    if name := next(filter(None, (each.open_end for each in profile.maximiser.progress.values())), None):
+        return decision.in_doubt("search.open_end", name=name)
+    return replace(decision, verdict=Verdict.INCONCLUSIVE) if _is_unknown_somewhere(profile) else decision
 
 
-def _of_a_rate(objective: Objective, rays: list[Ray], with_map: bool) -> Strategy[Decision]:
-    growth = yield from find_growth(objective, rays)
+def _is_unknown_somewhere(profile: Profile) -> bool:
+    """Return whether a trial failed, a stage was skipped, or the claim has no value at more than isolated settings."""
+    stages = [stage for point in profile.known for stage in profile.stages[point]]
+    unmeasured = {
+        *profile.excluded.values(),
+        *(cause for each in stages if not each.kept for cause in each.left_out),
+    }
+    at_start = (each for each in profile.stages[profile.region.start] if not each.kept)
+    return bool(
+        Exclusion.FAILED in profile.left_out()
+        or unmeasured & {Exclusion.UNDEFINED, Exclusion.SKIPPED}
+        or any(Exclusion.TOO_LARGE in each.left_out for each in at_start)
+        or any(
+            each.has_gaps
+            for stage, each in profile.maximiser.progress.items()
+            if stage.point in profile.known
+        )
+    )
+
+
+def _of_a_rate(profile: Profile, rays: list[Ray], with_map: bool) -> Strategy[Decision]:
+    growth = yield from find_growth(profile, rays)
     if growth.witness is None:
-        rays = yield from _follow_up(objective, inner_rays(objective, rays), rays, growth)
-    if growth.witness is None:
-        rays = yield from _follow_up(objective, finer_rays(objective, rays), rays, growth, only_clear=True)
-    if growth.witness is None:
-        before = objective.score(objective.ranked()[0])
-        yield from climb(objective)
-        yield from fill_plane(objective, None)
-        worst = objective.ranked()[0]
-        # The quantity may have a ridge that no ray follows, or be worst between the ends of a closed range.
-        is_new = not any(_closed(objective, ray.points[0]) == _closed(objective, worst) for ray in rays)
-        if is_new or objective.score(worst) > before + CLEAR_RISE:
-            rays = yield from _follow_up(objective, _rays_through(objective, worst), rays, growth)
+        rays = yield from _follow_up(profile, finer_rays(profile, rays), rays, growth, only_clear=True)
+    if growth.witness is None and profile.known:
+        before = profile.score(profile.ranked()[0])
+        yield from climb(profile, profile.ranked()[0])
+        yield from fill_plane(profile, None)
+        if (
+            profile.score(worst := profile.ranked()[0]) > before + CLEAR_RISE
+        ):  # on a ridge that no ray follows
+            rays = yield from _follow_up(profile, _rays_through(profile, worst), rays, growth)
     if growth.witness:
         if with_map:
-            yield from fill_plane(objective, growth.witness.ray)
+            yield from fill_plane(profile, growth.witness.ray)
         return Decision(Verdict.VIOLATED, rays, growth)
     decision = Decision(Verdict.HOLDS if growth.is_bounded else Verdict.INCONCLUSIVE, rays, growth)
-    if objective.region.rows and growth.is_bounded:
-        return (yield from _with_every_row(objective, decision))
+    if profile.region.rows and growth.is_bounded:
+        return (yield from _with_every_row(profile, decision))
     if not growth.tested:
-        is_bounded = Exclusion.OUTSIDE in objective.excluded.values()
+        is_bounded = Exclusion.OUTSIDE in profile.excluded.values()
         return decision.in_doubt("search.bounded" if is_bounded else "search.too_little")
     return decision.in_doubt("search.untested") if growth.untested else decision
 
 
 def _follow_up(
-    objective: Objective, more: list[Ray], rays: list[Ray], growth: RayTests, *, only_clear: bool = False
+    profile: Profile, more: list[Ray], rays: list[Ray], growth: RayTests, *, only_clear: bool = False
 ) -> Strategy[list[Ray]]:
     """Follow and test more rays. Add their tests to `growth`, and return all the rays."""
-    more = yield from follow(objective, more)
-    tests = yield from find_growth(objective, more, only_clear=only_clear, beside=rays)
+    more = yield from follow(profile, more)
+    tests = yield from find_growth(profile, more, only_clear=only_clear, beside=rays)
     growth.tested += tests.tested
     growth.witness, growth.untested = tests.witness, growth.untested or tests.untested
     return rays + more
 
 
-def _closed(objective: Objective, point: Coordinates) -> list[float]:
-    return [value for axis, value in zip(objective.region.axes, point, strict=True) if not axis.sign]
-
-
-def _rays_through(objective: Objective, point: Coordinates) -> list[Ray]:
-    region, depths = objective.region, np.array(objective.region.depths(point))
-    start = tuple(axis.start if axis.sign else value for axis, value in zip(region.axes, point, strict=True))
+def _rays_through(profile: Profile, point: Coordinates) -> list[Ray]:
+    region, depths = profile.region, np.array(profile.region.depths(point))
     if depths.max() <= 0:
         return []
     speeds = np.round(depths / depths.max() / SLOWEST) * SLOWEST
-    return [Ray.from_point(region, start, tuple(speeds.round(9).tolist()))]
+    return [Ray.from_point(region, region.start, tuple(speeds.round(9).tolist()))]
 
 
-def _with_every_row(objective: Objective, decision: Decision) -> Strategy[Decision]:
+def _with_every_row(profile: Profile, decision: Decision) -> Strategy[Decision]:
     """Let a table hold only if its worst ratio does not grow outwards, since its rows may lie on no ray."""
-    region = objective.region
-    depths = {point: np.array(region.depths(point))[region.open] for point in objective.ranked()}
+    region = profile.region
+    depths = {point: np.array(region.depths(point)) for point in profile.ranked()}
     extents = np.max(list(depths.values()), axis=0)
     shares = (
         np.linspace(1, max(0.25, 1 - (SHELLS - 1) / extents.mean()), SHELLS)[::-1] if extents.any() else ()
@@ -133,73 +146,131 @@ def _with_every_row(objective: Objective, decision: Decision) -> Strategy[Decisi
     worst = {2 ** (share * max(4, extents.mean())): each[0] for share, each in within.items() if each}
     if not spans_enough(np.array(list(worst))):
         return decision.in_doubt("search.too_little")
-    points = list(worst.values())
-    claim = objective.alone_on(region.scatter(points, list(worst), "scale of the table"))
-    tested = yield from objective.test(replace(claim, of_ratio=True), points)
-    decision = replace(decision, tested=tested, points=points)
+    witnesses = list(map(profile.witness, worst.values()))
+    claim = profile.alone_on(
+        Scatter([each.position for each in witnesses], list(worst), "scale of the table")
+    )
+    tested = yield from profile.test(replace(claim, of_ratio=True), witnesses)
+    decision = replace(decision, tested=tested)
     return decision if tested.result.verdict == Verdict.HOLDS else decision.in_doubt("search.no_path")
 
 
-def _of_an_inequality(objective: Objective, rays: list[Ray], with_map: bool) -> Strategy[Decision]:
-    """Test it at every point that may be over the bound, and at the worst few in any case."""
-    rays = rays + (yield from follow(objective, inner_rays(objective, rays)))
-    yield from climb(objective)
-    growth = yield from find_growth(objective, rays, only_clear=objective.score(objective.ranked()[0]) <= 0)
-    if with_map:
-        yield from fill_plane(objective, growth.witness.ray if growth.witness else None)
-    suspects = yield from _suspects(objective)
-    ranked = objective.ranked()
-    chosen = {*suspects[:MOST_SUSPECTS], *ranked[:FEWEST_SUSPECTS]}
-    points = [point for point in ranked if point in chosen]
-    scatter = objective.region.scatter(points, range(1, len(points) + 1), "setting, worst first")
-    tested = yield from objective.test(objective.alone_on(scatter), points)
-    decision = Decision(tested.result.verdict, rays, growth, tested, points)
+def _of_an_inequality(profile: Profile, rays: list[Ray], with_map: bool) -> Strategy[Decision]:
+    """Test it at every candidate that may be over the bound, and at the worst few in any case."""
+    skipped = yield from try_first_values(profile)
+    yield from profile.deepen(list(profile.known), 1, most=2)
+    growth = RayTests()
+    if not profile.maximiser.counterexample:
+        growth = yield from find_growth(profile, rays, only_clear=profile.score(profile.ranked()[0]) <= 0)
+        for start in dict.fromkeys([*profile.ranked()[:1], profile.region.start]):
+            yield from climb(profile, start)
+    if with_map and profile.known:
+        yield from fill_plane(profile, growth.witness.ray if growth.witness else None)
+    suspects, count = yield from _suspects(profile)
+    if not suspects:
+        return Decision(Verdict.INCONCLUSIVE, rays, growth, doubt=because("search.nothing"))
+    tested, worst = yield from _tested(profile, suspects)
+    decision = Decision(tested.result.verdict, rays, growth, tested, worst)
     if decision.verdict != Verdict.HOLDS:
         return decision
-    if len(suspects) > MOST_SUSPECTS and not objective.claim.exact:
-        return decision.in_doubt("search.many_suspects", count=len(suspects))
+    if skipped:
+        return decision.in_doubt(
+            "search.excluded",
+            cause=Exclusion.SKIPPED,
+            count=len(skipped),
+            at=profile.witness(skipped[0]).position,
+        )
+    if count > MOST_SUSPECTS and not profile.claim.exact:
+        return decision.in_doubt("search.many_suspects", count=count)
     if growth.witness:
         slope, half = growth.witness.slope
         return decision.in_doubt(
             "search.grows", direction=growth.witness.ray.direction, slope=slope, half=half
         )
-    return (
-        decision.in_doubt("search.about_to_pass")
-        if any(_is_about_to_pass(objective, ray) for ray in rays)
-        else decision
-    )
+    for ray in rays:
+        if (yield from _is_heading_over(profile, ray)):
+            return decision.in_doubt("search.heading_over", at=profile.witness(ray.points[-1]).position)
+    return decision
 
 
-def _suspects(objective: Objective) -> Strategy[list[Coordinates]]:
-    """Return the points within their noise of the bound, the worst first. If they are many, narrow that noise."""
-    trials = objective.first_trials
+def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
+    """Return the candidates to test, the worst first, and how many are within their noise of the bound.
+
+    If those are many, narrow that noise. None of the candidates is round-off.
+    """
+    if found := profile.maximiser.counterexample:
+        return [found.stage.kept[0]], 1
+    trials = profile.first_trials
     while True:
-        suspects = [point for point in objective.ranked() if objective.known[point].high > 0]
-        is_broken = any(
-            objective.known[point].value > 5 * objective.known[point].error for point in suspects[:1]
-        )
+        near = [each for each in profile.candidates() if each.score and max(each.rank, each.score.high) > 0]
+        is_broken = any(each.score and each.score.value > 5 * each.score.error for each in near[:1])
         trials *= 4
-        if len(suspects) <= MOST_SUSPECTS or is_broken or not objective.sampling.may_add_trials:
-            return suspects
-        if not objective.can_afford(suspects, trials):
-            return suspects
-        yield from objective.measure(suspects, trials)
+        can_narrow = profile.sampling.may_add_trials and profile.can_score(near, trials)
+        if len(near) <= MOST_SUSPECTS or is_broken or not can_narrow:
+            break
+        yield from profile.rescore(near, trials)
+    ranked, suspects = profile.candidates(), list[Candidate]()
+    for each in dict.fromkeys([*near, *ranked]):
+        if len(suspects) >= (MOST_SUSPECTS if each in near and not profile.claim.exact else FEWEST_SUSPECTS):
+            break
+        if (yield from profile.vet(each)):
+            suspects.append(each)
+    # One with noise shows that trials which agree elsewhere are no fault of the model's.
+    noisy = [each for each in ranked if each.score and each.score.has_spread][:1]
+    return list(dict.fromkeys([*suspects, *noisy])), len(near)
 
 
-def _is_about_to_pass(objective: Objective, ray: Ray) -> bool:
-    rise = rise_of(objective, ray)
-    if ray.is_cut or not rise.doublings or not objective.sampling.can_draw:
+def _tested(profile: Profile, suspects: list[Candidate]) -> Strategy[tuple[Conclusion, Candidate]]:
+    """Simplify the first, and judge all. Where noise undoes the simple form, judge the first as it was."""
+    first, is_instance = suspects[0], bool(profile.maximiser.counterexample)
+    gap = first.rank - NO_RATIO * (first.rank > NO_RATIO / 2)
+    loss = max((1 - KEPT_EXCESS) * gap, gap - 1, 0) if is_instance else min(ROUNDING, abs(gap) / 2)
+    simple = yield from simplified(
+        profile, first, lambda each: each.rank >= first.rank - loss and (each.rank > 0) == (first.rank > 0)
+    )
+    for worst in dict.fromkeys([simple, first]):
+        chosen = [worst, *suspects[1:]]
+        scatter = Scatter(
+            [each.position for each in chosen], range(1, len(chosen) + 1), "setting, worst first"
+        )
+        tested = yield from profile.test(profile.alone_on(scatter), chosen, 2 * SHARE)
+        if tested.result.verdict == Verdict.VIOLATED or profile.claim.exact or not is_instance:
+            break
+    # With noise, fresh draws may single out another.
+    named = next((each.facts["at"] for each in tested.result.reasons if "at" in each.facts), None)
+    is_named = tested.result.verdict == Verdict.VIOLATED and not profile.claim.exact
+    return tested, next((each for each in chosen if is_named and each.position == named), worst)
+
+
+def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
+    """Return whether the ratio still rises at the ray's end, towards a limit over the bound.
+
+    Where the search ran out of time, the profile may only seem to level off. So it is also judged without those points.
+    """
+    points = [each for each in dict.fromkeys((ray.points[0], *ray.landmarks)) if each in profile.known]
+    if ray.is_cut or not profile.sampling.can_draw or len(points) < 2:
         return False
-    gain = (rise.value - 2 * rise.error) / rise.doublings
-    return gain > TOLERANCE * math.log(2) and objective.score(ray.points[-1]) + NEAR * gain > 0
+    if not profile.region.unknowns and not is_rising(*(profile.known[each] for each in points[-2:])):
+        return False
+    thinned = ray.thinned(MOST_POINTS).points
+    if not profile.known[points[-1]].has_spread and profile.seconds(thinned[-5:]) <= profile.budget.left / 2:
+        yield from profile.measure(thinned[-5:])
+        points = [each for each in thinned if each in profile.known]
+    depths, scores = (
+        [ray.doublings(points[0], each) for each in points],
+        [profile.known[each] for each in points],
+    )
+    states = (profile.maximiser.progress.get(profile.witness(each).stage) for each in points)
+    sure = max((i + 1 for i, each in enumerate(states) if not each or each.is_settled), default=0)
+    return any(is_heading_over(profile.claim, depths[:k], scores[:k]) for k in range(sure, len(points) + 1))
 
 
-def _blocked_variable(objective: Objective, rays: list[Ray]) -> str | None:
+def _blocked_variable(profile: Profile, rays: list[Ray]) -> str | None:
     """Return a variable that runs into settings that blow up, on every ray where it moves."""
-    if Exclusion.DIVERGED not in objective.excluded.values():
+    if Exclusion.DIVERGED not in profile.excluded.values():
         return None
-    for i in objective.region.open:
+    for i, axis in enumerate(profile.region.axes):
         moving = [ray for ray in rays if ray.speeds[i]]
         if moving and all(ray.is_cut for ray in moving):
-            return objective.region.axes[i].name
+            return axis.name
     return None

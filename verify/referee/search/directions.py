@@ -6,7 +6,7 @@ its start, or two terms balance, or a comparison holds with equality.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from fractions import Fraction
 from itertools import combinations, product
@@ -19,20 +19,17 @@ from rfbounds.errors import InputError
 from verify.claims.claim import Claim
 from verify.claims.domains import Coordinates, Region
 from verify.claims.regions import region_of
-from verify.formulas.formula import Formula
 from verify.formulas.parser import OPAQUE
-from verify.formulas.printing import as_text
 
 COARSE, FINE = (0, 0.5, 1), (0, 0.25, 0.5, 1)  # speeds that are tried whatever the formula
 MOST_WALLS = 14
 MOST_TERMS = 32
 MOST_DIRECTIONS = 100
 SLOWEST = 1 / 12  # share of the fastest variable's speed, under which another would hardly move
-FURTHEST = 24  # doublings, within which the edge of a comparison is looked for
 PROBE = 6  # doublings, over which a tied value shows its powers
 
 Speeds = tuple[float, ...]  # in doublings a step, for each axis; the fastest is 1
-Powers = tuple[float, ...]  # of a monomial, for each open axis, turned so that it grows with a positive one
+Powers = tuple[float, ...]  # of a monomial, for each axis, turned so that it grows with a positive one
 
 
 def directions(claim: Claim, origin: Coordinates) -> list[Speeds]:
@@ -40,8 +37,9 @@ def directions(claim: Claim, origin: Coordinates) -> list[Speeds]:
     region = region_of(claim)
     formulas = filter(None, (claim.bound.formula, claim.when))
     walls = _Walls(claim, origin).of(*(formula.expression for formula in formulas))
-    edges = (_on_every_axis(region, each) for each in _edges(walls, len(region.open)))
-    return sorted({*lattice(region, COARSE), *edges}, key=complexity)[:MOST_DIRECTIONS]
+    return sorted({*lattice(region, COARSE), *_edges(walls, len(region.axes))}, key=complexity)[
+        :MOST_DIRECTIONS
+    ]
 
 
 def lattice(region: Region, speeds: Speeds) -> list[Speeds]:
@@ -49,15 +47,9 @@ def lattice(region: Region, speeds: Speeds) -> list[Speeds]:
 
     Of more than three variables, only two at a time move at unequal speeds.
     """
-    count = len(region.open)
-    found = (each for each in product(speeds, repeat=count) if 1 in each)
-    kept = (each for each in found if count <= 3 or set(each) <= {0, 1} or np.count_nonzero(each) == 2)
-    return [_on_every_axis(region, each) for each in kept]
-
-
-def _on_every_axis(region: Region, speeds: Powers) -> Speeds:
-    by_axis = dict(zip(region.open, speeds, strict=True))
-    return tuple(float(by_axis.get(i, 0)) for i in range(len(region.axes)))
+    count = len(region.axes)
+    found = (each for each in product(map(float, speeds), repeat=count) if 1 in each)
+    return [each for each in found if count <= 3 or set(each) <= {0, 1} or np.count_nonzero(each) == 2]
 
 
 def complexity(speeds: Speeds) -> tuple[int, int, Speeds]:
@@ -66,48 +58,10 @@ def complexity(speeds: Speeds) -> tuple[int, int, Speeds]:
     return int(np.count_nonzero(speeds)), denominators, tuple(-speed for speed in speeds)
 
 
-def edge_starts(claim: Claim, start: Coordinates) -> Iterator[tuple[Coordinates, list[Speeds]]]:
-    """Yield the points next to where one variable crosses a comparison, with the directions that stay beside it.
-
-    A bound is often weakest along such an edge, which a ray from the start would miss by a constant factor.
-    """
-    region = region_of(claim)
-    expressions = [each.expression for each in (claim.bound.formula, claim.when) if each]
-    for comparison in sympy.ordered({each for whole in expressions for each in whole.atoms(sympy.Rel)}):
-        for i in region.open:
-            walls = np.array(_Walls(claim, start).of(comparison)).reshape(-1, len(region.open))
-            for point in _crossing(claim, Formula(as_text(comparison), is_test=True), start, i):
-                parallel = (
-                    each
-                    for each in directions(claim, point)
-                    if not len(walls) or _is_on(walls, each, region.open)
-                )
-                yield point, list(parallel)
-
-
-def _is_on(walls: np.ndarray, speeds: Speeds, open_axes: list[int]) -> bool:
-    return bool(np.abs(walls @ np.take(speeds, open_axes)).min() < 1e-6)
-
-
-def _crossing(claim: Claim, test: Formula, start: Coordinates, i: int) -> list[Coordinates]:
-    """Return the last point before the test changes along one axis, and a point beyond; none if it never does."""
-    region = region_of(claim)
-
-    def point(depth: float) -> Coordinates:
-        return region.moved(start, (depth * (k == i) for k in range(len(start))))
-
-    def answer(depth: float) -> float:
-        return test.value({**claim.settings.at(region.position(point(depth)))[1], **claim.known})
-
-    with suppress(InputError):  # the test has measured symbols, or the model has no such setting
-        first = answer(0)
-        if after := next((depth for depth in range(1, FURTHEST) if answer(depth) != first), None):
-            low, high = after - 1.0, float(after)
-            for _ in range(40):
-                middle = (low + high) / 2
-                low, high = (middle, high) if answer(middle) == first else (low, middle)
-            return list(dict.fromkeys([point(low), point(high), point(after)]))
-    return []
+def directions_beside(claim: Claim, origin: Coordinates, comparison: sympy.Rel) -> list[Speeds]:
+    """Return those directions from a point that keep their distance from the edge of a comparison."""
+    walls = np.array(_Walls(claim, origin).of(comparison))
+    return [each for each in directions(claim, origin) if not len(walls) or np.abs(walls @ each).min() < 1e-6]
 
 
 def _edges(walls: list[Powers], count: int) -> list[Powers]:
@@ -129,11 +83,11 @@ def _simple(number: float, denominator: int) -> float:
 
 
 class _Walls:
-    """Finds the walls of some formulas, with the closed variables as at one point."""
+    """Finds the walls of some formulas, with all that is bounded as in the region's example."""
 
     def __init__(self, claim: Claim, origin: Coordinates) -> None:
         region = region_of(claim)
-        self._constant: Powers = (0.0,) * len(region.open)
+        self._constant: Powers = (0.0,) * len(region.axes)
         self._walls: dict[Powers, None] = {}
 
         def values(axis: int | None) -> Mapping[str, Any]:
@@ -143,7 +97,7 @@ class _Walls:
                 return {**position, **claim.settings.at(position)[1]}
             return position
 
-        self._here, moved = values(None), list(map(values, region.open))
+        self._here, moved = values(None), list(map(values, range(len(origin))))
         self._numbers = {
             sympy.Symbol(name): sympy.Float(value)
             for name, value in self._here.items()

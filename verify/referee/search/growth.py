@@ -6,17 +6,14 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
 from rfbounds.errors import InputError
 from verify.claims.check import check_of
-from verify.claims.series import Ratio
 from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import judge
 from verify.referee.loop import Strategy
-from verify.referee.scores import Exclusion
 from verify.referee.search.directions import complexity
-from verify.referee.search.objective import Objective
+from verify.referee.search.exploring import MOST_POINTS
+from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import (
     CLEAR_RISE,
@@ -28,17 +25,16 @@ from verify.referee.search.rises import (
     predicted_slopes,
     rise_of,
 )
+from verify.referee.search.scores import Exclusion
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.running.cells import ModelError
-from verify.verdicts.floor import rows_before_noise
 from verify.verdicts.growth import TOLERANCE
-from verify.verdicts.intervals import per_row, standard_errors
 from verify.verdicts.measured_rate import Rate
 from verify.verdicts.reference import FLAT
 
 SURE_TESTS = 2  # rays that are tested whether they seem to rise or not, and whatever they cost
-MOST_POINTS, FEWEST_POINTS = 13, 7  # of a tested ray, as the budget allows
+FEWEST_POINTS = 7  # of a tested ray, where more are not cheap
 TAIL = 6  # last points of a ray, which are judged alone if its start bends the whole
 
 
@@ -121,7 +117,7 @@ class RayTests:
 
 
 def find_growth(
-    objective: Objective, rays: list[Ray], *, only_clear: bool = False, beside: Sequence[Ray] = ()
+    profile: Profile, rays: list[Ray], *, only_clear: bool = False, beside: Sequence[Ray] = ()
 ) -> Strategy[RayTests]:
     """Test the rays that clearly rise, the simplest first. Then, unless `only_clear`, test all that may.
 
@@ -129,65 +125,65 @@ def find_growth(
     """
     every = [*rays, *beside]
     inner_points = (point for ray in every for point in (ray.points[0], ray.landmarks[0]))
-    inner = max(map(objective.score, inner_points), default=0)
+    inner = max(map(profile.score, inner_points), default=0)
     rays = [ray for ray in rays if ray.lead is not None and not ray.is_cut]
     clear = sorted(
-        (ray for ray in rays if is_far_above(objective, ray, inner) and may_rise(objective, ray)),
-        key=lambda ray: (complexity(ray.speeds)[:2], -round(objective.score(ray.points[-1]), 1)),
+        (ray for ray in rays if is_far_above(profile, ray, inner) and may_rise(profile, ray)),
+        key=lambda ray: (complexity(ray.speeds)[:2], -round(profile.score(ray.points[-1]), 1)),
     )
     growth = RayTests()
-    yield from _test_in_turn(objective, clear, growth, inner, every)
+    yield from _test_in_turn(profile, clear, growth, inner, every)
     if not (growth.witness or growth.untested or only_clear):
         rest = [ray for ray in rays if ray not in clear]
-        yield from objective.sharpen([point for ray in rest for point in ray.landmarks[1:]])
-        needed, others = yield from _suspects(objective, rest)
+        yield from profile.sharpen([point for ray in rest for point in ray.landmarks[1:]])
+        needed, others = yield from _suspects(profile, rest)
         spare = 0 if beside else max(0, SURE_TESTS - len(needed) - len(growth.tested))
-        yield from _test_in_turn(objective, needed + others[:spare], growth, inner, every)
+        yield from _test_in_turn(profile, needed + others[:spare], growth, inner, every)
     return growth
 
 
 def _test_in_turn(
-    objective: Objective, rays: list[Ray], growth: RayTests, inner: float, every: list[Ray]
+    profile: Profile, rays: list[Ray], growth: RayTests, inner: float, every: list[Ray]
 ) -> Strategy[None]:
     """Add the rays' tests to `growth`, until one breaks the bound or the budget is spent."""
-    level = max([inner, *(objective.score(ray.points[-1]) for ray in every if not may_rise(objective, ray))])
+    level = max([inner, *(profile.score(ray.points[-1]) for ray in every if not may_rise(profile, ray))])
     for ray in rays:
-        is_affordable = objective.can_afford(ray.thinned(FEWEST_POINTS).points, 3 * objective.first_trials, 1)
+        is_affordable = profile.can_afford(ray.thinned(FEWEST_POINTS).points, 3 * profile.first_trials, 1)
         if len(growth.tested) >= SURE_TESTS and not is_affordable:
             growth.untested = True
             return
-        if not (tested := (yield from _test(objective, ray))):
+        if not (tested := (yield from _test(profile, ray))):
             continue
         if tested.is_open or tested.up_to_logs:
-            tested = tested._replace(transient=(yield from _transient(objective, tested, ray, level)))
+            tested = tested._replace(transient=(yield from _transient(profile, tested, ray, level)))
         if (
             tested.verdict == Verdict.VIOLATED
             and not tested.transient
-            and _breaks(objective, ray, tested, inner)
+            and _breaks(profile, ray, tested, inner)
         ):
-            tested = yield from _within_assumptions(objective, tested)
+            tested = yield from _within_assumptions(profile, tested)
             if tested.verdict == Verdict.VIOLATED:
                 growth.witness = tested
                 return
         growth.tested.append(tested)
 
 
-def _transient(objective: Objective, tested: TestedRay, ray: Ray, level: float) -> Strategy[Transient | None]:
+def _transient(profile: Profile, tested: TestedRay, ray: Ray, level: float) -> Strategy[Transient | None]:
     """Return how far a change of the bound's leading term accounts for the ray's rise; None if it does not."""
     middle, end = ray.landmarks[1:]
-    if not handover(objective, middle, end):
+    if not handover(profile, middle, end):
         return None
     late = ray.points[-1 - max(1, len(ray.points) // 6)]
-    yield from objective.sharpen([middle, late, end])
-    if not is_handover(objective, middle, end):
+    yield from profile.sharpen([middle, late, end])
+    if not is_handover(profile, middle, end):
         return None
-    if objective.score(end) < level + CLEAR_RISE:
+    if profile.score(end) < level + CLEAR_RISE:
         return Transient.BENEATH
-    is_nearly_over = handover(objective, late, end) < CLEAR_RISE and is_handover(objective, late, end)
+    is_nearly_over = handover(profile, late, end) < CLEAR_RISE and is_handover(profile, late, end)
     return Transient.NEARLY_OVER if is_nearly_over else Transient.UNDER_WAY
 
 
-def _suspects(objective: Objective, rays: list[Ray]) -> Strategy[tuple[list[Ray], list[Ray]]]:
+def _suspects(profile: Profile, rays: list[Ray]) -> Strategy[tuple[list[Ray], list[Ray]]]:
     """Return the rays that must be tested, the easiest to read first, and those that would be worth it.
 
     The latter rose most in all, or rise only where the model's reference curve says that they level off.
@@ -195,79 +191,100 @@ def _suspects(objective: Objective, rays: list[Ray]) -> Strategy[tuple[list[Ray]
 
     def difficulty(ray: Ray) -> tuple[bool, int, float]:
         unequal = complexity(ray.speeds)[1]
-        return is_handover(objective, *ray.landmarks[1:]), unequal, -rise_of(objective, ray).value
+        return is_handover(profile, *ray.landmarks[1:]), unequal, -rise_of(profile, ray).value
 
-    rising = sorted((ray for ray in rays if may_rise(objective, ray)), key=difficulty)
-    slopes = yield from predicted_slopes(objective, rising)
+    rising = sorted((ray for ray in rays if may_rise(profile, ray)), key=difficulty)
+    slopes = yield from predicted_slopes(profile, rising)
     needed = [ray for ray, slope in zip(rising, slopes, strict=True) if not slope <= FLAT]
-    overall = sorted(rays, key=lambda ray: -round(rise_of(objective, ray, 0).value, 9))
+    overall = sorted(rays, key=lambda ray: -round(rise_of(profile, ray, 0).value, 9))
     return needed, [ray for ray in dict.fromkeys([*rising, *overall]) if ray not in needed]
 
 
-def _breaks(objective: Objective, ray: Ray, tested: TestedRay, inner: float) -> bool:
+def _breaks(profile: Profile, ray: Ray, tested: TestedRay, inner: float) -> bool:
     """Return whether a violated ray is more than a transient. A log cannot rise as far as a power must."""
     end = tested.ray.points[-1]
     if end != ray.points[-1]:  # it was cut short at round-off
-        return end in objective.known and is_far_above(
-            objective, ray.part(0, ray.points.index(end) + 1), inner
-        )
+        return end in profile.known and is_far_above(profile, ray.part(0, ray.points.index(end) + 1), inner)
     if tested.shows_a_log:
-        return ray.doublings(ray.points[0], end) >= LONG or objective.score(end) > inner
-    return is_far_above(objective, ray, inner)
+        return ray.doublings(ray.points[0], end) >= LONG or profile.score(end) > inner
+    return is_far_above(profile, ray, inner)
 
 
-def _test(objective: Objective, ray: Ray) -> Strategy[TestedRay | None]:
+def _test(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
     """Judge a ray as a sweep, short of any round-off. Return None if too little of it is left."""
-    ray = replace(ray, points=tuple(filter(objective.is_inside, ray.points)))
-    is_cheap = objective.can_afford(ray.thinned(MOST_POINTS).points, objective.first_trials * 3)
-    whole = yield from _judged(objective, ray.thinned(MOST_POINTS if is_cheap else FEWEST_POINTS))
+    ray = replace(ray, points=tuple(filter(profile.is_inside, ray.points)))
+    is_cheap = ray.points and profile.can_afford(ray.thinned(MOST_POINTS).points, profile.first_trials * 3)
+    thinned = ray.thinned(MOST_POINTS if is_cheap else FEWEST_POINTS) if ray.points else ray
+    whole = yield from _judged(profile, (yield from traced(profile, thinned)))
     if not whole:
         return None
-    if (count := _usable_points(objective, whole)) < len(whole.ray.points):
+    if (count := (yield from _usable_points(profile, whole))) < len(whole.ray.points):
         kept = ray.points.index(whole.ray.points[count - 1]) + 1 if count else 0
-        objective.exclude(
-            [point for point in ray.points[kept:] if point in objective.known], Exclusion.ROUND_OFF
-        )
-        yield from objective.measure(ray.part(0, kept).landmarks if kept else ())
-        return (yield from _judged(objective, whole.ray.part(0, count)))
+        profile.exclude(ray.points[kept:], Exclusion.ROUND_OFF)
+        yield from profile.measure(ray.part(0, kept).landmarks if kept else ())
+        return (yield from _judged(profile, whole.ray.part(0, count)))
     if whole.is_undecided and len(whole.ray.points) > TAIL:
-        tail = yield from _judged(objective, whole.ray.part(-TAIL))
+        tail = yield from _judged(profile, whole.ray.part(-TAIL))
         if tail and tail.verdict != Verdict.INCONCLUSIVE and not (tail.up_to_logs and whole.up_to_logs):
             return tail
     return whole
 
 
-def _judged(objective: Objective, ray: Ray) -> Strategy[TestedRay | None]:
+def _judged(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
     if ray.lead is None:
         return None
     try:
-        return TestedRay(ray, (yield from objective.test(objective.as_rate_on(ray.sweep), ray.points)))
+        return TestedRay(
+            ray,
+            (yield from profile.test(profile.as_rate_on(ray.sweep), list(map(profile.witness, ray.points)))),
+        )
     except InputError as error:
         if hasattr(error, "__notes__") or isinstance(error, ModelError):  # a user's own code is at fault
             raise
         return None
 
 
-def _usable_points(objective: Objective, tested: TestedRay) -> int:
-    """Return how many of its points come before round-off."""
-    check, result = tested.conclusion.check, tested.conclusion.result
-    if not isinstance(result, Rate):
-        return len(tested.ray.points)
-    rows = Ratio(check.design, check.measured, check.bound).rows(objective.samples)[
-        :: -1 if check.design.to_zero else 1
-    ]
-    depths = np.array([max(objective.region.depths(point)) for point in tested.ray.points])
-    steady = rows_before_noise(depths, per_row(np.mean, rows), standard_errors(rows))
-    return min(steady, len(rows) - len(result.left_out))
+def _usable_points(profile: Profile, tested: TestedRay) -> Strategy[int]:
+    """Return how many of its points come before round-off. One that holds is not suspected of any."""
+    result, points = tested.conclusion.result, tested.ray.points
+    count = len(points) - len(getattr(result, "left_out", ()))
+    while count and (tested.verdict != Verdict.HOLDS or tested.up_to_logs):
+        last = points[count - 1]
+        yield from profile.measure([last])
+        if last in profile.known and (yield from profile.round_off.is_clear(profile.witness(last))):
+            break
+        count -= 1
+    return count
 
 
-def _within_assumptions(objective: Objective, tested: TestedRay) -> Strategy[TestedRay]:
+def traced(profile: Profile, ray: Ray) -> Strategy[Ray]:
+    """Return the ray with a witness at each point. Where that of its end serves as well, it stays."""
+    ends = (
+        [profile.witnesses[each] for each in (*ray.landmarks, ray.points[0]) if each in profile.known]
+        if ray.points
+        else []
+    )
+    last = profile.witnesses.get(ray.points[-1]) if ray.points else None
+    if last and not last.members and all(profile.is_as_bad(each.stage.point, last) for each in ends):
+        positions = [profile.region.position(each, last.position) for each in ray.points]
+        if all(
+            any(each.position == at for each in profile.examples(point))
+            for point, at in zip(ray.points, positions, strict=True)
+        ):
+            return replace(ray, positions=tuple(positions))
+    yield from profile.measure(ray.points)
+    yield from profile.deepen(ray.points, 0.5)
+    points = tuple(each for each in ray.points if each in profile.known)
+    return replace(ray, points=points, positions=tuple(profile.witness(each).position for each in points))
+
+
+def _within_assumptions(profile: Profile, tested: TestedRay) -> Strategy[TestedRay]:
     """Assess the model's assumptions along a violated ray, which is no counterexample if it breaks one."""
-    if not objective.claim.assumptions:
+    if not profile.claim.assumptions:
         return tested
     first = tested.conclusion
     check = check_of(
-        replace(first.check.claim, assumptions=objective.claim.assumptions), first.check.design.size
+        replace(first.check.claim, assumptions=profile.claim.assumptions), first.check.design.size
     )
     yield [Proposal(check.requests, Terms.REQUIRED)]
-    return tested._replace(conclusion=replace(first, check=check, result=judge(check, objective.samples)))
+    return tested._replace(conclusion=replace(first, check=check, result=judge(check, profile.samples)))

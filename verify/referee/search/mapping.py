@@ -5,83 +5,98 @@ from itertools import product
 
 import numpy as np
 
-from verify.claims.domains import Coordinates
+from verify.claims.domains import Axis, Closed
 from verify.referee.loop import Strategy
-from verify.referee.search.exploring import is_within_reach
-from verify.referee.search.objective import Objective
+from verify.referee.search.exploring import is_covered, is_within_reach
+from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.referee.sequential import RatioGrid
+from verify.verdicts.result import Position
 
 MOST_CELLS = 9  # along an open axis
 SHARE_FOR_MAP = 0.1  # of what is left of the budget
 
 
-def fill_plane(objective: Objective, path: Ray | None) -> Strategy[None]:
+def fill_plane(profile: Profile, path: Ray | None) -> Strategy[None]:
     """Measure the map's cells through the path, or else the worst point, if that is cheap."""
-    if not objective.sampling.can_draw or not (axes := _axes(objective, path)):
+    if not profile.sampling.can_draw or len(profile.region.axes) < 2 or not (shown := _shown(profile, path)):
         return
-    centre, region = path.points[-1] if path else objective.ranked()[0], objective.region
-    depths = np.array(list(map(region.depths, objective.known)))
-    plane = []
-    for values in product(*(_ticks(objective, i) for i in axes)):
-        point = tuple(dict(zip(axes, values, strict=True)).get(i, value) for i, value in enumerate(centre))
-        # A cost is known only within what has been measured.
-        is_covered = (depths >= np.array(region.depths(point)) - 1e-9).all(axis=1).any()
-        if is_covered and objective.is_inside(point) and is_within_reach(objective, point):
+    centre, plane = path.points[-1] if path else profile.ranked()[0], []
+    for values in product(*(_ticks(profile, each) for each in shown)):
+        chosen = dict(zip(shown, values, strict=True))
+        point = tuple(
+            chosen.get(axis, value) for axis, value in zip(profile.region.axes, centre, strict=True)
+        )
+        if is_covered(profile, point) and profile.is_inside(point) and is_within_reach(profile, point):
             plane.append(point)
-    if objective.can_afford(plane, objective.first_trials, SHARE_FOR_MAP):
-        yield from objective.measure(plane)
+    if profile.seconds(plane) <= SHARE_FOR_MAP * profile.budget.left:
+        yield from profile.measure(plane, share=SHARE_FOR_MAP)
 
 
-def ratio_grid(objective: Objective, path: Ray | None, worst: Coordinates | None) -> RatioGrid | None:
-    if not (axes := _axes(objective, path)):
+def ratio_grid(profile: Profile, path: Ray | None, worst: Position | None) -> RatioGrid | None:
+    if not (shown := _shown(profile, path)):
         return None
-    ticks = [_ticks(objective, i) for i in axes]
+    ticks = [_ticks(profile, each) for each in shown]
 
-    def cell(point: Coordinates) -> tuple[int, int]:
-        x, y = (_nearest(objective, i, values, point[i]) for i, values in zip(axes, ticks, strict=True))
+    def cell(position: Position) -> tuple[int, int]:
+        x, y = (
+            _nearest(each, values, position[each.name]) for each, values in zip(shown, ticks, strict=True)
+        )
         return x, y
 
     grid = np.full((len(ticks[1]), len(ticks[0])), np.nan)
-    for point, score in objective.known.items():
-        if score.has_ratio:
-            x, y = cell(point)
-            grid[y, x] = np.fmax(grid[y, x], score.value)
-    across, up = (objective.region.axes[i].name for i in axes)
-    marked = path.points if path else [worst] if worst else []
-    ratios = np.exp(objective.side * grid)
-    return RatioGrid((across, up), ticks[0], ticks[1], ratios, list(dict.fromkeys(map(cell, marked))))
+    for position, value in _ratios(profile):
+        x, y = cell(position)
+        grid[y, x] = np.fmax(grid[y, x], value)
+    marked = path.positions if path else [worst] if worst else []
+    ratios = np.exp(profile.side * grid)
+    return RatioGrid(
+        (shown[0].name, shown[1].name), ticks[0], ticks[1], ratios, list(dict.fromkeys(map(cell, marked)))
+    )
 
 
-def _axes(objective: Objective, path: Ray | None) -> list[int]:
-    """Return those that move on the path, and then those along which the worst ratio changes most."""
-    scores = {point: score.value for point, score in objective.known.items() if score.has_ratio}
-    if len(objective.region.axes) < 2 or not scores:
+def _ratios(profile: Profile) -> list[tuple[Position, float]]:
+    return [
+        (each.position, each.score.value)
+        for each in profile.candidates()
+        if each.score and each.score.has_ratio
+    ]
+
+
+def _shown(profile: Profile, path: Ray | None) -> list[Axis | Closed]:
+    """Return two variables: those that move on the path, then those along which the worst ratio changes most.
+
+    A range is no side of the map, since only its worst value at each point is kept.
+    """
+    variables = [each for each in profile.region.variables if each.name not in profile.staging.searched]
+    if len(variables) < 2 or profile.region.unknowns or not (ratios := _ratios(profile)):
         return []
 
-    def effect(i: int) -> float:
+    def effect(name: str) -> float:
         highest: dict[float, float] = {}
-        for point, score in scores.items():
-            highest[point[i]] = max(score, highest.get(point[i], -math.inf))
+        for position, value in ratios:
+            highest[position[name]] = max(value, highest.get(position[name], -math.inf))
         return max(highest.values()) - min(highest.values())
 
     order = sorted(
-        range(len(objective.region.axes)), key=lambda i: (not (path and path.speeds[i]), -effect(i))
+        variables, key=lambda each: (not (path and each.name in path.exponents), -effect(each.name))
     )
-    return sorted(order[:2])
+    return [each for each in variables if each in order[:2]]
 
 
-def _ticks(objective: Objective, i: int) -> list[float]:
-    axis = objective.region.axes[i]
-    if axis.levels:
-        return list(axis.levels)
-    depth = max(axis.depth(point[i]) for point in objective.known)
+def _ticks(profile: Profile, variable: Axis | Closed) -> list[float]:
+    if isinstance(variable, Closed):
+        return sorted({each.position[variable.name] for each in profile.candidates()})
+    if variable.levels:
+        return list(variable.levels)
+    depth = variable.depth(profile.ends[variable.name][1])
     stride = max(1, math.ceil(depth / (MOST_CELLS - 1)))
-    return [axis.moved(axis.start, k * stride) for k in range(round(depth / stride) + 1)]
+    return [variable.moved(variable.start, k * stride) for k in range(round(depth / stride) + 1)]
 
 
-def _nearest(objective: Objective, i: int, ticks: list[float], value: float) -> int:
-    axis = objective.region.axes[i]
-    if axis.levels:
-        return ticks.index(value)
-    return min(range(len(ticks)), key=lambda k: round(abs(axis.depth(ticks[k]) - axis.depth(value)), 6))
+def _nearest(variable: Axis | Closed, ticks: list[float], value: float) -> int:
+    if isinstance(variable, Closed) or variable.levels:
+        return int(np.abs(np.subtract(ticks, value)).argmin())
+    return min(
+        range(len(ticks)), key=lambda k: round(abs(variable.depth(ticks[k]) - variable.depth(value)), 6)
+    )

@@ -1,8 +1,9 @@
 """Rays: points on a straight line in logs, towards the limits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,7 @@ from verify.referee.search.directions import Speeds
 from verify.verdicts.result import Position
 from verify.verdicts.scale import spans_enough
 
-MOST_DOUBLINGS = (
-    30  # of the fastest variable; further out, round-off would be all that is left of many formulas
-)
+MOST_DOUBLINGS = 30  # of the fastest variable; further out, many formulas are all round-off
 MIDDLE = 0.6  # of a ray's length, from where on its rise is read
 
 
@@ -26,6 +25,7 @@ class Direction(NamedTuple):
     tied: Mapping[str, float]
     fixed: Position
     on_edge: str = ""  # the variable that keeps to the edge of the condition
+    at_worst: tuple[str, ...] = ()  # what is bounded, and takes its worst value at each point
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Ray:
     """`is_cut` says that it leads to no limit, since the condition, or runs that blow up, end it.
 
     edge: the axis that leads, and one that keeps to the condition's edge. The speeds are then only those at its end.
+    positions: once it has been traced, its points with their witnesses.
     """
 
     region: Region
@@ -40,6 +41,7 @@ class Ray:
     points: tuple[Coordinates, ...]  # towards the limit
     is_cut: bool = False
     edge: tuple[int, int] | None = None
+    positions: tuple[Position, ...] = field(default=(), compare=False)
 
     @classmethod
     def from_point(cls, region: Region, origin: Coordinates, speeds: Speeds) -> "Ray":
@@ -54,7 +56,7 @@ class Ray:
         return cls(region, speeds, tuple(dict.fromkeys(points)))
 
     def part(self, start: int = 0, stop: int | None = None) -> "Ray":
-        return replace(self, points=self.points[start:stop])
+        return replace(self, points=self.points[start:stop], positions=self.positions[start:stop])
 
     def thinned(self, count: int) -> "Ray":
         """Return it with at most so many evenly spaced points, the last among them."""
@@ -102,19 +104,16 @@ class Ray:
         assert self.lead is not None
         lead, exponents = self.region.axes[self.lead], self.exponents
         tied = {name: power / exponents[lead.name] for name, power in exponents.items() if name != lead.name}
-        fixed = {
-            name: value
-            for name, value in self.region.position(self.points[0]).items()
-            if name not in exponents
-        }
         on_edge = self.region.axes[self.edge[1]].name if self.edge else ""
-        fixed.pop(on_edge, None)
-        return Direction(lead.name, lead.sign < 0, tied, fixed, on_edge)
+        first, *others = self.positions
+        rest = [name for name in first if name not in (*exponents, on_edge)]
+        at_worst = tuple(name for name in rest if any(each[name] != first[name] for each in others))
+        fixed = {name: first[name] for name in rest if name not in at_worst and isinstance(first[name], Real)}
+        return Direction(lead.name, lead.sign < 0, tied, fixed, on_edge, at_worst)
 
     @property
     def sweep(self) -> Sweep:
-        variable, to_zero, tied, _, on_edge = self.direction
-        positions = sorted(map(self.region.position, self.points), key=lambda each: each[variable])
-        return Sweep(
-            variable=variable, positions=tuple(positions), to_zero=to_zero, tied=tied, listed=on_edge
-        )
+        variable, to_zero, tied, _, on_edge, at_worst = self.direction
+        positions = tuple(sorted(self.positions, key=lambda each: each[variable]))
+        listed = tuple(filter(None, (on_edge, *at_worst)))
+        return Sweep(variable=variable, positions=positions, to_zero=to_zero, tied=tied, listed=listed)

@@ -10,7 +10,7 @@ from verify.formulas.formula import Formula
 from verify.formulas.printing import as_text
 from verify.referee.loop import Strategy
 from verify.referee.search.deciding import Decision, decide_region
-from verify.referee.search.objective import Ends, Objective
+from verify.referee.search.profile import Ends, Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import rise_of
 from verify.referee.search.slack import measure_stretches, ranked_edits
@@ -32,36 +32,40 @@ class Repair(NamedTuple):
     region: Ends | None = None
 
 
-def find_repair(objective: Objective, decision: Decision) -> Strategy[Repair | None]:
+def find_repair(profile: Profile, decision: Decision) -> Strategy[Repair | None]:
     """Try the best few edits, and then a condition. What each failed attempt has measured informs the next."""
-    if objective.claim.bound.function or not objective.known[objective.ranked()[0]].has_ratio:
+    if profile.claim.bound.function or not profile.known[profile.ranked()[0]].has_ratio:
         return None
+    if profile.maximiser.counterexample or (
+        profile.region.unknowns and profile.budget.left < profile.budget.spent
+    ):
+        return None  # a weaker search than the first would pass a false repair
     if not decision.growth.witness:  # a larger constant mends an inequality only if its ratio does not grow
         is_bounded = decision.growth.is_bounded
-        return (yield from _with_constant(objective, objective.claim.bound.formula)) if is_bounded else None
+        return (yield from _with_constant(profile, profile.claim.bound.formula)) if is_bounded else None
     rays, broken = _to_limits(decision), [decision.growth.witness.ray]
     tried: list[str] = []
     for attempt in range(ATTEMPTS):
-        if attempt >= SURE_ATTEMPTS and not objective.budget.left:
+        if attempt >= SURE_ATTEMPTS and not profile.budget.left:
             return None
-        edits = ranked_edits(objective, (yield from measure_stretches(objective, rays, broken)))
+        edits = ranked_edits(profile, (yield from measure_stretches(profile, rays, broken)))
         if not (text := next((each for each in edits if each not in tried), None)):
             break
         tried.append(text)
-        again = _changed(objective, bound=text, as_rate=True)
+        again = _changed(profile, bound=text, as_rate=True)
         outcome = yield from decide_region(again)
         if outcome.verdict == Verdict.HOLDS:
             return (
                 Repair(text, region=again.ends)
-                if objective.claim.bound.is_rate
-                else (yield from _with_constant(objective, Formula(text)))
+                if profile.claim.bound.is_rate
+                else (yield from _with_constant(profile, Formula(text)))
             )
         if outcome.growth.untested:  # a looser edit would pass only because the budget is spent
             return None
         rays += [ray for ray in _to_limits(outcome) if ray not in rays]
         broken += [outcome.growth.witness.ray] if outcome.growth.witness else []
-    for when in islice(_conditions(objective, rays), 1):
-        again = _changed(objective, when=when)
+    for when in islice(_conditions(profile, rays), 1):
+        again = _changed(profile, when=when)
         if (yield from decide_region(again)).verdict == Verdict.HOLDS:
             return Repair(when=when, region=again.ends)
     return None
@@ -72,10 +76,10 @@ def _to_limits(decision: Decision) -> list[Ray]:
 
 
 def _changed(
-    objective: Objective, bound: str | None = None, when: str | None = None, as_rate: bool = False
-) -> Objective:
-    """Return the objective of an amended claim. It explores on the same draws, and is tested on fresh ones."""
-    claim = objective.claim
+    profile: Profile, bound: str | None = None, when: str | None = None, as_rate: bool = False
+) -> Profile:
+    """Return the profile of an amended claim. It explores on the same draws, and is tested on fresh ones."""
+    claim = profile.claim
     statement = replace(claim.bound, formula=Formula(bound)) if bound else claim.bound
     if as_rate:
         statement = statement.as_rate()
@@ -83,35 +87,36 @@ def _changed(
         claim = replace(
             claim, when=Formula(f"({claim.when.text}) and {when}" if claim.when else when, is_test=True)
         )
-    return Objective(
-        replace(claim, statement=statement), objective.samples, objective.budget, FRESH, objective.limit
+    amended = replace(claim, statement=statement)
+    return Profile(
+        amended, profile.samples, profile.budget, profile.rng, FRESH, profile.limit, earlier=profile
     )
 
 
-def _with_constant(objective: Objective, bound: Formula) -> Strategy[Repair | None]:
+def _with_constant(profile: Profile, bound: Formula) -> Strategy[Repair | None]:
     """Return an inequality's bound with the constant that its worst point needs, if it then holds."""
-    first = _changed(objective, bound=bound.text)
-    yield from first.measure(objective.known)
-    room = ROUNDING if objective.claim.exact else ROOM
+    first = _changed(profile, bound=bound.text)
+    yield from first.measure(profile.known)
+    room = ROUNDING if profile.claim.exact else ROOM
     for _ in range(2):  # the new search may find a worse point
-        needed = max(score.high for score in first.known.values())
+        needed = max(score.high for each in first.candidates() if (score := each.score))
         if abs(needed) > 700:
             return None
-        constant = float(f"{(room * math.exp(needed)) ** objective.side:.2g}")
+        constant = float(f"{(room * math.exp(needed)) ** profile.side:.2g}")
         text = as_text(Formula(f"{constant!r} * ({bound.text})").expression)
-        again = _changed(objective, bound=text)
+        again = _changed(profile, bound=text)
         if (yield from decide_region(again)).verdict == Verdict.HOLDS:
             return Repair(text, region=again.ends)
         yield from first.measure(again.known)
     return None
 
 
-def _conditions(objective: Objective, rays: list[Ray]) -> Iterator[str]:
+def _conditions(profile: Profile, rays: list[Ray]) -> Iterator[str]:
     """Yield conditions that cut off every rising ray, by letting one variable go no further than another."""
-    rises = {ray: rise_of(objective, ray) for ray in rays}
+    rises = {ray: rise_of(profile, ray) for ray in rays}
     rising = [ray for ray, rise in rises.items() if rise.value > 3 * rise.error + TOLERANCE * rise.doublings]
-    for i, j in permutations(objective.region.open, 2):
+    for i, j in permutations(range(len(profile.region.axes)), 2):
         if rising and all(ray.speeds[i] > ray.speeds[j] for ray in rising):
-            a, b = objective.region.axes[i], objective.region.axes[j]
+            a, b = profile.region.axes[i], profile.region.axes[j]
             limit = Formula(f"{a.start!r} * ({b.name} / {b.start!r})^{a.sign * b.sign}")
             yield f"{a.name} {'<=' if a.sign > 0 else '>='} {limit}"

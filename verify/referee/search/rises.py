@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import examine
 from verify.referee.loop import Strategy
 from verify.referee.search.edits import FACTOR, summands
-from verify.referee.search.objective import Objective
+from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.measured_rate import Rate
@@ -34,71 +35,75 @@ class Rise(NamedTuple):
     doublings: float
 
 
-def rise_of(objective: Objective, ray: Ray, since: int = 1) -> Rise:
+def rise_of(profile: Profile, ray: Ray, since: int = 1) -> Rise:
     """Return the rise to the ray's end, from its middle landmark or, with `since` = 0, from its first."""
     first, last = ray.landmarks[since], ray.landmarks[-1]
-    before, after = objective.known.get(first), objective.known.get(last)
+    before, after = profile.known.get(first), profile.known.get(last)
     if not (before and after and before.has_ratio and after.has_ratio):
-        gain = objective.score(last) > objective.score(first) and after and after.value > 0
+        gain = profile.score(last) > profile.score(first) and after and after.value > 0
         return Rise(math.inf if gain else 0.0, 0.0, ray.doublings(first, last))
     return Rise(after.value - before.value, math.hypot(before.error, after.error), ray.doublings(first, last))
 
 
-def is_far_above(objective: Objective, ray: Ray, inner: float) -> bool:
+def is_far_above(profile: Profile, ray: Ray, inner: float) -> bool:
     """Return whether the ray ends well above its own lowest ratio, and above all in the inner third of the region.
 
     Neither compares the ratio with 1, so units play no part.
     """
-    *before, end = map(objective.score, (ray.points[0], *ray.landmarks))
+    *before, end = map(profile.score, (ray.points[0], *ray.landmarks))
     return end >= min(before) + STEADY_RISE and end >= inner + CLEAR_RISE
 
 
-def may_rise(objective: Objective, ray: Ray) -> bool:
-    rise = rise_of(objective, ray)
+def may_rise(profile: Profile, ray: Ray) -> bool:
+    rise = rise_of(profile, ray)
     return rise.value > 2 * rise.error + TOLERANCE / 10 * rise.doublings * math.log(2)
 
 
-def is_handover(objective: Objective, first: Coordinates, last: Coordinates) -> bool:
+def is_handover(profile: Profile, first: Coordinates, last: Coordinates) -> bool:
     """Return whether one of the bound's terms, taking over with a larger hidden constant, could be all of a rise."""
-    if not {first, last} <= objective.known.keys():
+    if not {first, last} <= profile.known.keys():
         return False
-    before, after = objective.known[first], objective.known[last]
+    before, after = profile.known[first], profile.known[last]
     rise, error = after.value - before.value, math.hypot(before.error, after.error)
-    explained = handover(objective, first, last)
+    explained = handover(profile, first, last)
     return explained > 0 and rise < explained + min(3 * error, explained + error)
 
 
-def handover(objective: Objective, first: Coordinates, last: Coordinates) -> float:
+def handover(profile: Profile, first: Coordinates, last: Coordinates) -> float:
     """Return the most by which the log of the ratio could rise between two points, were the bound sharp."""
-    bound = objective.claim.bound
+    bound = profile.claim.bound
     if bound.function:
         return 0.0
     constants = np.array([1, HIDDEN_CONSTANT, 1 / HIDDEN_CONSTANT])
-    symbols = [objective.probe(point).bound.symbols_at_means(objective.samples) for point in (first, last)]
+    symbols = [profile.probe(point).bound.symbols_at_means(profile.samples) for point in (first, last)]
     most = 0.0
     for slot in summands(bound.formula):
         before, after = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
         with np.errstate(all="ignore"):
-            changes = objective.side * np.log(after / before)
+            changes = profile.side * np.log(after / before)
         most = max(most, *(changes - changes[0]).round(9))
     return most
 
 
-def predicted_slopes(objective: Objective, rays: list[Ray]) -> Strategy[list[float]]:
+def predicted_slopes(profile: Profile, rays: list[Ray]) -> Strategy[list[float]]:
     """Return the ratio's slope in the limit of each short ray, where a reference curve agrees with it; else NaN."""
     checks: dict[Ray, Check] = {}
     for ray in rays:
         short = ray.thinned(COMPARED_POINTS)
-        if len(ray.points) < LONG and short.lead is not None:
+        if len(ray.points) < LONG and short.lead is not None and not profile.staging.in_sizes:
+            last = profile.witness(ray.points[-1]).position
+            short = replace(
+                short, positions=tuple(profile.region.position(each, last) for each in short.points)
+            )
             with suppress(InputError):
-                claim = objective.as_rate_on(short.sweep)
-                check = check_of(claim, SampleSize(objective.first_trials))
+                claim = profile.as_rate_on(short.sweep)
+                check = check_of(claim, SampleSize(profile.first_trials))
                 checks |= {ray: check} if check.reference else {}
     if checks:
         yield [Proposal([each for check in checks.values() for each in check.rule_requests], Terms.REQUIRED)]
     slopes = dict.fromkeys(rays, math.nan)
     for ray, check in checks.items():
-        rate = examine(check, objective.samples)
+        rate = examine(check, profile.samples)
         if isinstance(rate, Rate) and rate.predicted_slope is not None:
             lead = [axis.name for axis in ray.region.axes].index(check.design.along)
             slopes[ray] = rate.predicted_slope * ray.speeds[lead]

@@ -13,7 +13,7 @@ from verify.claims.domains import Coordinates
 from verify.referee.loop import Strategy
 from verify.referee.search.edits import FACTOR, edited, factors, slots, values_of
 from verify.referee.search.exploring import is_within_reach
-from verify.referee.search.objective import Objective
+from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import LONG, predicted_slopes
 from verify.verdicts.growth import TOLERANCE
@@ -43,40 +43,40 @@ class Stretch(NamedTuple):
     is_broken: bool = False
 
 
-def measure_stretches(objective: Objective, rays: list[Ray], broken: list[Ray]) -> Strategy[list[Stretch]]:
+def measure_stretches(profile: Profile, rays: list[Ray], broken: list[Ray]) -> Strategy[list[Stretch]]:
     """Return the last stretch of each ray, and short ones in every direction from the ends of the `broken` rays.
 
     What the bound lacks leads at those ends, so the short stretches show its powers.
     """
     stretches, broken_ends = [], {ray.points[-1] for ray in broken}
-    for ray, predicted in zip(rays, (yield from predicted_slopes(objective, rays)), strict=True):
+    for ray, predicted in zip(rays, (yield from predicted_slopes(profile, rays)), strict=True):
         _, middle, end = ray.landmarks
         stretches.append(
             Stretch(middle, end, ray.doublings(middle, end), ray, predicted, ray.points[-1] in broken_ends)
         )
-    if objective.sampling.can_draw:
+    if profile.sampling.can_draw:
         simple = dict.fromkeys(ray.speeds for ray in rays if np.count_nonzero(ray.speeds) <= 2)
         for ray in broken:
             first = ray.points[max(0, len(ray.points) - 1 - SIDESTEP)]
-            ends = (objective.region.moved(first, np.multiply(SIDESTEP, speeds)) for speeds in simple)
-            ends = (end for end in ends if objective.is_inside(end) and is_within_reach(objective, end))
+            ends = (profile.region.moved(first, np.multiply(SIDESTEP, speeds)) for speeds in simple)
+            ends = (end for end in ends if profile.is_inside(end) and is_within_reach(profile, end))
             stretches += [Stretch(first, end, SIDESTEP) for end in ends]
-    yield from objective.sharpen([point for each in stretches for point in each[:2]])
-    usable = {point for point, score in objective.known.items() if score.has_ratio}
+    yield from profile.sharpen([point for each in stretches for point in each[:2]])
+    usable = {point for point, score in profile.known.items() if score.has_ratio}
     return [each for each in stretches if {each.first, each.last} <= usable]
 
 
-def ranked_edits(objective: Objective, stretches: list[Stretch]) -> Iterator[str]:
+def ranked_edits(profile: Profile, stretches: list[Stretch]) -> Iterator[str]:
     """Yield the edits under which no ray seems to rise, the one with the least slack first."""
     if not stretches:
         return
-    region, formula = objective.region, objective.claim.bound.formula
-    axes, chosen = [region.axes[i] for i in region.open], factors(len(region.open))
+    axes, formula = profile.region.axes, profile.claim.bound.formula
+    chosen = factors(len(axes))
     points = [point for each in stretches for point in each[:2]]
-    multipliers = values_of(chosen, axes, [tuple(point[i] for i in region.open) for point in points])
+    multipliers = values_of(chosen, axes, points)
     multipliers = np.hstack([constant * multipliers for constant in HIDDEN_CONSTANTS])
-    symbols = [objective.probe(point).bound.symbols_at_means(objective.samples) for point in points]
-    slopes = _Slopes(objective, stretches, np.array([formula.by_trial(each)[0] for each in symbols]))
+    symbols = [profile.probe(point).bound.symbols_at_means(profile.samples) for point in points]
+    slopes = _Slopes(profile, stretches, np.array([formula.by_trial(each)[0] for each in symbols]))
     complexities = np.array([each.complexity for each in chosen])
     ranked = []
     names = {axis.name for axis in axes}
@@ -89,12 +89,12 @@ def ranked_edits(objective: Objective, stretches: list[Stretch]) -> Iterator[str
     yield from (edited(slot, factor, axes) for _, slot, factor in sorted(ranked, key=lambda each: each[0]))
 
 
-def _bend(objective: Objective, stretch: Stretch) -> float:
+def _bend(profile: Profile, stretch: Stretch) -> float:
     """Return by how much a short ray's slope has just fallen. It may well fall as much again."""
     ray = stretch.ray
     if not ray or len(ray.points) >= LONG or not math.isnan(stretch.predicted):
         return 0.0
-    third, middle, end = map(objective.score, ray.landmarks)
+    third, middle, end = map(profile.score, ray.landmarks)
     before = (middle - third) / max(1, ray.doublings(*ray.landmarks[:2]))
     return max(0, before - (end - middle) / stretch.doublings) / math.log(2) if math.isfinite(third) else 0.0
 
@@ -102,20 +102,20 @@ def _bend(objective: Objective, stretch: Stretch) -> float:
 class _Slopes:
     """Log-log slopes on each stretch, in a column, turned so that higher is worse."""
 
-    def __init__(self, objective: Objective, stretches: list[Stretch], printed: Array) -> None:
-        scores = np.array([objective.known[point][:2] for each in stretches for point in each[:2]])
-        self._side = objective.side
+    def __init__(self, profile: Profile, stretches: list[Stretch], printed: Array) -> None:
+        scores = np.array([profile.known[point][:2] for each in stretches for point in each[:2]])
+        self._side = profile.side
         self._lengths = math.log(2) * np.array([[each.doublings] for each in stretches])
         self._to_limit = np.array([[each.ray is not None] for each in stretches])
         self._is_broken = np.array([[each.is_broken] for each in stretches])
         self._noise = 2.5 * np.hypot(scores[::2, 1:], scores[1::2, 1:]) / self._lengths
-        self._doubt = self._noise / 2 + np.array([[_bend(objective, each)] for each in stretches])
+        self._doubt = self._noise / 2 + np.array([[_bend(profile, each)] for each in stretches])
         self._printed = self._of(printed)
         measured = (scores[1::2, :1] - scores[::2, :1]) / self._lengths
         predicted = np.array([[each.predicted] for each in stretches])
         self._is_predicted = ~np.isnan(predicted)
         self._quantity = np.where(self._is_predicted, predicted, measured) + self._printed
-        first = objective.region.axes[objective.region.open[0]].name
+        first = profile.region.axes[0].name
         self._is_headline = np.array(
             [[bool(each.ray and [*each.ray.exponents] == [first])] for each in stretches]
         )

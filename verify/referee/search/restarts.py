@@ -1,24 +1,23 @@
 """Runs of CMA-ES towards the worst instance, each from a start of its own."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from verify.claims.families import Entries, Family, Orbit, Periodic, Several, Symmetric
-from verify.claims.unknowns import ANY_RANK
-from verify.referee.instances.candidates import Candidate, Scorer, Stage
-from verify.referee.loop import Strategy
+from verify.claims.families import ANY_RANK, Entries, Family, Orbit, Periodic, Rescaled, Several, Symmetric
+from verify.claims.ranges import Number
+from verify.referee.search.candidates import Candidate, Stage
 from verify.verdicts.intervals import Array
 
 FULL_COVARIANCE = 40  # free numbers, beyond which learning it takes more calls than it saves
 PROGRESS = 2e-4  # in the log of the ratio; a run that gains less for long has ended
+FLAT = 1e-12  # two generations that differ by less show that nothing here matters
 WARM_STEP = 0.3
 SYMMETRIC = 0.4  # the share of fresh starts that have a symmetry
 LONGEST_PERIOD = 4
-FAR_OVER = math.log(10)  # a witness need not break the bound by more
+RESCALED, DOUBLINGS = 0.15, 10  # the share of fresh starts at another scale, and how far that may be
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,23 @@ def fresh_start(stage: Stage, rng: np.random.Generator) -> Start:
         families = {name: _with_symmetry(each, rng) for name, each in families.items()}
     if any(isinstance(each, Orbit) for each in families.values()) and rng.random() < 0.5:
         rank = ANY_RANK  # an orbit has few numbers anyway
+    if rng.random() < RESCALED:
+        families = {
+            name: Rescaled(each, 2 ** rng.uniform(-DOUBLINGS, DOUBLINGS)) if each.is_unbounded else each
+            for name, each in stage.families.items()
+        }
     free = {name: step * rng.standard_normal(each.free_shape(rank)) for name, each in families.items()}
     return Start(families, rank, free, step)
+
+
+def start_at(candidate: Candidate, start: Start) -> Start:
+    """Return the start with the candidate's value of each range."""
+    numbers = {
+        name: each.encode(candidate.members[name])
+        for name, each in start.families.items()
+        if isinstance(each, Number)
+    }
+    return replace(start, free={**start.free, **numbers}, step=WARM_STEP)
 
 
 def warm_starts(stage: Stage, earlier: Start) -> Iterator[Start]:
@@ -57,12 +71,17 @@ def warm_starts(stage: Stage, earlier: Start) -> Iterator[Start]:
 
 
 class Restart:
-    """One run of CMA-ES. `best` is its worst candidate so far, and `end` would start another run there."""
+    """One run of CMA-ES. `best` is its worst candidate so far, and `end` would start another run there.
+
+    best_under: the worst that meets the bound, should the other prove to be round-off.
+    """
 
     def __init__(self, stage: Stage, start: Start, seed: int) -> None:
         from cmaes import CMA, SepCMA  # slow to import
 
-        self.best, self.end, self._start = Candidate(stage, {}), start, start
+        self.best = self.best_under = Candidate(stage, {})
+        self.end = self._start = start
+        self._is_flat = False
         mean = np.concatenate([*map(np.ravel, start.free.values()), [0.0]])  # it needs two numbers at least
         method = CMA if len(mean) <= FULL_COVARIANCE else SepCMA
         self._optimiser: Any = method(mean, start.step, seed=seed)
@@ -80,19 +99,27 @@ class Restart:
         return [Candidate(self.best.stage, members) for members in decoded]
 
     def tell(self, scored: Sequence[Candidate]) -> None:
-        order = np.argsort([-each.value for each in scored], kind="stable")
-        if scored[order[0]].value > self.best.value:
+        ranks = [each.rank for each in scored]
+        order = np.argsort(np.negative(ranks), kind="stable")
+        self._is_flat = (
+            scored[0].score is not None and max(ranks) - min(ranks) < FLAT and self._history[-1:] == ranks[:1]
+        )
+        self.best_under = max(
+            (self.best_under, *(each for each in scored if each.rank <= 0)), key=lambda each: each.rank
+        )
+        if max(ranks) > self.best.rank:
             self.best = scored[order[0]]
             self.end = replace(self._start, free=self._split(self._asked[order[0]]))
         self._optimiser.tell([(self._asked[i], float(rank)) for rank, i in enumerate(order)])
         self._asked = []
         # While its population still improves a run goes on, even if an early draw was luckier.
-        self._history.append(scored[order[len(order) // 4]].value)
+        self._history.append(ranks[order[len(order) // 4]])
 
     @property
     def has_ended(self) -> bool:
         earlier, recent = self._history[: -self._patience], self._history[-self._patience :]
-        return bool(earlier and max(recent) <= max(earlier) + PROGRESS) or self._optimiser.should_stop()
+        has_stalled = earlier and max(recent) <= max(earlier) + PROGRESS
+        return bool(has_stalled or self._is_flat or self._optimiser.should_stop())
 
     def _split(self, numbers: Array) -> dict[str, Array]:
         parts = np.split(numbers, np.cumsum([each.size for each in self._start.free.values()]))
@@ -100,21 +127,6 @@ class Restart:
             name: part.reshape(each.shape)
             for (name, each), part in zip(self._start.free.items(), parts, strict=False)
         }
-
-
-def climb(scorer: Scorer, stage: Stage, starts: Sequence[Start], seconds: float) -> Strategy[list[Restart]]:
-    """Run from these starts side by side, until all have ended or the seconds are spent. The worst comes first."""
-    runs = [Restart(stage, start, int(scorer.rng.integers(2**31))) for start in starts]
-    going, stop = runs, scorer.budget.spent + seconds
-    while going:
-        asked = [run.ask() for run in going]
-        scored = iter((yield from scorer.score([each for candidates in asked for each in candidates])))
-        for run, candidates in zip(going, asked, strict=True):
-            run.tell([next(scored) for _ in candidates])
-        going = [run for run in going if not run.has_ended and scorer.budget.spent < stop]
-        if not scorer.claim.bound.is_rate and (over := [run for run in runs if run.best.value > PROGRESS]):
-            going = [run for run in going if run in over and run.best.value < FAR_OVER]
-    return sorted(runs, key=lambda run: -run.best.value)
 
 
 def _with_symmetry(family: Family, rng: np.random.Generator) -> Family:
@@ -132,7 +144,7 @@ def _with_symmetry(family: Family, rng: np.random.Generator) -> Family:
 def _like(earlier: Family, family: Family) -> Family:
     if isinstance(earlier, Periodic) and isinstance(family, Entries):
         return Periodic(family, earlier.period)
-    return family
+    return Rescaled(family, earlier.factor) if isinstance(earlier, Rescaled) else family
 
 
 def _resized(free: Array, shape: tuple[int, ...], is_stretched: bool) -> Array:

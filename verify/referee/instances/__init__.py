@@ -1,1 +1,0 @@
-"""The search for the vector, matrix, distribution or function that breaks a bound. See docs/instances.md."""

@@ -1,0 +1,97 @@
+"""Look between the rays for a worse point: at every small whole number, and along each open variable."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, product
+
+from verify.claims.domains import Axis, Coordinates
+from verify.claims.ranges import SMALL
+from verify.referee.loop import Strategy
+from verify.referee.search.candidates import Candidate
+from verify.referee.search.exploring import is_covered, is_within_reach
+from verify.referee.search.lines import FEWEST_RUNGS, Line
+from verify.referee.search.profile import SHARE, Profile
+from verify.referee.search.rays import MOST_DOUBLINGS
+
+FIRST_VALUES, FIRST_POINTS = 32, 256  # of one open variable, and of all together
+MOST_ROUNDS = 4
+GAIN = 1e-4  # in the log of the ratio; a climb makes no further round for less
+
+
+def try_first_values(profile: Profile) -> Strategy[list[Coordinates]]:
+    """Measure the points next to the start, as far as they can be afforded. Return the small whole ones that could not."""
+    axes = profile.region.axes
+    if not (profile.sampling.can_draw and any(axis.is_whole for axis in axes)):
+        return []
+    count = min(FIRST_VALUES, int(FIRST_POINTS ** (1 / len(axes)) + 1e-9))
+
+    def is_small(point: Coordinates) -> bool:
+        return all(
+            x <= SMALL if axis.is_whole else x == axis.start for axis, x in zip(axes, point, strict=True)
+        )
+
+    values = [
+        [axis.start + k if axis.is_whole else axis.moved(axis.start, k) for k in range(count)]
+        for axis in axes
+    ]
+    points = sorted(
+        filter(profile.is_inside, product(*values)),
+        key=lambda each: (not is_small(each), sum(profile.region.depths(each))),
+    )
+    totals = accumulate(profile.seconds([each]) for each in points)
+    left = profile.budget.left
+    affordable = [
+        each
+        for each, total in zip(points, totals, strict=True)
+        if total <= left * SHARE * (2 if is_small(each) else 0.5)
+    ]
+    yield from profile.measure(affordable, share=SHARE / 2)
+    return [
+        each
+        for each in points
+        if is_small(each) and each not in profile.known and each not in profile.excluded
+    ]
+
+
+def climb(profile: Profile, point: Coordinates) -> Strategy[None]:
+    """Search along each open variable in turn from a point, and on from the worst for as long as that gains."""
+    for _ in range(MOST_ROUNDS if profile.sampling.can_draw else 0):
+        before = profile.score(point)
+        for i, axis in enumerate(profile.region.axes):
+            if not profile.maximiser.counterexample and (
+                peaks := (yield from _along(profile, point, i, axis))
+            ):
+                point = peaks[0].stage.point
+        if (
+            point not in profile.known
+            or len(point) < 2
+            or profile.score(point) <= before + GAIN + profile.known[point].error
+        ):
+            return
+
+
+def _along(profile: Profile, point: Coordinates, i: int, axis: Axis) -> Strategy[list[Candidate]]:
+    def at(value: float) -> Coordinates:
+        return *point[:i], value, *point[i + 1 :]
+
+    def evaluate(values: Sequence[float]) -> Strategy[list[Candidate]]:
+        yield from profile.measure(map(at, values), share=SHARE * len(values) / calls)
+        return [profile.witnesses.get(at(each)) or Candidate(stage, {}) for each in values]
+
+    depths = sorted(range(MOST_DOUBLINGS + 1), key=lambda k: -math.gcd(k, 8))
+    values = dict.fromkeys([point[i], *(axis.moved(axis.start, k) for k in depths)])
+    ladder = [
+        x
+        for x in values
+        if is_covered(profile, at(x)) and profile.is_inside(at(x)) and is_within_reach(profile, at(x))
+    ]
+    if len(ladder) < 2:
+        return []
+    # A rate needs its constant only roughly, and a maximum within a maximum is dear.
+    most = len(ladder) * (1 if profile.claim.bound.is_rate or profile.staging.searched else 4) + FEWEST_RUNGS
+    each = max(profile.seconds(map(at, ladder)) / len(ladder), 1e-6)
+    if (calls := min(most / 0.6, SHARE * profile.budget.left / each)) < min(FEWEST_RUNGS, len(ladder)):
+        return []
+    stage = profile.witness(at(ladder[0])).stage
+    line = Line(ladder, evaluate, profile.vet, lambda x: (axis.sign, axis.depth(x)), axis.is_whole)
+    return (yield from line.search(calls))

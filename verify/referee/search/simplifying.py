@@ -1,0 +1,68 @@
+"""Make a witness easy to print: with few digits and many zeros, for as long as it still serves."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from verify.referee.loop import Strategy
+from verify.referee.search.candidates import Candidate, Members
+from verify.referee.search.profile import Profile
+from verify.verdicts.intervals import Array
+
+DIGITS = (1, 2, 3, 4, 6, 9)
+MOST_CANDIDATES = 1200  # that are tried with one entry changed
+
+Serves = Callable[[Candidate], bool]
+
+
+def simplified(profile: Profile, witness: Candidate, serves: Serves) -> Strategy[Candidate]:
+    """Round all its numbers as far as it still serves, then each unknown further, and then each entry."""
+    changes = [{name: _rounded(each, digits) for name, each in witness.members.items()} for digits in DIGITS]
+    witness = yield from _first_that_serves(profile, witness, changes, serves)
+    stop = profile.scorer.count + MOST_CANDIDATES
+    for name, member in witness.members.items():
+        changes = [{name: _rounded(member, digits)} for digits in DIGITS[:4]]
+        witness = yield from _first_that_serves(profile, witness, changes, serves)
+        for index in np.ndindex(member.shape):
+            if profile.scorer.count < stop and profile.budget.left:
+                changes = [{name: each} for each in _with_rounder_entry(witness.members[name], index)]
+                witness = yield from _first_that_serves(profile, witness, changes, serves)
+    return witness
+
+
+def _first_that_serves(
+    profile: Profile, witness: Candidate, changes: Sequence[Members], serves: Serves
+) -> Strategy[Candidate]:
+    """Return the witness with the first change that makes it shorter and still serves, or else as it is."""
+    assert witness.score
+    options = []
+    for change in changes:
+        mended = {name: witness.stage.families[name].mend(each) for name, each in change.items()}
+        option = witness.changed({name: each + 0.0 for name, each in mended.items() if each is not None})
+        if _length(option.members) < _length(witness.members):
+            options.append(option)
+    for each in filter(serves, (yield from profile.scorer.score(options, witness.score.trials))):
+        if (yield from profile.round_off.is_clear(each)):
+            return each
+    return witness
+
+
+def _rounded(member: Array, digits: int) -> Array:
+    """Keep so many digits of each entry, and none of one that is negligible beside the largest."""
+    kept = np.where(np.abs(member) < 10.0 ** (-digits - 1) * np.abs(member).max(), 0, member)
+    return np.array([float(f"{entry:.{digits}g}") for entry in kept.flat]).reshape(member.shape)
+
+
+def _with_rounder_entry(member: Array, index: tuple[int, ...]) -> Iterator[Array]:
+    entry = float(member[index])
+    for value in dict.fromkeys([0.0, float(np.sign(entry)), float(f"{entry:.1g}"), float(f"{entry:.2g}")]):
+        if value == entry:
+            return
+        changed = np.array(member)
+        changed[index] = value
+        yield changed
+
+
+def _length(members: Members) -> int:
+    """Return about how many digits it takes to print them."""
+    return sum(len(f"{abs(entry):.12g}".strip("0.")) for each in members.values() for entry in each.flat)

@@ -14,12 +14,14 @@ from hypothesis.extra.numpy import arrays
 from joblib import Parallel, delayed
 
 from benchmarks.timing import verdict
-from verify.claims.unknowns import ANY_RANK
+from verify.claims.families import ANY_RANK
+from verify.claims.regions import region_of
 from verify.referee.budget import Budget
-from verify.referee.instances.candidates import Candidate, Scorer, Stage
-from verify.referee.instances.restarts import fresh_start
-from verify.referee.instances.stages import stages_of
 from verify.referee.loop import Task, run
+from verify.referee.search.candidates import Candidate, Scorer, Stage
+from verify.referee.search.restarts import fresh_start
+from verify.referee.search.scores import first_trials
+from verify.referee.search.stages import Stages
 from verify.running.sampler import Sampler
 from verify.study.reading import THEOREMS, Reader, library_entries, parsed
 from verify.study.study import Study, run_study
@@ -38,7 +40,7 @@ WORST_GAPS = {
     "nesterov": {1: 0.166667, 5: 0.034894, 20: 0.003793},
 }
 LONGEST, BROKEN, NEAR = 30, 0.9, 0.01
-BATCH = 32
+BATCH, DOUBLINGS = 32, 8
 
 
 class Outcome(NamedTuple):
@@ -67,13 +69,16 @@ def searched(claim: str, seed: int, steps: int | None = None) -> Outcome:
 def scoring(claim: str) -> tuple[list[Stage], Callable[[Stage, list[Mapping[str, Array]]], float]]:
     """Return a claim's stages, and a function that gives the worst log ratio of some instances at one."""
     (stated,), sampler, budget = study_of(claim).claims, Sampler(), Budget(math.inf)
-    scorer = Scorer(stated, sampler.samples, budget, np.random.default_rng(0))
+    scorer = Scorer(stated, sampler.samples, budget)
 
     def worst(stage: Stage, instances: list[Mapping[str, Array]]) -> float:
-        (scored,) = run([Task(scorer.score([Candidate(stage, each) for each in instances]), budget)], sampler)
-        return max(each.value for each in scored)
+        scoring = scorer.score([Candidate(stage, each) for each in instances], first_trials(stated))
+        (scored,) = run([Task(scoring, budget)], sampler)
+        return max(each.rank for each in scored)
 
-    return stages_of(stated), worst
+    region, staging = region_of(stated), Stages(stated)
+    points = dict.fromkeys(region.moved(region.start, [k] * len(region.axes)) for k in range(DOUBLINGS + 1))
+    return [stage for point in points for stage in staging.at(point) if not stage.left_out], worst
 
 
 def at_random(claim: str, number: int, calls: int) -> float:

@@ -12,6 +12,7 @@ from verify.verdicts.intervals import Array
 BY_FACTORS = 8  # a range of positive numbers that spans this factor is spaced by factors
 EVEN_STEPS = 32
 SMALL = 16  # whole numbers, from the first on, that come before any other
+EVERY = 2000  # whole numbers, up to which a ladder ends with all of them
 NEAREST = 2.0**-40  # to an anchor, relative to it; nearer, too few digits of the distance are left
 
 
@@ -64,6 +65,8 @@ class Number(Family):
                 if (distance := width / 2**k) > NEAREST * abs(anchor):
                     fineness = _fineness(k, EVEN_STEPS) + 2 * is_middle + (k > doublings / 2)
                     by_fineness += [(fineness, anchor + distance), (fineness, anchor - distance)]
+        if self.is_whole and width < EVERY:
+            by_fineness += [(EVEN_STEPS, low + k) for k in range(int(width))]
         values = (value for _, value in sorted(by_fineness, key=lambda each: each[0]) if low <= value <= high)
         return list(dict.fromkeys(map(round, values) if self.is_whole else values))
 

@@ -21,7 +21,7 @@ from verify.formulas.formula import Formula
 from verify.formulas.parser import OPAQUE
 from verify.running.cells import Request
 from verify.verdicts.intervals import Array
-from verify.verdicts.result import Position
+from verify.verdicts.result import Position, because
 from verify.verdicts.sequential import SampleSize
 
 MAX_VARIABLES = 6
@@ -110,7 +110,9 @@ def _as_gap(claim: Claim, equality: Equality) -> Claim:
     allowed = sympy.Rational(repr(equality.allowance)) * (OPAQUE["abs"](other) if other != 0 else 1)
     difference = claim.quantity.expression - other
     gap = OPAQUE["abs"](difference if claim.exact else OPAQUE["mean"](difference))
-    return replace(claim, quantity=Formula.of(gap), statement=Bound("at_most", Formula.of(allowed)))
+    bound = Bound("at_most", Formula.of(allowed))
+    remark = because("search.as_gap", gap=Formula.of(gap).text, allowed=bound.formula.text)
+    return replace(claim, quantity=Formula.of(gap), statement=bound, remarks=(*claim.remarks, remark))
 
 
 def _check_region(claim: Claim) -> None:

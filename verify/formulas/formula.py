@@ -201,10 +201,16 @@ def _evaluate(expression: sympy.Basic, values: Mapping[str, Array]) -> Array:
 
 def _without_means(expression: sympy.Basic, values: Values) -> tuple[sympy.Basic, dict[str, Array]]:
     """Put a new symbol for each outermost mean(x). Return the result, and each such symbol's trials of x."""
+    outer, averaged = _split_at_means(expression)
+    return outer, {name: _by_trial(inner, values) for name, inner in averaged.items()}
+
+
+@lru_cache(maxsize=1024)
+def _split_at_means(expression: sympy.Basic) -> tuple[sympy.Basic, dict[str, sympy.Basic]]:
     means = sympy.ordered(expression.atoms(OPAQUE["mean"]))
     symbols = {mean: sympy.Symbol(f"mean {i}") for i, mean in enumerate(means)}
     outer = expression.xreplace(symbols)
-    return outer, {s.name: _by_trial(mean.args[0], values) for mean, s in symbols.items() if outer.has(s)}
+    return outer, {symbol.name: mean.args[0] for mean, symbol in symbols.items() if outer.has(symbol)}
 
 
 def _centres(values: Mapping[str, Array]) -> dict[str, Array]:

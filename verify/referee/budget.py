@@ -3,7 +3,8 @@ of an unbroken one, and a model that declares its cost those of any other machin
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
@@ -77,6 +78,14 @@ class Budget:
     def charge(self, seconds: float) -> None:
         """Pay for work other than trials."""
         self.spent += seconds
+
+    @contextmanager
+    def reserving(self, share: float) -> Iterator[None]:
+        """Count a share of what is left as spent, for the time being."""
+        reserve = share * self.left if math.isfinite(self.left) else 0
+        self.spent += reserve
+        yield
+        self.spent -= reserve
 
     def repay(self) -> None:
         if self._lender:

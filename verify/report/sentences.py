@@ -471,6 +471,7 @@ _SEARCHES: dict[str, Sentence] = {
         f"The ratio still rises {_along(**f)}, but that path breaks an assumption: {'; '.join(f['broken'])}."
     ),
     "search.excluded": _excluded,
+    "search.as_gap": "The equality is judged as a bound on the gap between its sides: {gap} is at most {allowed}.",
     "search.sharp": "So the bound's constant is sharp, if it is true.",
     "search.witness": lambda stated, is_violated: (
         f"{'The counterexample' if is_violated else 'The worst instance'}: {instance_words(stated)}."

@@ -15,7 +15,7 @@ from verify.claims.regions import Probe, without_equations
 from verify.referee.budget import Budget, Proposal, Terms, cost_of_a_trial
 from verify.referee.loop import Strategy
 from verify.referee.search.equations import solved
-from verify.referee.search.scores import Exclusion, Score, read_score, sized_probe
+from verify.referee.search.scores import Exclusion, Score, first_trials, read_score, sized_probe
 from verify.running.columns import Cost
 from verify.running.samples import Samples
 from verify.verdicts.intervals import Array
@@ -92,11 +92,14 @@ class Scorer:
         self.stated, self.claim = claim, without_equations(claim)
         self.samples, self.budget = samples, budget
         self.count = 0
+        self.most_trials = 0  # that a first look has taken, since a quantile needs many
 
     def probe(self, candidate: Candidate, trials: int, stream: int = 0) -> Probe:
         if (trials, stream) not in candidate.probes:
             size = SampleSize(trials, stream=stream)
-            candidate.probes[trials, stream] = sized_probe(self.claim, candidate.position, size)
+            candidate.probes[trials, stream] = probe = sized_probe(self.claim, candidate.position, size)
+            if trials == first_trials(self.claim):
+                self.most_trials = max(self.most_trials, probe.measured.design.size.trials)
         return candidate.probes[trials, stream]
 
     def cost(self, candidate: Candidate, trials: int) -> Cost:

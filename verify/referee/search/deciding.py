@@ -13,7 +13,7 @@ from verify.referee.search.exploring import MOST_POINTS, explore, finer_rays, fo
 from verify.referee.search.growth import RayTests, find_growth
 from verify.referee.search.heading import is_heading_over, is_rising
 from verify.referee.search.mapping import fill_plane
-from verify.referee.search.profile import SHARE, Profile
+from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import CLEAR_RISE
 from verify.referee.search.scores import NO_RATIO, Exclusion
@@ -48,7 +48,8 @@ class Decision:
 
 
 def decide_region(profile: Profile, *, with_map: bool = False) -> Strategy[Decision]:
-    rays = yield from explore(profile)
+    with profile.budget.reserving(0 if profile.claim.bound.is_rate else _reserve(profile)):
+        rays = yield from explore(profile)
     causes = profile.left_out()
     if Exclusion.DIVERGED in causes and not (profile.known and profile.sampling.can_draw):
         return Decision(Verdict.DIVERGED, rays, doubt=because("diverged", at=causes[Exclusion.DIVERGED][1]))
@@ -157,15 +158,16 @@ def _with_every_row(profile: Profile, decision: Decision) -> Strategy[Decision]:
 
 def _of_an_inequality(profile: Profile, rays: list[Ray], with_map: bool) -> Strategy[Decision]:
     """Test it at every candidate that may be over the bound, and at the worst few in any case."""
-    skipped = yield from try_first_values(profile)
-    yield from profile.deepen(list(profile.known), 1, most=2)
     growth = RayTests()
-    if not profile.maximiser.counterexample:
-        growth = yield from find_growth(profile, rays, only_clear=profile.score(profile.ranked()[0]) <= 0)
-        for start in dict.fromkeys([*profile.ranked()[:1], profile.region.start]):
-            yield from climb(profile, start)
-    if with_map and profile.known:
-        yield from fill_plane(profile, growth.witness.ray if growth.witness else None)
+    with profile.budget.reserving(_reserve(profile)):
+        skipped = yield from try_first_values(profile)
+        yield from profile.deepen(list(profile.known), 0.9, most=2)
+        if not profile.maximiser.counterexample:
+            growth = yield from find_growth(profile, rays, only_clear=profile.score(profile.ranked()[0]) <= 0)
+            for start in dict.fromkeys([*profile.ranked()[:1], profile.region.start]):
+                yield from climb(profile, start)
+        if with_map and profile.known:
+            yield from fill_plane(profile, growth.witness.ray if growth.witness else None)
     suspects, count = yield from _suspects(profile)
     if not suspects:
         return Decision(Verdict.INCONCLUSIVE, rays, growth, doubt=because("search.nothing"))
@@ -193,6 +195,11 @@ def _of_an_inequality(profile: Profile, rays: list[Ray], with_map: bool) -> Stra
     return decision
 
 
+def _reserve(profile: Profile) -> float:
+    """Return the share of the budget that is kept for simplifying an inequality's witness, and for judging it."""
+    return 0.1 if profile.claim.exact else 0.3
+
+
 def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
     """Return the candidates to test, the worst first, and how many are within their noise of the bound.
 
@@ -211,7 +218,9 @@ def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
         yield from profile.rescore(near, trials)
     ranked, suspects = profile.candidates(), list[Candidate]()
     for each in dict.fromkeys([*near, *ranked]):
-        if len(suspects) >= (MOST_SUSPECTS if each in near and not profile.claim.exact else FEWEST_SUSPECTS):
+        if len(suspects) >= (
+            MOST_SUSPECTS if each in near and not (is_broken or profile.claim.exact) else FEWEST_SUSPECTS
+        ):
             break
         if (yield from profile.vet(each)):
             suspects.append(each)
@@ -233,7 +242,7 @@ def _tested(profile: Profile, suspects: list[Candidate]) -> Strategy[tuple[Concl
         scatter = Scatter(
             [each.position for each in chosen], range(1, len(chosen) + 1), "setting, worst first"
         )
-        tested = yield from profile.test(profile.alone_on(scatter), chosen, 2 * SHARE)
+        tested = yield from profile.test(profile.alone_on(scatter), chosen, 1)
         if tested.result.verdict == Verdict.VIOLATED or profile.claim.exact or not is_instance:
             break
     # With noise, fresh draws may single out another.

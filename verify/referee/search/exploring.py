@@ -124,7 +124,7 @@ def _limit(profile: Profile, rays: int) -> Cost:
         (profile.cost(start).seconds, profile.calls(start)) if start in profile.known else (0, 1)
     )
     least = INSTANCES_IN_BUDGET if profile.region.unknowns else TRIALS_IN_BUDGET
-    trials = max(least, rays * calls * profile.first_trials / EXPLORING_SHARE)
+    trials = max(least, rays * calls * profile.scorer.most_trials / EXPLORING_SHARE)
     return Cost(max(1.5 * at_start, profile.budget.seconds / trials), MEMORY_SHARE * room_for_one_worker())
 
 

@@ -25,18 +25,17 @@ def is_heading_over(claim: Claim, depths: Sequence[float], scores: Sequence[Scor
     x, (*_, before, last) = np.take(depths, kept), [scores[i] for i in kept]
     if not is_rising(before, last):
         return False
-    side = claim.bound.sides[0]
-    gaps = np.array(
-        [
-            np.expm1(scores[i].value) if last.has_ratio else side * (scores[i].measured - scores[i].bound)
-            for i in kept
-        ]
+    side, used = claim.bound.sides[0], [scores[i] for i in kept]
+    # Without a ratio, the excess over the bound takes its place.
+    bound = 1 if last.has_ratio else 0
+    y = np.array(
+        [math.exp(min(each.value, 700)) if bound else side * (each.measured - each.bound) for each in used]
     )
     if last.has_spread:  # the least rise that the noise allows, which shows nothing of how its gains change
-        errors = np.array([scores[i].error for i in kept]) * np.abs(gaps + last.has_ratio)
-        x, gaps = x[-3:], gaps[-3:] + errors[-3:] * [-1, 1, -1]
-    end = limit(x, gaps)
+        errors = np.array([each.error for each in used]) * np.abs(y)
+        x, y = x[-3:], y[-3:] + errors[-3:] * [-1, 1, -1]
+    end = limit(x, y)
     # Where the limit has just come down, it may well come down as much again.
     if len(x) > 3 and math.isfinite(end):
-        end -= max(0, min(limit(x[:-1], gaps[:-1]) - end, end - gaps[-1]))
-    return end == math.inf if claim.bound.is_rate else end > SLACK * abs(gaps[-1])
+        end -= max(0, min(limit(x[:-1], y[:-1]) - end, end - y[-1]))
+    return end == math.inf if claim.bound.is_rate else end - bound > SLACK * abs(y[-1] - bound)

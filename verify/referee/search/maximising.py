@@ -110,7 +110,10 @@ class Maximiser:
         self.progress[stage].has_gaps = any(
             each.cause == Exclusion.UNDEFINED for each in scored[: min(wanted, 1 + RANDOM_SEEDS)]
         )
-        yield from self._keep(scored)
+        if (
+            numbers_in(stage.families) > 1 or stage.region.unknowns
+        ):  # a lone range is about to be searched whole
+            yield from self._keep(scored)
 
     def _along_lines(self, example: Candidate, carried: Sequence[Candidate], stop: float) -> Strategy[None]:
         """From the worst candidate, search each range and the scale of each unbounded instance in turn."""
@@ -222,8 +225,9 @@ class Maximiser:
                 return
             if all(each.position != other.position for other in stage.kept):
                 tests += 1
-                if (yield from self.round_off.is_clear(each)):
-                    stage.kept = sorted([*stage.kept, each], key=lambda each: -each.rank)[:KEPT]
+                is_harmless = each.rank <= 0 and not self.scorer.claim.bound.is_rate
+                if is_harmless or (yield from self.round_off.is_clear(each)):
+                    stage.kept = sorted([*stage.kept, each], key=lambda each: -each.rank)[:room]
                 else:
                     stage.leave_out(each.position, Exclusion.ROUND_OFF)
 

@@ -31,7 +31,6 @@ SHARP_TRIALS = (192, 96, 48, 24)
 SHARE = 0.2  # of what is left of the budget, that one optional step may cost
 SURE_STAGES = 64  # of a point, which are tried whatever is left of the budget
 PATIENCE = 0.4  # restarts with no progress, for each second of the budget
-RESERVE = 0.2  # of the budget, that restarts leave for judging
 
 Ends = dict[str, tuple[float, float]]
 
@@ -235,7 +234,7 @@ class Profile:
             for stage, each in stages.items()
             if stage in self.maximiser.progress and numbers_in(stage.families) > 1
         }
-        stop = self.budget.spent + share * max(0, self.budget.left - RESERVE * self.budget.seconds)
+        stop = self.budget.spent + share * self.budget.left
         order = list(stages)
         while self.budget.spent < stop and not self.maximiser.counterexample:
             order.reverse()

@@ -118,7 +118,8 @@ class Restart:
     @property
     def has_ended(self) -> bool:
         earlier, recent = self._history[: -self._patience], self._history[-self._patience :]
-        has_stalled = earlier and max(recent) <= max(earlier) + PROGRESS
+        noise = min(self.best.score.error, 1) / 10 if self.best.score else 0
+        has_stalled = earlier and max(recent) <= max(earlier) + PROGRESS + noise
         return bool(has_stalled or self._is_flat or self._optimiser.should_stop())
 
     def _split(self, numbers: Array) -> dict[str, Array]:

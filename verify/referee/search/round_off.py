@@ -18,18 +18,15 @@ from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate, Scorer
 from verify.verdicts.intervals import Array, round_off
 
-NUDGES, NUDGE = 6, 1e4  # changes to every number, each by up to so many roundings
-CLEAR = 10  # times what those move it, by which a bound must be broken
-SLIGHT = 1e-3  # a relative excess under this must also stand out from the noise along a line
-LINE, STEP = 12, 30  # its points, and their spacing in multiples of that excess
+NUDGE = 1e3  # roundings in a step, which no sound formula feels
+CLEAR = 10  # times the noise, by which a bound must be broken
+SLIGHT = 1e-3  # a relative excess under this must also stand out along a longer line
+STEP = 15  # of that line, in multiples of the excess
 REMOTE = 10  # doublings from ordinary numbers, within which no formula loses all its digits
-STRIDE, SHORT_LINE = 4, 8  # doublings between the places on the way there, and the points of the line at each
-FAINT, LOUD, SPACING = (
-    (0.8, 0.43),
-    1 / 3,
-    0.2,
-)  # powers of the precision: 3e-13 to 2e-7, 6e-6 and 7e-4 in double
+STRIDE = 3  # doublings between the places on the way there
+FAINT, LOUD, SPACING = 0.8, 1 / 3, 0.22  # powers of the precision: 3e-13, 6e-6 and 4e-4 in double
 MOVABLE = 1000  # a smaller whole number is taken as it is, since a step of 1 is no nudge
+LINE = np.array([1, 2, 4, 7, 8, 10, 13, 15])  # in steps, and uneven, so that no sawtooth keeps time with it
 
 
 class Offset(NamedTuple):
@@ -64,90 +61,93 @@ class RoundOff:
         self._is_rate, self._side, self._held = claim.bound.is_rate, claim.bound.sides[0], held
         single = replace(claim.bound, key="at_most" if self._side > 0 else "at_least", probability=None)
         self._scorer = Scorer(replace(claim, statement=single), scorer.samples, scorer.budget)
-        self._answers: dict[tuple, bool] = {}
+        self._lost: dict[tuple, bool] = {}
 
     def is_clear(self, witness: Candidate) -> Strategy[bool]:
         """Return whether its score is more than round-off."""
-        key = tuple(witness.position.values())
-        if key not in self._answers and self._scorer.claim.sampling.can_draw:
-            self._answers[key] = (yield from self._stands_out(witness)) and not (
-                yield from self._is_lost(witness)
-            )
-        return self._answers.get(key, True)
+        if not self._scorer.claim.sampling.can_draw:
+            return True
+        with np.errstate(divide="ignore"):  # what is lost at one place is lost nearby
+            sizes = [np.log2(np.abs(each.distance)).round().tobytes() for each in self._offsets(witness)]
+        if (key := (*witness.stage.listed.values(), *sizes)) not in self._lost:
+            self._lost[key] = yield from self._is_lost(witness)
+        return not self._lost[key] and (yield from self._stands_out(witness))
 
     def _stands_out(self, witness: Candidate) -> Strategy[bool]:
         """Compare the noise at the witness with its excess over an inequality, or with its size in a rate."""
-        assert (score := witness.score)
+        assert witness.score
+        score = witness.score
         if score.has_spread or not (self._is_rate or score.rank > 0):
             return True
         size = max(abs(score.measured), abs(score.bound))
-        margin = self._side * (score.measured - score.bound)
-        is_slight = not self._is_rate and (margin < SLIGHT * size or not score.bound)
-        nudged = yield from self._line(witness, min(NUDGE * score.precision, 1e-3) / NUDGES, NUDGES)
-        # A large excess may sit on a jump, so there only the nudged values count.
-        if len(nudged) and CLEAR * np.ptp([*nudged, margin] if is_slight else nudged) >= (
-            size if self._is_rate else margin
-        ):
-            return False
-        if not is_slight:
-            return True
-        line = yield from self._line(witness, STEP * margin / size if score.bound else SLIGHT, LINE)
-        if len(line) < LINE:
-            return bool(len(nudged) or score.bound) or margin > round_off(score.precision)
-        return margin > np.median(np.abs(np.diff(line, 4)))
+        margin = size if self._is_rate else self._side * (score.measured - score.bound)
+        is_slight = margin < SLIGHT * size or not score.bound
+        steps, margins, _ = yield from self._line(witness, min(NUDGE * score.precision, 1e-4))
+        noise = _noise(steps, margins)
+        if len(steps) < len(LINE):  # beside a bound of 0, one that cannot move has no scale but 1
+            noise = 0 if score.bound or len(steps) else round_off(score.precision) / CLEAR
+        elif (
+            is_slight
+        ):  # a large excess may sit on a jump, but a slight one must be where its neighbours lead
+            noise = max(noise, abs(margin - np.polyfit(steps, margins, 2)[-1]))
+        if is_slight and margin > CLEAR * noise:
+            steps, margins, _ = yield from self._line(
+                witness, STEP * margin / size if score.bound else SLIGHT
+            )
+            noise = _noise(steps, margins)
+        return margin > CLEAR * noise
 
     def _is_lost(self, witness: Candidate) -> Strategy[bool]:
         """Return whether noise grows from faint to loud on the way to it. A step or a kink is loud from the first."""
         assert witness.score
-        precision, depth = witness.score.precision, self._depth(witness)
-        has_been_faint = False
+        precision, depth = (
+            witness.score.precision,
+            max((each.depth for each in self._offsets(witness)), default=0),
+        )
+        faint = 0
         for share in np.linspace(1, 0, math.ceil(min(depth, 100) / STRIDE) + 1) if depth > REMOTE else ():
-            scored = yield from self._nudged(self._pulled(witness, share), precision**SPACING, SHORT_LINE)
-            if len(scored) == SHORT_LINE:
-                differences = np.diff(scored[:, 0] - scored[:, 1], 4)
-                is_noise = differences.min() < 0 < differences.max()
-                noise = np.median(np.abs(differences)) / np.abs(scored).max() if is_noise else 0
-                if has_been_faint and noise > precision**LOUD:
-                    return True
-                has_been_faint |= precision ** FAINT[0] < noise < precision ** FAINT[1]
+            steps, margins, size = yield from self._line(self._pulled(witness, share), precision**SPACING)
+            noise = _noise(steps, margins)
+            if faint > 1 and noise > precision**LOUD * size:
+                return True
+            faint += bool(precision**FAINT * size < noise < precision**LOUD * size)
         return False
 
-    def _line(self, witness: Candidate, step: float, count: int) -> Strategy[Array]:
-        """Return the margins at evenly spaced settings that start beside the witness, since that may sit on a kink."""
-        sides = yield from self._nudged(witness, step, count)
-        return self._side * (sides[:, 0] - sides[:, 1])
-
-    def _nudged(self, witness: Candidate, step: float, count: int) -> Strategy[Array]:
-        """Return the two sides at those settings that have them, shape (settings, 2); none if nothing can move."""
+    def _line(self, witness: Candidate, step: float) -> Strategy[tuple[Array, Array, float]]:
+        """Return the steps to settings beside the witness, which may sit on a kink, their margins, and the sides' size."""
         stage, line = witness.stage, []
-        for k in range(1, count + 1):
+        for k in LINE.tolist():
             point = tuple(
                 value if axis.name in self._held else _stepped(value, step, k, axis.is_whole, axis.start)
                 for axis, value in zip(stage.region.axes, stage.point, strict=True)
             )
             members = {
-                name: _nudged(stage.families[name], each, step, k) for name, each in witness.members.items()
+                name: _nudged(stage.families[name], each, k * step) for name, each in witness.members.items()
             }
             line.append(Candidate(replace(stage, point=point), members))
         scored = [] if line[-1].position == witness.position else (yield from self._scorer.score(line, 1))
-        return np.reshape([(each.score.measured, each.score.bound) for each in scored if each.score], (-1, 2))
+        found = [
+            (k, each.score.measured, each.score.bound)
+            for k, each in zip(LINE, scored, strict=False)
+            if each.score
+        ]
+        steps, measured, bound = np.reshape(found, (-1, 3)).T
+        return steps, self._side * (measured - bound), np.abs([measured, bound]).max(initial=0)
 
     def _offsets(self, witness: Candidate) -> Sequence[Offset]:
-        """Return those of its open variables, which are ordinary at their starts."""
-        return [
+        """Return those of its open variables, which are ordinary at their starts, and then those of its members."""
+        stage = witness.stage
+        along_axes = (
             Offset(np.zeros(()), np.array(float(value)), value if axis.name in self._held else axis.start)
-            for axis, value in zip(witness.stage.region.axes, witness.stage.point, strict=True)
-        ]
-
-    def _depth(self, witness: Candidate) -> float:
-        bounded = (_offset(witness.stage.families[name], each) for name, each in witness.members.items())
-        return max((each.depth for each in (*self._offsets(witness), *bounded)), default=0)
+            for axis, value in zip(stage.region.axes, stage.point, strict=True)
+        )
+        return [*along_axes, *(_offset(stage.families[name], each) for name, each in witness.members.items())]
 
     def _pulled(self, witness: Candidate, share: float) -> Candidate:
         stage, members = witness.stage, dict(witness.members)
         values = (float(each.pulled(share)) for each in self._offsets(witness))
         point = tuple(
-            round(x) if axis.is_whole else x for axis, x in zip(stage.region.axes, values, strict=True)
+            round(x) if axis.is_whole else x for axis, x in zip(stage.region.axes, values, strict=False)
         )
         for name, member in members.items():
             family, offset = stage.families[name], _offset(stage.families[name], member)
@@ -169,21 +169,33 @@ def _offset(family: Family, member: Array) -> Offset:
     return Offset.of(family, np.abs(member).max() if _spectrum(family) else member)
 
 
-def _stepped(value: float, step: float, count: int, is_whole: bool, start: float) -> float:
-    """Return a number after so many equal steps, which go towards its start unless it is there."""
+def _noise(steps: Array, values: Array) -> float:
+    """Return the noise's standard deviation, from divided differences of order 4. Those of one sign are no noise."""
+    weights = np.eye(len(steps))
+    for order in range(1, 5):
+        weights = np.diff(weights, axis=0) / (steps[order:] - steps[:-order])[:, None]
+    differences = weights @ (values - values[:1]) / np.linalg.norm(weights, axis=1)
+    is_noise = len(differences) and differences.min() < 0 < differences.max()
+    return float(np.median(np.abs(differences))) / 0.67 if is_noise else 0.0
+
+
+def _stepped(value: float, step: float, count: float, is_whole: bool, start: float) -> float:
+    """Return a number after so many steps, which go towards its start unless it is there."""
     length = step * value
-    if is_whole:
-        length = max(1, round(length)) if value >= MOVABLE else 0
-    towards = 1 if start > value else -1
-    is_at_start = abs(start - value) < LINE * length
-    return value + count * length * (towards if not is_at_start else 1 if is_whole or value > start else -1)
+    if is_whole:  # odd and even ones may really differ
+        length = 2 * math.ceil(length / 2) if value >= MOVABLE else 0
+    is_at_start = abs(start - value) < LINE[-1] * length
+    move = (
+        count * length * ((1 if is_whole or value > start else -1) if is_at_start else np.sign(start - value))
+    )
+    return value + (round(move) if is_whole else float(move))
 
 
-def _nudged(family: Family, member: Array, step: float, count: int) -> Array:
-    """Return a member after so many equal steps, each of a different share of every number's distance to its anchor."""
+def _nudged(family: Family, member: Array, step: float) -> Array:
+    """Return a member with every number moved by about this share of its distance to its anchor."""
     if isinstance(family, Number) and family.is_whole:
-        return family.mend(np.array(_stepped(float(member), step, count, True, family.ends[0])))
-    change = count * step * np.random.default_rng(0).uniform(0.5, 1, member.shape)
+        return member
+    change = step * (1 - np.sin(np.arange(member.size)).reshape(member.shape) ** 2 / 2)
     if matrices := _spectrum(family):
         origin, shrink = matrices.origin, 1 - change[..., :1]
         return origin + shrink * np.swapaxes(shrink, -1, -2) * (member - origin)

@@ -94,8 +94,9 @@ def read_score(claim: Claim, probe: Probe, samples: Samples, trials: int) -> Sco
         else:
             (row,) = probe.measured.rows(samples)
     except MissingError as error:
-        is_failure = isinstance(error.cause, Failed)
-        return BY_FAULT.get(error.cause.fault, Exclusion.FAILED) if is_failure else Exclusion.DIVERGED
+        if isinstance(error.cause, Failed):
+            return BY_FAULT.get(error.cause.fault, Exclusion.FAILED)
+        return Exclusion.DIVERGED
     except UndefinedError:
         return Exclusion.UNDEFINED
     size = max(np.abs(row).max(), abs(bound))
@@ -121,7 +122,7 @@ def _score(
         row = pseudo_values(runs, float(share_below(np.array(often), side)))
     mean = float(row.mean())
     stderr = float(row.std()) / math.sqrt(max(1, len(row) - 1))
-    doubt = round_off(precision) * abs(bound)
+    doubt = round_off(precision) * min(abs(mean), abs(bound))
     value, high, rank = (
         log_ratio(mean + side * shift, bound, side) for shift in (0, 3 * stderr - doubt, -stderr - doubt)
     )

@@ -16,7 +16,9 @@ Serves = Callable[[Candidate], bool]
 
 
 def simplified(profile: Profile, witness: Candidate, serves: Serves) -> Strategy[Candidate]:
-    """Round all its numbers as far as it still serves, then each unknown further, and then each entry."""
+    """Bring it to an ordinary scale and round all its numbers as far as it still serves, then each unknown further, and then each entry."""
+    for name in witness.members:
+        witness = yield from _first_that_serves(profile, witness, list(_milder(witness, name)), serves)
     changes = [{name: _rounded(each, digits) for name, each in witness.members.items()} for digits in DIGITS]
     witness = yield from _first_that_serves(profile, witness, changes, serves)
     stop = profile.scorer.count + MOST_CANDIDATES
@@ -33,13 +35,13 @@ def simplified(profile: Profile, witness: Candidate, serves: Serves) -> Strategy
 def _first_that_serves(
     profile: Profile, witness: Candidate, changes: Sequence[Members], serves: Serves
 ) -> Strategy[Candidate]:
-    """Return the witness with the first change that makes it shorter and still serves, or else as it is."""
+    """Return the witness with the first change that makes it simpler and still serves, or else as it is."""
     assert witness.score
     options = []
     for change in changes:
         mended = {name: witness.stage.families[name].mend(each) for name, each in change.items()}
         option = witness.changed({name: each + 0.0 for name, each in mended.items() if each is not None})
-        if _length(option.members) < _length(witness.members):
+        if _clumsiness(option.members) < _clumsiness(witness.members):
             options.append(option)
     for each in filter(serves, (yield from profile.scorer.score(options, witness.score.trials))):
         if (yield from profile.round_off.is_clear(each)):
@@ -63,6 +65,22 @@ def _with_rounder_entry(member: Array, index: tuple[int, ...]) -> Iterator[Array
         yield changed
 
 
-def _length(members: Members) -> int:
-    """Return about how many digits it takes to print them."""
-    return sum(len(f"{abs(entry):.12g}".strip("0.")) for each in members.values() for entry in each.flat)
+def _milder(witness: Candidate, name: str) -> Iterator[Members]:
+    """Yield an unbounded instance at the powers of 10 from 1 to its own scale."""
+    family, member = witness.stage.families[name], witness.members[name]
+    scale = _scale(member)
+    for power in range(0, scale, 1 if scale > 0 else -1):
+        if (scaled := family.scaled(member, 10.0 ** (power - scale))) is not None:
+            yield {name: scaled}
+
+
+def _scale(member: Array) -> int:
+    return round(np.log10(np.abs(member).max() or 1))
+
+
+def _clumsiness(members: Members) -> tuple[int, int]:
+    """Return how many powers of 10 they are from an ordinary size, and about how many digits it takes to print them."""
+    digits = sum(
+        len(f"{abs(entry):.11e}"[:13].strip("0.")) for each in members.values() for entry in each.flat
+    )
+    return sum(abs(_scale(each)) // 3 for each in members.values() if each.ndim), digits

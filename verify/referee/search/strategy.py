@@ -52,7 +52,7 @@ def search(claim: Claim, samples: Samples, budget: Budget, seed: int) -> Strateg
     is_violated = decision.verdict == Verdict.VIOLATED
     witness = decision.growth.witness if is_violated else None
     worst = yield from _worst(profile, decision)
-    grid = ratio_grid(profile, witness.ray if witness else None, worst and worst.position)
+    grid = ratio_grid(profile, witness.ray if witness else None, worst.position if worst else None)
     details = _details(profile, decision, witness, worst)
     shown = yield from _shown(profile, decision, witness)
     reasons = [

@@ -209,14 +209,18 @@ def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
         return [found.stage.kept[0]], 1
     trials = profile.first_trials
     while True:
-        near = [each for each in profile.candidates() if each.score and max(each.rank, each.score.high) > 0]
-        is_broken = any(each.score and each.score.value > 5 * each.score.error for each in near[:1])
+        near = [
+            each
+            for each in profile.candidates(1 if profile.region.unknowns else None)
+            if each.score and each.score.may_be_over
+        ]
+        is_broken = any(each.score and each.score.is_surely_over for each in near[:1])
         trials *= 4
         can_narrow = profile.sampling.may_add_trials and profile.can_score(near, trials)
         if len(near) <= MOST_SUSPECTS or is_broken or not can_narrow:
             break
         yield from profile.rescore(near, trials)
-    ranked, suspects = profile.candidates(), list[Candidate]()
+    ranked, suspects = profile.candidates(1), list[Candidate]()
     for each in dict.fromkeys([*near, *ranked]):
         if len(suspects) >= (
             MOST_SUSPECTS if each in near and not (is_broken or profile.claim.exact) else FEWEST_SUSPECTS

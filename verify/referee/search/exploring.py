@@ -136,11 +136,8 @@ def _inside(profile: Profile, ray: Ray) -> Ray:
     stop = len(points)
     while stop and profile.ruled_out(points[stop - 1]) == Exclusion.INVALID:
         stop -= 1
-    ray = ray.part(0, stop)
-    if not stop or not any(map(profile.ruled_out, (points[0], *ray.landmarks))):
-        return ray
-    is_cut = all(map(profile.ruled_out, ray.points[-ROUNDED_OUT:]))
-    return replace(ray, points=tuple(filterfalse(profile.ruled_out, ray.points)), is_cut=is_cut)
+    is_cut = stop > 0 and all(map(profile.ruled_out, points[:stop][-ROUNDED_OUT:]))
+    return replace(ray, points=tuple(filterfalse(profile.ruled_out, points[:stop])), is_cut=is_cut)
 
 
 def _affordable(profile: Profile, rays: list[Ray]) -> Strategy[list[Ray]]:
@@ -163,8 +160,6 @@ def _affordable(profile: Profile, rays: list[Ray]) -> Strategy[list[Ray]]:
 
 def _may_step(profile: Profile, ray: Ray, step: int) -> bool:
     point = ray.points[step]
-    if profile.ruled_out(point):
-        return True  # it is never measured
     if step < LEAST_POINTS:
         seconds, memory = profile.cost(point)
         return memory <= room_for_one_worker() / 2 and seconds <= max(
@@ -187,7 +182,7 @@ def _timed_reach(profile: Profile, rays: list[Ray]) -> Strategy[dict[Ray, int]]:
         steps = {}
         for ray in going:
             last = ray.points[reach[ray] - 1]
-            is_light = profile.ruled_out(last) or profile.cost(last) <= Cost(LEAST_SECONDS)
+            is_light = profile.cost(last) <= Cost(LEAST_SECONDS)
             step = min(reach[ray] + bool(is_light), len(ray.points) - 1)
             if step >= reach[ray] and _may_step(profile, ray, step):
                 steps[ray] = step

@@ -36,6 +36,6 @@ def is_heading_over(claim: Claim, depths: Sequence[float], scores: Sequence[Scor
         x, y = x[-3:], y[-3:] + errors[-3:] * [-1, 1, -1]
     end = limit(x, y)
     # Where the limit has just come down, it may well come down as much again.
-    if len(x) > 3 and math.isfinite(end):
-        end -= max(0, min(limit(x[:-1], y[:-1]) - end, end - y[-1]))
+    if len(x) > 3 and end < (earlier := limit(x[:-1], y[:-1])) < math.inf:
+        end -= earlier - end
     return end == math.inf if claim.bound.is_rate else end - bound > SLACK * abs(y[-1] - bound)

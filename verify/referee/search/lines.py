@@ -45,7 +45,11 @@ class Line:
     def towards(self, x: float) -> dict[float, Candidate]:
         """Return the candidates by their remoteness on the way to x, if no value further on has a score."""
         end, depth = self.remoteness(x)
-        places = ((self.remoteness(value), each) for value, each in self.tried.items() if each.score)
+        places = (
+            (self.remoteness(value), self.tried[value])
+            for value in self._scored()
+            if value in (x, *self.ladder)
+        )
         way = {far: each for (side, far), each in places if side == end}
         return dict(sorted(way.items())) if REMOTE < depth == max(way) and end not in self._scored() else {}
 

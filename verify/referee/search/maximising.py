@@ -72,7 +72,7 @@ class Maximiser:
             yield from self._keep((yield from self._score(carried)))
         if has_runs and (yield from self._restart(stage, near, stop)) > GAIN:
             yield from self._along_lines(example, (), stop + seconds / 10)
-        if stage.region.unknowns and stage.rank > 0 and not self.scorer.claim.bound.is_rate:
+        if (has_runs or stage.region.unknowns) and stage.kept and not self.scorer.claim.bound.is_rate:
             yield from self._check(stage)
 
     def seeds(self, stage: Stage) -> Iterator[Members]:
@@ -198,20 +198,25 @@ class Maximiser:
         return gain
 
     def _check(self, stage: Stage) -> Strategy[None]:
-        """See whether the worst instance breaks the bound on other draws too. If not, go on with more trials."""
+        """See whether the worst candidate surely breaks the bound. If noise leaves that open, go on with more trials."""
         progress, claim, worst = self.progress[stage], self.scorer.claim, stage.kept[0]
-        if not (claim.exact or claim.is_for_every_run):
+        assert worst.score
+        is_sure = worst.rank > 0
+        if is_sure and not (claim.exact or claim.is_for_every_run):  # it may only have fitted its own draws
             (again,) = yield from self.scorer.score([worst], 4 * progress.trials, CHECKING)
-            if not (
-                again.score
-                and min(again.rank, again.score.value - 2 * again.score.error * again.score.has_ratio) > 0
-            ):
-                if claim.sampling.may_add_trials and progress.trials < MOST_TRIALS:
-                    progress.trials *= 4
-                    progress.idle, earlier, stage.kept = 0, stage.kept, []
-                    yield from self._keep((yield from self._score(earlier)))
-                return
-        self.counterexample = self.counterexample or worst
+            is_sure = bool(again.score and again.score.is_surely_over)
+        if is_sure and stage.region.unknowns:
+            self.counterexample = self.counterexample or worst
+        elif (
+            not is_sure
+            and worst.score.may_be_over
+            and claim.sampling.may_add_trials
+            and progress.trials < MOST_TRIALS
+        ):
+            progress.trials *= 4
+            progress.idle = 0
+            earlier, stage.kept = stage.kept, []
+            yield from self._keep((yield from self._score(earlier)))
 
     def _keep(self, scored: Sequence[Candidate]) -> Strategy[None]:
         """Keep the worst of these in their stage, if they are among its worst and no round-off."""

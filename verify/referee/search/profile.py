@@ -133,9 +133,9 @@ class Profile:
             self.known, key=lambda each: (-round(self.known[each].rank, 9), sum(self.region.depths(each)))
         )
 
-    def candidates(self) -> list[Candidate]:
-        """Return all that were kept, in the same order."""
-        kept = (each for point in self.ranked() for stage in self.stages[point] for each in stage.kept)
+    def candidates(self, most: int | None = None) -> list[Candidate]:
+        """Return those that were kept, or so many of each stage, in the same order."""
+        kept = (each for point in self.ranked() for stage in self.stages[point] for each in stage.kept[:most])
         return sorted(kept, key=lambda each: -round(each.rank, 9))
 
     def exclude(self, points: Iterable[Coordinates], cause: Exclusion) -> None:

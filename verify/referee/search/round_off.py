@@ -80,9 +80,13 @@ class RoundOff:
         if score.has_spread or not (self._is_rate or score.rank > 0):
             return True
         size = max(abs(score.measured), abs(score.bound))
-        margin = size if self._is_rate else self._side * (score.measured - score.bound)
-        is_slight = margin < SLIGHT * size or not score.bound
-        steps, margins, _ = yield from self._line(witness, min(NUDGE * score.precision, 1e-4))
+        margin = (
+            abs(score.measured / score.bound)
+            if self._is_rate
+            else self._side * (score.measured - score.bound)
+        )
+        is_slight = not self._is_rate and (margin < SLIGHT * size or not score.bound)
+        steps, margins = yield from self._line(witness, min(NUDGE * score.precision, 1e-4), self._is_rate)
         noise = _noise(steps, margins)
         if len(steps) < len(LINE):  # beside a bound of 0, one that cannot move has no scale but 1
             noise = 0 if score.bound or len(steps) else round_off(score.precision) / CLEAR

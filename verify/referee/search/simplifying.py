@@ -6,7 +6,7 @@ import numpy as np
 
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate, Members
-from verify.referee.search.profile import Profile
+from verify.referee.search.profile import SHARE, Profile
 from verify.verdicts.intervals import Array
 
 DIGITS = (1, 2, 3, 4, 6, 9)
@@ -43,6 +43,8 @@ def _first_that_serves(
         option = witness.changed({name: each + 0.0 for name, each in mended.items() if each is not None})
         if _clumsiness(option.members) < _clumsiness(witness.members):
             options.append(option)
+    if witness.score.has_spread and not profile.can_score(options, witness.score.trials, SHARE / 2):
+        return witness
     for each in filter(serves, (yield from profile.scorer.score(options, witness.score.trials))):
         if (yield from profile.round_off.is_clear(each)):
             return each

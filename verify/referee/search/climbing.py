@@ -9,7 +9,7 @@ from verify.claims.ranges import SMALL
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate
 from verify.referee.search.exploring import is_covered, is_within_reach
-from verify.referee.search.lines import FEWEST_RUNGS, Line
+from verify.referee.search.lines import Line
 from verify.referee.search.profile import SHARE, Profile
 from verify.referee.search.rays import MOST_DOUBLINGS
 
@@ -36,21 +36,12 @@ def try_first_values(profile: Profile) -> Strategy[list[Coordinates]]:
     ]
     points = sorted(
         filter(profile.is_inside, product(*values)),
-        key=lambda each: (not is_small(each), sum(profile.region.depths(each))),
+        key=lambda each: sum(profile.region.depths(each)),
     )
-    totals = accumulate(profile.seconds([each]) for each in points)
-    left = profile.budget.left
-    affordable = [
-        each
-        for each, total in zip(points, totals, strict=True)
-        if total <= left * SHARE * (2 if is_small(each) else 0.5)
-    ]
-    yield from profile.measure(affordable, share=SHARE / 2)
-    return [
-        each
-        for each in points
-        if is_small(each) and each not in profile.known and each not in profile.excluded
-    ]
+    small = list(filter(is_small, points))
+    yield from profile.measure(_affordable(profile, small, 2 * SHARE), share=SHARE / 2)
+    yield from profile.measure(_affordable(profile, points, SHARE / 2), share=SHARE / 2)
+    return [each for each in small if each not in profile.known and each not in profile.excluded]
 
 
 def climb(profile: Profile, point: Coordinates) -> Strategy[None]:
@@ -85,13 +76,17 @@ def _along(profile: Profile, point: Coordinates, i: int, axis: Axis) -> Strategy
         for x in values
         if is_covered(profile, at(x)) and profile.is_inside(at(x)) and is_within_reach(profile, at(x))
     ]
-    if len(ladder) < 2:
+    ladder = ladder[: len(_affordable(profile, list(map(at, ladder)), SHARE / 2))]
+    if len(ladder) < 3:
         return []
     # A rate needs its constant only roughly, and a maximum within a maximum is dear.
-    most = len(ladder) * (1 if profile.claim.bound.is_rate or profile.staging.searched else 4) + FEWEST_RUNGS
-    each = max(profile.seconds(map(at, ladder)) / len(ladder), 1e-6)
-    if (calls := min(most / 0.6, SHARE * profile.budget.left / each)) < min(FEWEST_RUNGS, len(ladder)):
-        return []
+    calls = len(ladder) * (2 if profile.claim.bound.is_rate or profile.staging.searched else 6)
     stage = profile.witness(at(ladder[0])).stage
     line = Line(ladder, evaluate, profile.vet, lambda x: (axis.sign, axis.depth(x)), axis.is_whole)
     return (yield from line.search(calls))
+
+
+def _affordable(profile: Profile, points: list[Coordinates], share: float) -> list[Coordinates]:
+    """Return as many of the first points as a share of what is left pays for."""
+    totals = accumulate(profile.seconds([each]) for each in points)
+    return [each for each, total in zip(points, totals, strict=True) if total <= share * profile.budget.left]

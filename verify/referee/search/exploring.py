@@ -8,6 +8,7 @@ from itertools import filterfalse, product
 import numpy as np
 
 from verify.claims.domains import Coordinates
+from verify.claims.regions import first_probe
 from verify.referee.loop import Strategy
 from verify.referee.search.directions import FINE, directions, lattice
 from verify.referee.search.edges import edge_rays, edge_starts
@@ -136,7 +137,9 @@ def _inside(profile: Profile, ray: Ray) -> Ray:
     stop = len(points)
     while stop and profile.ruled_out(points[stop - 1]) == Exclusion.INVALID:
         stop -= 1
-    is_cut = stop > 0 and all(map(profile.ruled_out, points[:stop][-ROUNDED_OUT:]))
+    if not stop or not any(map(profile.ruled_out, (points[0], *ray.part(0, stop).landmarks))):
+        return ray.part(0, stop)
+    is_cut = all(map(profile.ruled_out, points[:stop][-ROUNDED_OUT:]))
     return replace(ray, points=tuple(filterfalse(profile.ruled_out, points[:stop])), is_cut=is_cut)
 
 
@@ -144,7 +147,7 @@ def _affordable(profile: Profile, rays: list[Ray]) -> Strategy[list[Ray]]:
     """Cut each ray where its trials get too costly. A model that declares no cost is timed on the way out."""
     if not rays:
         return []
-    experiments = {request.experiment for request in profile.probe(rays[0].points[0]).requests}
+    experiments = {request.experiment for request in first_probe(profile.claim).requests}
     if all(experiment.cost for experiment in experiments):
         return [ray.part(0, _declared_reach(profile, ray)) for ray in rays]
     # If neither one variable nor all together make a trial costly, nothing in between does.
@@ -160,6 +163,8 @@ def _affordable(profile: Profile, rays: list[Ray]) -> Strategy[list[Ray]]:
 
 def _may_step(profile: Profile, ray: Ray, step: int) -> bool:
     point = ray.points[step]
+    if profile.ruled_out(point):
+        return True  # it is never measured
     if step < LEAST_POINTS:
         seconds, memory = profile.cost(point)
         return memory <= room_for_one_worker() / 2 and seconds <= max(
@@ -182,7 +187,7 @@ def _timed_reach(profile: Profile, rays: list[Ray]) -> Strategy[dict[Ray, int]]:
         steps = {}
         for ray in going:
             last = ray.points[reach[ray] - 1]
-            is_light = profile.cost(last) <= Cost(LEAST_SECONDS)
+            is_light = profile.ruled_out(last) or profile.cost(last) <= Cost(LEAST_SECONDS)
             step = min(reach[ray] + bool(is_light), len(ray.points) - 1)
             if step >= reach[ray] and _may_step(profile, ray, step):
                 steps[ray] = step

@@ -194,7 +194,9 @@ def _suspects(profile: Profile, rays: list[Ray]) -> Strategy[tuple[list[Ray], li
         return is_handover(profile, *ray.landmarks[1:]), unequal, -rise_of(profile, ray).value
 
     rising = sorted((ray for ray in rays if may_rise(profile, ray)), key=difficulty)
-    slopes = yield from predicted_slopes(profile, rising)
+    slopes = yield from predicted_slopes(
+        profile, [(ray, profile.witness(ray.landmarks[1]), profile.witness(ray.points[-1])) for ray in rising]
+    )
     needed = [ray for ray, slope in zip(rising, slopes, strict=True) if not slope <= FLAT]
     overall = sorted(rays, key=lambda ray: -round(rise_of(profile, ray, 0).value, 9))
     return needed, [ray for ray in dict.fromkeys([*rising, *overall]) if ray not in needed]

@@ -10,9 +10,9 @@ import numpy as np
 from verify.claims.check import check_of
 from verify.claims.claim import Claim
 from verify.claims.domains import Coordinates, Region, Scatter, Sweep
-from verify.claims.regions import Probe, region_of
+from verify.claims.regions import region_of
 from verify.claims.unknowns import numbers_in
-from verify.referee.budget import Budget, price
+from verify.referee.budget import Budget, cost_of_a_trial, price
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate, Scorer, Stage
 from verify.referee.search.lines import FEWEST_RUNGS
@@ -63,24 +63,15 @@ class Profile:
         self.round_off = RoundOff(self.scorer, self.staging.in_sizes)
         self.maximiser = Maximiser(self.scorer, self.round_off, self.rng)
         self.stages: dict[Coordinates, list[Stage]] = {}
-        self._examples: dict[Coordinates, list[Candidate]] = {}
+        self._examples: dict[Stage, Candidate | None] = {}
 
     def examples(self, point: Coordinates) -> list[Candidate]:
         """Return a candidate of each stage at the point that is in the region, as far as can be told unmeasured."""
-        if point not in self._examples:
-            is_behind = min(self.region.depths(point), default=0) < -1e-9
-            self.stages[point] = stages = [] if is_behind else self.staging.at(point)
-            # Where one size is too large the region ends, since the others alone would make the profile drop.
-            has_ended = point != self.region.start and any(
-                Exclusion.TOO_LARGE in each.left_out for each in stages
-            )
-            found = (self._example(each) for each in stages if not (each.left_out or has_ended))
-            self._examples[point] = [each for each in found if each]
-        return self._examples[point]
+        return list(filter(None, map(self._example, self._open_stages(point))))
 
     def ruled_out(self, point: Coordinates) -> Exclusion | None:
         """Return why the point is not in the region, as far as can be told without measuring it."""
-        if self.examples(point):
+        if any(map(self._example, self._open_stages(point))):
             return None
         is_outside = any(Exclusion.OUTSIDE in each.left_out for each in self.stages[point])
         return (
@@ -109,8 +100,9 @@ class Profile:
             for each in alike
         )
 
-    def probe(self, point: Coordinates, trials: int | None = None) -> Probe:
-        return self.scorer.probe(self.witness(point), trials or self.first_trials)
+    def symbols(self, candidate: Candidate) -> dict[str, Array]:
+        """Return the value of each symbol in the bound."""
+        return self.scorer.probe(candidate, self.first_trials).bound.symbols_at_means(self.samples)
 
     @property
     def ends(self) -> Ends:
@@ -149,27 +141,26 @@ class Profile:
         first, *others = self.examples(point)
         return max(self.scorer.cost(each, self.first_trials) for each in (first, *others[-1:]))
 
-    def calls(self, point: Coordinates) -> int:
-        """Return the fewest candidates that it takes to measure a point."""
-        return sum(
-            max(1, FEWEST_RUNGS * (len(each.members) + bool(each.members))) for each in self.examples(point)
+    def calls(self, point: Coordinates) -> float:
+        """Return what it takes at least to measure a point, in candidates. Listed values may share their work."""
+        examples = self.examples(point)
+        if self.staging.searched:
+            return len(examples) * FEWEST_RUNGS * (len(self.staging.searched) + 1)
+        requests = (
+            request for each in examples for request in self.scorer.probe(each, self.first_trials).requests
         )
+        return cost_of_a_trial(requests, self.samples).seconds / (self.cost(point).seconds or 1)
 
     def seconds(self, points: Iterable[Coordinates]) -> float:
         """Forecast the least that it takes to measure those of the points that are new."""
         new = [each for each in points if each not in self.known and self.is_inside(each)]
-        if not self.staging.searched:
-            probes = (
-                self.scorer.probe(each, self.first_trials) for point in new for each in self.examples(point)
-            )
-            return price((request for each in probes for request in each.requests), self.samples)
         return sum(
             self.calls(each) * self.scorer.seconds(self.witness(each), self.first_trials) for each in new
         )
 
     def can_afford(self, points: Iterable[Coordinates], trials: int, share: float = SHARE) -> bool:
         """Return whether so many trials of these points' witnesses cost at most a share of what is left."""
-        return self.can_score(map(self.witness, points), trials, share)
+        return self.can_score(map(self.witness, filter(self.examples, points)), trials, share)
 
     def can_score(self, candidates: Iterable[Candidate], trials: int, share: float = SHARE) -> bool:
         requests = (request for each in candidates for request in self.scorer.probe(each, trials).requests)
@@ -202,17 +193,22 @@ class Profile:
         for point, each in zip(
             inside, (yield from self.scorer.score(examples, min(trials, self.first_trials))), strict=True
         ):
-            if each.cause and (each.cause == Exclusion.TOO_LARGE or self.calls(point) == 1):
+            if each.cause and (
+                each.cause == Exclusion.TOO_LARGE or (len(self.examples(point)) == 1 and not each.members)
+            ):
                 self.exclude([point], each.cause)
 
     def sharpen(self, points: Sequence[Coordinates]) -> Strategy[None]:
         """Score the points with as many trials as are cheap, since only a sharp slope tells a log from nothing."""
         yield from self.measure(points)
-        contenders = [each for point in dict.fromkeys(points) for each in self._contenders(point)]
+        yield from self.sharpen_candidates([each for point in points for each in self._contenders(point)])
+
+    def sharpen_candidates(self, candidates: Iterable[Candidate]) -> Strategy[None]:
+        distinct = list(dict.fromkeys(candidates))
         cheap = (
-            each for each in SHARP_TRIALS if self.sampling.may_add_trials and self.can_score(contenders, each)
+            each for each in SHARP_TRIALS if self.sampling.may_add_trials and self.can_score(distinct, each)
         )
-        yield from self.rescore(contenders, next(cheap, 0))
+        yield from self.rescore(distinct, next(cheap, 0))
 
     def rescore(self, candidates: Sequence[Candidate], trials: int) -> Strategy[None]:
         """Score those that have had fewer trials, and keep them in their stages."""
@@ -269,12 +265,11 @@ class Profile:
     def as_rate_on(self, sweep: Sweep) -> Claim:
         bound = self.claim.bound.as_rate()
         # A reference curve cannot follow a witness that moves.
-        return replace(
-            self.alone_on(sweep), statement=replace(bound, predict_to=0) if sweep.listed else bound
-        )
+        is_moving = self.staging.searched & set(sweep.listed)
+        return replace(self.alone_on(sweep), statement=replace(bound, predict_to=0) if is_moving else bound)
 
     def test(
-        self, claim: Claim, witnesses: Sequence[Candidate], share: float = SHARE
+        self, claim: Claim, witnesses: Sequence[Candidate], share: float = 2 * SHARE
     ) -> Strategy[Conclusion]:
         """Judge a claim at these witnesses, on draws that played no part in choosing them."""
         trials = self.sampling.trials
@@ -305,13 +300,27 @@ class Profile:
                 found[cause] = before + count, first
         return found
 
+    def _open_stages(self, point: Coordinates) -> list[Stage]:
+        """Return the point's stages. Where one is too large the region ends, or else the profile would drop."""
+        if point not in self.stages:
+            is_behind = min(self.region.depths(point), default=0) < -1e-9
+            self.stages[point] = [] if is_behind else self.staging.at(point)
+            if point != self.region.start and any(
+                Exclusion.TOO_LARGE in each.left_out for each in self.stages[point]
+            ):
+                self._examples |= dict.fromkeys(self.stages[point])
+        return self.stages[point]
+
     def _example(self, stage: Stage) -> Candidate | None:
+        if stage not in self._examples:
+            self._examples[stage] = None if stage.left_out else self._find_example(stage)
+        return self._examples[stage]
+
+    def _find_example(self, stage: Stage) -> Candidate | None:
         when = self.scorer.claim.when
-        may_differ = stage.families and (
-            not when or not self.staging.sources(set(when.names)) <= self._unsearched
-        )
+        may_differ = when and not self.staging.sources(set(when.names)) <= self._unsearched
         for members in islice(
-            self.maximiser.seeds(stage), MOST_SEEDS if may_differ and when else 4 if may_differ else 1
+            self.maximiser.seeds(stage), (MOST_SEEDS if may_differ else 4) if stage.families else 1
         ):
             if not (cause := self.scorer.ruled_out(example := Candidate(stage, members), self.first_trials)):
                 return example

@@ -1,6 +1,7 @@
 """How the ratio rises along a ray, read from the few trials at its landmarks."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from verify.claims.domains import Coordinates
 from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import examine
 from verify.referee.loop import Strategy
+from verify.referee.search.candidates import Candidate
 from verify.referee.search.edits import FACTOR, summands
 from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
@@ -72,10 +74,10 @@ def is_handover(profile: Profile, first: Coordinates, last: Coordinates) -> bool
 def handover(profile: Profile, first: Coordinates, last: Coordinates) -> float:
     """Return the most by which the log of the ratio could rise between two points, were the bound sharp."""
     bound = profile.claim.bound
-    if bound.function:
+    if bound.function or profile.ruled_out(first):
         return 0.0
     constants = np.array([1, HIDDEN_CONSTANT, 1 / HIDDEN_CONSTANT])
-    symbols = [profile.probe(point).bound.symbols_at_means(profile.samples) for point in (first, last)]
+    symbols = [profile.symbols(profile.witness(point)) for point in (first, last)]
     most = 0.0
     for slot in summands(bound.formula):
         before, after = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
@@ -85,26 +87,34 @@ def handover(profile: Profile, first: Coordinates, last: Coordinates) -> float:
     return most
 
 
-def predicted_slopes(profile: Profile, rays: list[Ray]) -> Strategy[list[float]]:
-    """Return the ratio's slope in the limit of each short ray, where a reference curve agrees with it; else NaN."""
-    checks: dict[Ray, Check] = {}
-    for ray in rays:
-        short = ray.thinned(COMPARED_POINTS)
-        if len(ray.points) < LONG and short.lead is not None and not profile.staging.in_sizes:
-            last = profile.witness(ray.points[-1]).position
+def predicted_slopes(
+    profile: Profile, ends: Sequence[tuple[Ray | None, Candidate, Candidate]]
+) -> Strategy[list[float]]:
+    """Return the ratio's slope in the limit of each short ray, where a reference curve agrees with it; else NaN.
+
+    Each ray comes with its witnesses at its last two landmarks. No curve can follow one that moves.
+    """
+    checks: dict[int, tuple[Check, float]] = {}
+    for i, (ray, middle, last) in enumerate(ends):
+        stays = all(middle.position[name] == last.position[name] for name in profile.staging.searched)
+        if (
+            ray
+            and stays
+            and len(ray.points) < LONG
+            and (short := ray.thinned(COMPARED_POINTS)).lead is not None
+        ):
             short = replace(
-                short, positions=tuple(profile.region.position(each, last) for each in short.points)
+                short, positions=tuple(profile.region.position(each, last.position) for each in short.points)
             )
             with suppress(InputError):
-                claim = profile.as_rate_on(short.sweep)
-                check = check_of(claim, SampleSize(profile.first_trials))
-                checks |= {ray: check} if check.reference else {}
+                check = check_of(profile.as_rate_on(short.sweep), SampleSize(profile.first_trials))
+                checks |= {i: (check, ray.speeds[short.lead or 0])} if check.reference else {}
     if checks:
-        yield [Proposal([each for check in checks.values() for each in check.rule_requests], Terms.REQUIRED)]
-    slopes = dict.fromkeys(rays, math.nan)
-    for ray, check in checks.items():
-        rate = examine(check, profile.samples)
-        if isinstance(rate, Rate) and rate.predicted_slope is not None:
-            lead = [axis.name for axis in ray.region.axes].index(check.design.along)
-            slopes[ray] = rate.predicted_slope * ray.speeds[lead]
-    return [slopes[ray] for ray in rays]
+        yield [
+            Proposal([each for check, _ in checks.values() for each in check.rule_requests], Terms.REQUIRED)
+        ]
+    slopes = [math.nan] * len(ends)
+    for i, (check, speed) in checks.items():
+        if isinstance(rate := examine(check, profile.samples), Rate) and rate.predicted_slope is not None:
+            slopes[i] = rate.predicted_slope * speed
+    return slopes

@@ -95,11 +95,9 @@ class RoundOff:
         ):  # a large excess may sit on a jump, but a slight one must be where its neighbours lead
             noise = max(noise, abs(margin - np.polyfit(steps, margins, 2)[-1]))
         if is_slight and margin > CLEAR * noise:
-            steps, margins, _ = yield from self._line(
-                witness, STEP * margin / size if score.bound else SLIGHT
-            )
+            steps, margins = yield from self._line(witness, STEP * margin / size if score.bound else SLIGHT)
             noise = _noise(steps, margins)
-        return margin > CLEAR * noise
+        return margin > CLEAR * noise or not noise
 
     def _is_lost(self, witness: Candidate) -> Strategy[bool]:
         """Return whether noise grows from faint to loud on the way to it. A step or a kink is loud from the first."""
@@ -110,15 +108,17 @@ class RoundOff:
         )
         faint = 0
         for share in np.linspace(1, 0, math.ceil(min(depth, 100) / STRIDE) + 1) if depth > REMOTE else ():
-            steps, margins, size = yield from self._line(self._pulled(witness, share), precision**SPACING)
-            noise = _noise(steps, margins)
+            steps, ratios = yield from self._line(
+                self._pulled(witness, share), precision**SPACING, as_ratio=True
+            )
+            noise, size = _noise(steps, ratios), np.abs(ratios).max(initial=0)
             if faint > 1 and noise > precision**LOUD * size:
                 return True
             faint += bool(precision**FAINT * size < noise < precision**LOUD * size)
         return False
 
-    def _line(self, witness: Candidate, step: float) -> Strategy[tuple[Array, Array, float]]:
-        """Return the steps to settings beside the witness, which may sit on a kink, their margins, and the sides' size."""
+    def _line(self, witness: Candidate, step: float, as_ratio: bool = False) -> Strategy[tuple[Array, Array]]:
+        """Return the steps to some settings beside the witness, which may sit on a kink, and their margins or ratios."""
         stage, line = witness.stage, []
         for k in LINE.tolist():
             point = tuple(
@@ -136,7 +136,7 @@ class RoundOff:
             if each.score
         ]
         steps, measured, bound = np.reshape(found, (-1, 3)).T
-        return steps, self._side * (measured - bound), np.abs([measured, bound]).max(initial=0)
+        return steps, measured / np.where(bound, bound, 1) if as_ratio else self._side * (measured - bound)
 
     def _offsets(self, witness: Candidate) -> Sequence[Offset]:
         """Return those of its open variables, which are ordinary at their starts, and then those of its members."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from verify.claims.domains import Coordinates
 from verify.referee.loop import Strategy
+from verify.referee.search.candidates import Candidate, Stage
 from verify.referee.search.edits import FACTOR, edited, factors, slots, values_of
 from verify.referee.search.exploring import is_within_reach
 from verify.referee.search.profile import Profile
@@ -29,14 +30,14 @@ SIMPLICITY = 0.002  # of the mean slope, for each variable in an edit
 
 
 class Stretch(NamedTuple):
-    """Two points, between which a slope is read.
+    """Two candidates, between which a slope is read.
 
     ray: the one that it ends, if any. A ratio may rise on a stretch that leads to no limit.
     predicted: the ratio's slope far beyond it, by the model's reference curve.
     """
 
-    first: Coordinates
-    last: Coordinates
+    first: Candidate
+    last: Candidate
     doublings: float
     ray: Ray | None = None
     predicted: float = math.nan
@@ -48,22 +49,54 @@ def measure_stretches(profile: Profile, rays: list[Ray], broken: list[Ray]) -> S
 
     What the bound lacks leads at those ends, so the short stretches show its powers.
     """
-    stretches, broken_ends = [], {ray.points[-1] for ray in broken}
-    for ray, predicted in zip(rays, (yield from predicted_slopes(profile, rays)), strict=True):
-        _, middle, end = ray.landmarks
-        stretches.append(
-            Stretch(middle, end, ray.doublings(middle, end), ray, predicted, ray.points[-1] in broken_ends)
+    spans: list[tuple[Coordinates, Coordinates, float, Ray | None]] = [
+        (*ray.landmarks[1:], ray.doublings(*ray.landmarks[1:]), ray) for ray in rays
+    ]
+    simple = dict.fromkeys(ray.speeds for ray in rays if np.count_nonzero(ray.speeds) <= 2)
+    for ray in broken if profile.sampling.can_draw else ():
+        first = ray.points[max(0, len(ray.points) - 1 - SIDESTEP)]
+        ends = (profile.region.moved(first, np.multiply(SIDESTEP, speeds)) for speeds in simple)
+        spans += [
+            (first, end, SIDESTEP, None)
+            for end in ends
+            if profile.is_inside(end) and is_within_reach(profile, end)
+        ]
+    yield from profile.measure(point for each in spans for point in each[:2])
+    worst = [profile.witness(ray.points[-1]).stage for ray in broken]
+    pairs = [
+        (stages, *rest) for first, last, *rest in spans for stages in _alike(profile, first, last, worst)
+    ]
+    yield from profile.sharpen_candidates([stage.kept[0] for stages, *_ in pairs for stage in stages])
+    stretches = [
+        Stretch(first.kept[0], last.kept[0], doublings, ray, is_broken=bool(ray) and last in worst)
+        for (first, last), doublings, ray in pairs
+        if all(
+            stage.kept and stage.kept[0].score and stage.kept[0].score.has_ratio for stage in (first, last)
         )
-    if profile.sampling.can_draw:
-        simple = dict.fromkeys(ray.speeds for ray in rays if np.count_nonzero(ray.speeds) <= 2)
-        for ray in broken:
-            first = ray.points[max(0, len(ray.points) - 1 - SIDESTEP)]
-            ends = (profile.region.moved(first, np.multiply(SIDESTEP, speeds)) for speeds in simple)
-            ends = (end for end in ends if profile.is_inside(end) and is_within_reach(profile, end))
-            stretches += [Stretch(first, end, SIDESTEP) for end in ends]
-    yield from profile.sharpen([point for each in stretches for point in each[:2]])
-    usable = {point for point, score in profile.known.items() if score.has_ratio}
-    return [each for each in stretches if {each.first, each.last} <= usable]
+    ]
+    slopes = yield from predicted_slopes(profile, [(each.ray, each.first, each.last) for each in stretches])
+    return [each._replace(predicted=slope) for each, slope in zip(stretches, slopes, strict=True)]
+
+
+def _alike(
+    profile: Profile, first: Coordinates, last: Coordinates, worst: list[Stage]
+) -> Iterator[tuple[Stage, Stage]]:
+    """Yield the stages of two points that share their listed values: the lowest, the highest, and those that broke.
+
+    An edit may change which of them is the worst, so the profile alone cannot rank it.
+    """
+    if first in profile.known and last in profile.known:
+        both = [
+            (a, b)
+            for b in profile.stages[last]
+            for a in profile.stages[first]
+            if a.listed == b.listed and a.kept and b.kept
+        ]
+        yield from (
+            pair
+            for pair in both
+            if pair in (both[0], both[-1]) or any(pair[1].listed == each.listed for each in worst)
+        )
 
 
 def ranked_edits(profile: Profile, stretches: list[Stretch]) -> Iterator[str]:
@@ -72,10 +105,10 @@ def ranked_edits(profile: Profile, stretches: list[Stretch]) -> Iterator[str]:
         return
     axes, formula = profile.region.axes, profile.claim.bound.formula
     chosen = factors(len(axes))
-    points = [point for each in stretches for point in each[:2]]
-    multipliers = values_of(chosen, axes, points)
+    ends = [end for each in stretches for end in each[:2]]
+    multipliers = values_of(chosen, axes, [each.stage.point for each in ends])
     multipliers = np.hstack([constant * multipliers for constant in HIDDEN_CONSTANTS])
-    symbols = [profile.probe(point).bound.symbols_at_means(profile.samples) for point in points]
+    symbols = list(map(profile.symbols, ends))
     slopes = _Slopes(profile, stretches, np.array([formula.by_trial(each)[0] for each in symbols]))
     complexities = np.array([each.complexity for each in chosen])
     ranked = []
@@ -103,7 +136,7 @@ class _Slopes:
     """Log-log slopes on each stretch, in a column, turned so that higher is worse."""
 
     def __init__(self, profile: Profile, stretches: list[Stretch], printed: Array) -> None:
-        scores = np.array([profile.known[point][:2] for each in stretches for point in each[:2]])
+        scores = np.array([end.score[:2] for each in stretches for end in each[:2] if end.score])
         self._side = profile.side
         self._lengths = math.log(2) * np.array([[each.doublings] for each in stretches])
         self._to_limit = np.array([[each.ray is not None] for each in stretches])

@@ -57,9 +57,14 @@ def log_factor(ratios: Ratios, side: Side, is_exact: bool, chance: float | None 
     return log_factor(ratios, side, is_exact=True) if found.power.stderr < SHARED else found
 
 
+def _weakest_decay(logs: Array) -> float:
+    """Return the power of the size at which the gains of the weakest log die away, at these sizes."""
+    return (1 - WEAKEST) / float(logs.mean())
+
+
 def _decay(logs: Array) -> float:
-    """Return the power at which gains surely add up to a constant. At small sizes a weak log's die faster than DECAY."""
-    return max(DECAY, (1 - WEAKEST) / float(logs.mean()))
+    """Return the power at which gains surely add up to a constant."""
+    return max(DECAY, _weakest_decay(logs))
 
 
 def _of_exact(ratios: Ratios, logs: Array, side: Side) -> LogFactor:
@@ -84,12 +89,12 @@ def _of_noisy(ratios: Ratios, logs: Array, side: Side, level: float) -> LogFacto
     y = side * ratios.log_mean
     ratio = np.exp(y - y.max())
     half = len(logs) - max(3, len(logs) // 2)
-    tests = [(0, _decay(logs)), (half, _decay(logs[half:])), (0, SLOWEST)]
+    tests = [(0, _decay(logs)), (half, _decay(logs[half:])), (0, SLOWEST), (0, _weakest_decay(logs))]
     excesses = [_excess_gain(logs, start, decay) for start, decay in tests]
     lines = [line_weights(np.log(logs), start) for start in (0, half)]
     # To first order, a sum of ratios moves with their logs by these weights.
     power, late_power, *errors = contrasts(ratios, np.array([*lines, *(w * ratio for w in excesses)]))
-    gain, late_gain, over_slowest = (
+    gain, late_gain, over_slowest, over_weakest = (
         each._replace(value=float(w @ ratio)) for each, w in zip(errors, excesses, strict=True)
     )
     rising = power if side == Side.UPPER else power.negated()
@@ -98,7 +103,7 @@ def _of_noisy(ratios: Ratios, logs: Array, side: Side, level: float) -> LogFacto
         return LogFactor(Presence.RULED_OUT, power)
     if rising.low(level) <= WEAKEST:
         return LogFactor(Presence.OPEN, power, Shortfall(_trials(rising, WEAKEST)))
-    if over_slowest.low(level) > 0 and late_gain.high(0.9) > 0:
+    if over_slowest.low(level) > 0 and min(late_gain.high(0.9), over_weakest.high(0.9)) > 0:
         return LogFactor(Presence.FOUND, power)
     return LogFactor(Presence.OPEN, power, Shortfall(math.inf, range=True))
 

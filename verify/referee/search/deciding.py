@@ -203,7 +203,7 @@ def _reserve(profile: Profile) -> float:
 def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
     """Return the candidates to test, the worst first, and how many are within their noise of the bound.
 
-    If those are many, narrow that noise. None of the candidates is round-off.
+    If those are many, narrow that noise. None of those is round-off.
     """
     if found := profile.maximiser.counterexample:
         return [found.stage.kept[0]], 1
@@ -226,7 +226,7 @@ def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
             MOST_SUSPECTS if each in near and not (is_broken or profile.claim.exact) else FEWEST_SUSPECTS
         ):
             break
-        if (yield from profile.vet(each)):
+        if each not in near or (yield from profile.vet(each)):
             suspects.append(each)
     # One with noise shows that trials which agree elsewhere are no fault of the model's.
     noisy = [each for each in ranked if each.score and each.score.has_spread][:1]

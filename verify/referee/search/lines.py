@@ -32,15 +32,20 @@ class Line:
     tried: dict[float, Candidate] = field(default_factory=dict)
 
     def search(self, calls: float, also: Sequence[float] = ()) -> Strategy[list[Candidate]]:
-        """Return the candidates at its highest peaks, after about so many calls. Try these values `also`."""
+        """Return the candidates at its highest peaks, after about so many calls. Try these values `also`.
+
+        After them come the highest rung and the highest ordinary value, should the peaks prove to be round-off.
+        """
         yield from self._try([*self.ladder[: max(FEWEST_RUNGS, int(0.6 * calls))], *also])
         yield from self._cut_off_round_off()
-        rungs = sorted(self.ladder)
+        rungs, highest = sorted(self.ladder), self._peaks()[:1]
         for _ in range(MOST_HALVINGS):
             if len(self.tried) >= calls or not (values := self._beside_peaks(rungs)):
                 break
             yield from self._try(values)
-        return [self.tried[x] for x in self._peaks()]
+        ordinary = (x for x in self._scored() if self.remoteness(x)[1] <= REMOTE)
+        highest += sorted(ordinary, key=lambda x: -self.tried[x].rank)[:1]
+        return [self.tried[x] for x in dict.fromkeys([*self._peaks(), *highest])]
 
     def towards(self, x: float) -> dict[float, Candidate]:
         """Return the candidates by their remoteness on the way to x, if no value further on has a score."""

@@ -269,7 +269,7 @@ class Profile:
         return replace(self.alone_on(sweep), statement=replace(bound, predict_to=0) if is_moving else bound)
 
     def test(
-        self, claim: Claim, witnesses: Sequence[Candidate], share: float = 2 * SHARE
+        self, claim: Claim, witnesses: Sequence[Candidate], share: float = SHARE
     ) -> Strategy[Conclusion]:
         """Judge a claim at these witnesses, on draws that played no part in choosing them."""
         trials = self.sampling.trials

@@ -21,7 +21,9 @@ from verify.verdicts.intervals import Array, round_off
 NUDGE = 1e3  # roundings in a step, which no sound formula feels
 CLEAR = 10  # times the noise, by which a bound must be broken
 SLIGHT = 1e-3  # a relative excess under this must also stand out along a longer line
-STEP = 15  # of that line, in multiples of the excess
+LEAST_STEP = (
+    1e-5  # of that line, which is otherwise the excess; round-off in wider steps shows on the way there
+)
 REMOTE = 10  # doublings from ordinary numbers, within which no formula loses all its digits
 STRIDE = 3  # doublings between the places on the way there
 FAINT, LOUD, SPACING = 0.8, 1 / 3, 0.22  # powers of the precision: 3e-13, 6e-6 and 4e-4 in double
@@ -95,7 +97,9 @@ class RoundOff:
         ):  # a large excess may sit on a jump, but a slight one must be where its neighbours lead
             noise = max(noise, abs(margin - np.polyfit(steps, margins, 2)[-1]))
         if is_slight and margin > CLEAR * noise:
-            steps, margins = yield from self._line(witness, STEP * margin / size if score.bound else SLIGHT)
+            steps, margins = yield from self._line(
+                witness, max(LEAST_STEP, margin / size if score.bound else 0)
+            )
             noise = _noise(steps, margins)
         return margin > CLEAR * noise or not noise
 

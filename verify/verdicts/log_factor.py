@@ -103,9 +103,11 @@ def _of_noisy(ratios: Ratios, logs: Array, side: Side, level: float) -> LogFacto
         return LogFactor(Presence.RULED_OUT, power)
     if rising.low(level) <= WEAKEST:
         return LogFactor(Presence.OPEN, power, Shortfall(_trials(rising, WEAKEST)))
-    if over_slowest.low(level) > 0 and min(late_gain.high(0.9), over_weakest.high(0.9)) > 0:
+    is_endless = min(gain.low(level), over_slowest.low(0.99)) > 0
+    if is_endless and min(late_gain.high(0.9), over_weakest.high(0.975)) > 0:
         return LogFactor(Presence.FOUND, power)
-    return LogFactor(Presence.OPEN, power, Shortfall(math.inf, range=True))
+    is_slow_limit = gain.low(LEVEL) > 0 > over_weakest.high(LEVEL)  # which further trials would only show again
+    return LogFactor(Presence.OPEN, power, Shortfall(None if is_slow_limit else math.inf, range=True))
 
 
 def _excess_gain(logs: Array, start: int, decay: float) -> Array:

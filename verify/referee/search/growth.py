@@ -13,7 +13,7 @@ from verify.referee.judge import judge
 from verify.referee.loop import Strategy
 from verify.referee.search.directions import complexity
 from verify.referee.search.exploring import MOST_POINTS
-from verify.referee.search.profile import SHARE, Profile
+from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import (
     CLEAR_RISE,
@@ -32,11 +32,9 @@ from verify.running.cells import ModelError
 from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.measured_rate import Rate
 from verify.verdicts.reference import FLAT
-from verify.verdicts.result import Shortfall
 
 SURE_TESTS = 2  # rays that are tested whether they seem to rise or not, and whatever they cost
 FEWEST_POINTS = 7  # of a tested ray, where more are not cheap
-LOG_SHARE = 0.6  # of what is left of the budget, for one look at a ray that may have a log
 TAIL = 6  # last points of a ray, which are judged alone if its start bends the whole
 
 
@@ -101,16 +99,6 @@ class TestedRay(NamedTuple):
         return not {"log.found", "rate.steady"}.isdisjoint(self.conclusion.result.codes)
 
     @property
-    def is_log_or_limit(self) -> bool:
-        """Whether it surely rises as fast as a log, and only more trials can show if it goes on."""
-        result = self.conclusion.result
-        return (
-            "log.open" in result.codes
-            and result.shortfall == Shortfall(math.inf, range=True)
-            and not self.transient
-        )
-
-    @property
     def is_undecided(self) -> bool:
         return self.up_to_logs or (self.verdict == Verdict.INCONCLUSIVE and not self.levels_off)
 
@@ -151,16 +139,11 @@ def find_growth(
         needed, others = yield from _suspects(profile, rest)
         spare = 0 if beside else max(0, SURE_TESTS - len(needed) - len(growth.tested))
         yield from _test_in_turn(profile, needed + others[:spare], growth, inner, every)
-    # Telling a log from a slow limit takes many trials, so one ray gets them, once no other can use them better.
-    if not growth.witness and (unsure := [each for each in growth.tested if each.is_log_or_limit]):
-        simplest = min(unsure, key=lambda each: complexity(each.ray.speeds))
-        growth.tested.remove(simplest)
-        yield from _test_in_turn(profile, [simplest.ray], growth, inner, every, LOG_SHARE)
     return growth
 
 
 def _test_in_turn(
-    profile: Profile, rays: list[Ray], growth: RayTests, inner: float, every: list[Ray], share: float = SHARE
+    profile: Profile, rays: list[Ray], growth: RayTests, inner: float, every: list[Ray]
 ) -> Strategy[None]:
     """Add the rays' tests to `growth`, until one breaks the bound or the budget is spent."""
     level = max([inner, *(profile.score(ray.points[-1]) for ray in every if not may_rise(profile, ray))])
@@ -169,7 +152,7 @@ def _test_in_turn(
         if len(growth.tested) >= SURE_TESTS and not is_affordable:
             growth.untested = True
             return
-        if not (tested := (yield from _test(profile, ray, share))):
+        if not (tested := (yield from _test(profile, ray))):
             continue
         if tested.is_open or tested.up_to_logs:
             tested = tested._replace(transient=(yield from _transient(profile, tested, ray, level)))
@@ -206,9 +189,9 @@ def _suspects(profile: Profile, rays: list[Ray]) -> Strategy[tuple[list[Ray], li
     The latter rose most in all, or rise only where the model's reference curve says that they level off.
     """
 
-    def difficulty(ray: Ray) -> tuple[bool, int, float]:
-        unequal = complexity(ray.speeds)[1]
-        return is_handover(profile, *ray.landmarks[1:]), unequal, -rise_of(profile, ray).value
+    def difficulty(ray: Ray) -> tuple[bool, int, int, float]:
+        moving, unequal, _ = complexity(ray.speeds)
+        return is_handover(profile, *ray.landmarks[1:]), unequal, moving, -rise_of(profile, ray).value
 
     rising = sorted((ray for ray in rays if may_rise(profile, ray)), key=difficulty)
     slopes = yield from predicted_slopes(
@@ -229,12 +212,12 @@ def _breaks(profile: Profile, ray: Ray, tested: TestedRay, inner: float) -> bool
     return is_far_above(profile, ray, inner)
 
 
-def _test(profile: Profile, ray: Ray, share: float) -> Strategy[TestedRay | None]:
+def _test(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
     """Judge a ray as a sweep, short of any round-off. Return None if too little of it is left."""
     ray = replace(ray, points=tuple(filter(profile.is_inside, ray.points)))
     is_cheap = ray.points and profile.can_afford(ray.thinned(MOST_POINTS).points, profile.first_trials * 3)
     thinned = ray.thinned(MOST_POINTS if is_cheap else FEWEST_POINTS) if ray.points else ray
-    whole = yield from _judged(profile, (yield from _traced(profile, thinned)), share)
+    whole = yield from _judged(profile, (yield from _traced(profile, thinned)))
     if not whole:
         return None
     if (count := (yield from _usable_points(profile, whole))) < len(whole.ray.points):
@@ -249,17 +232,13 @@ def _test(profile: Profile, ray: Ray, share: float) -> Strategy[TestedRay | None
     return whole
 
 
-def _judged(profile: Profile, ray: Ray, share: float = SHARE) -> Strategy[TestedRay | None]:
+def _judged(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
     if ray.lead is None:
         return None
     try:
         return TestedRay(
             ray,
-            (
-                yield from profile.test(
-                    profile.as_rate_on(ray.sweep), list(map(profile.witness, ray.points)), share
-                )
-            ),
+            (yield from profile.test(profile.as_rate_on(ray.sweep), list(map(profile.witness, ray.points)))),
         )
     except InputError as error:
         if hasattr(error, "__notes__") or isinstance(error, ModelError):  # a user's own code is at fault

@@ -76,7 +76,7 @@ def scoring(claim: str) -> tuple[list[Stage], Callable[[Stage, list[Mapping[str,
         (scored,) = run([Task(scoring, budget)], sampler)
         return max(each.rank for each in scored)
 
-    region, staging = region_of(stated), Stages(stated)
+    region, staging = region_of(stated), Stages(scorer, np.random.default_rng(0))
     points = dict.fromkeys(region.moved(region.start, [k] * len(region.axes)) for k in range(DOUBLINGS + 1))
     return [stage for point in points for stage in staging.at(point) if not stage.left_out], worst
 

@@ -112,7 +112,7 @@ class Closed:
 
 @dataclass(frozen=True)
 class Region:
-    """All combinations of its `variables` and `unknowns`. That of a table has only its `rows`, a value for each variable.
+    """All combinations of its `variables` and `unknowns`. That of a table has only its `rows`.
 
     The open variables are its `axes`, and all else is bounded.
     example: one choice of all that is bounded, which stands in wherever a search has made none.

@@ -40,6 +40,10 @@ class Probe(NamedTuple):
     probability: Array | None
 
     @property
+    def trials(self) -> int:
+        return self.measured.design.size.trials
+
+    @property
     def requests(self) -> list[Request]:
         return requests_of([self.measured, self.bound, self.condition])
 

@@ -316,7 +316,7 @@ _INEQUALITIES: dict[str, Sentence] = {
     ),
     "inequality.noisy": lambda **f: f"The interval reaches past the bound {_against(**f)}.",
     "inequality.met": lambda **f: (
-        f"The {_judged(f)} is {RIGHT_SIDE[f['side']]} the bound at each point that was measured; closest {_against(**f)}."
+        f"The {_judged(f)} is {RIGHT_SIDE[f['side']]} the bound at each measured point; closest {_against(**f)}."
     ),
     "inequality.heavy_tail": "The trials are so heavy-tailed (Hill estimate {tail:.2f}) that their mean may not exist.",
     "inequality.ratio": _extreme_ratio,
@@ -324,7 +324,7 @@ _INEQUALITIES: dict[str, Sentence] = {
     "probability.broken": lambda **f: f"Runs fail too often {_failures(**f)}",
     "probability.noisy": lambda **f: f"Runs may fail too often {_failures(**f)}",
     "probability.met": lambda **f: (
-        f"Runs fail seldom enough at each point that was measured; closest {_failures(**f)}"
+        f"Runs fail seldom enough at each measured point; closest {_failures(**f)}"
     ),
     "probability.never": "None of {runs:,} runs breaks the bound, but no sample can show that none ever does.",
     "probability.one_run": lambda trial, at, value, bound: (
@@ -445,7 +445,7 @@ _SEARCHES: dict[str, Sentence] = {
         f"But the ratio still rises at the most extreme {display_name(name)} that could be tried, with no limit "
         "that the bound allows."
     ),
-    "search.many_suspects": "But {count} settings lie within their noise of the bound.",
+    "search.many_suspects": "But {count} further settings lie within their noise of the bound.",
     "search.grows": lambda **f: (
         f"But the ratio keeps rising {_along(**f)}, and may pass the bound further on."
     ),
@@ -472,6 +472,7 @@ _SEARCHES: dict[str, Sentence] = {
     ),
     "search.excluded": _excluded,
     "search.as_gap": "The equality is judged as a bound on the gap between its sides: {gap} is at most {allowed}.",
+    "search.incomplete": "But a part of the region could not be measured.",
     "search.sharp": "So the bound's constant is sharp, if it is true.",
     "search.witness": lambda stated, is_violated: (
         f"{'The counterexample' if is_violated else 'The worst instance'}: {instance_words(stated)}."

@@ -106,7 +106,9 @@ def _of_noisy(ratios: Ratios, logs: Array, side: Side, level: float) -> LogFacto
     is_endless = min(gain.low(level), over_slowest.low(0.99)) > 0
     if is_endless and min(late_gain.high(0.9), over_weakest.high(0.975)) > 0:
         return LogFactor(Presence.FOUND, power)
-    is_slow_limit = gain.low(LEVEL) > 0 > over_weakest.high(LEVEL)  # which further trials would only show again
+    is_slow_limit = (
+        gain.low(LEVEL) > 0 > over_weakest.high(LEVEL)
+    )  # which further trials would only show again
     return LogFactor(Presence.OPEN, power, Shortfall(None if is_slow_limit else math.inf, range=True))
 
 

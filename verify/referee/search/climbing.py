@@ -7,10 +7,10 @@ from itertools import accumulate, product
 from verify.claims.domains import Axis, Coordinates
 from verify.claims.ranges import SMALL
 from verify.referee.loop import Strategy
-from verify.referee.search.candidates import Candidate
+from verify.referee.search.candidates import SHARE, Candidate
 from verify.referee.search.exploring import is_covered, is_within_reach
 from verify.referee.search.lines import Line
-from verify.referee.search.profile import SHARE, Profile
+from verify.referee.search.profile import Profile
 from verify.referee.search.rays import MOST_DOUBLINGS
 
 FIRST_VALUES, FIRST_POINTS = 32, 256  # of one open variable, and of all together
@@ -19,7 +19,7 @@ GAIN = 1e-4  # in the log of the ratio; a climb makes no further round for less
 
 
 def try_first_values(profile: Profile) -> Strategy[list[Coordinates]]:
-    """Measure the points next to the start, as far as they can be afforded. Return the small whole ones that could not."""
+    """Measure the points next to the start, if they can be afforded. Return the small whole ones that cannot."""
     axes = profile.region.axes
     if not (profile.sampling.can_draw and any(axis.is_whole for axis in axes)):
         return []
@@ -34,10 +34,7 @@ def try_first_values(profile: Profile) -> Strategy[list[Coordinates]]:
         [axis.start + k if axis.is_whole else axis.moved(axis.start, k) for k in range(count)]
         for axis in axes
     ]
-    points = sorted(
-        filter(profile.is_inside, product(*values)),
-        key=lambda each: sum(profile.region.depths(each)),
-    )
+    points = profile.outwards(filter(profile.is_inside, product(*values)))
     small = list(filter(is_small, points))
     yield from profile.measure(_affordable(profile, small, 2 * SHARE), share=SHARE / 2)
     yield from profile.measure(_affordable(profile, points, SHARE / 2), share=SHARE / 2)
@@ -49,9 +46,7 @@ def climb(profile: Profile, point: Coordinates) -> Strategy[None]:
     for _ in range(MOST_ROUNDS if profile.sampling.can_draw else 0):
         before = profile.score(point)
         for i, axis in enumerate(profile.region.axes):
-            if not profile.maximiser.counterexample and (
-                peaks := (yield from _along(profile, point, i, axis))
-            ):
+            if not profile.maximiser.has_stopped and (peaks := (yield from _along(profile, point, i, axis))):
                 point = peaks[0].stage.point
         if (
             point not in profile.known
@@ -80,7 +75,7 @@ def _along(profile: Profile, point: Coordinates, i: int, axis: Axis) -> Strategy
     if len(ladder) < 3:
         return []
     # A rate needs its constant only roughly, and a maximum within a maximum is dear.
-    calls = len(ladder) * (2 if profile.claim.bound.is_rate or profile.staging.searched else 6)
+    calls = len(ladder) * (2 if profile.claim.bound.is_rate or profile.stages.searched else 6)
     stage = profile.witness(at(ladder[0])).stage
     line = Line(ladder, evaluate, profile.vet, lambda x: (axis.sign, axis.depth(x)), axis.is_whole)
     return (yield from line.search(calls))

@@ -1,7 +1,7 @@
 """Explore a region: follow each ray as far as its trials can be afforded."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import filterfalse, product
 
@@ -10,9 +10,10 @@ import numpy as np
 from verify.claims.domains import Coordinates
 from verify.claims.regions import first_probe
 from verify.referee.loop import Strategy
+from verify.referee.search.candidates import SHARE
 from verify.referee.search.directions import FINE, directions, lattice
 from verify.referee.search.edges import edge_rays, edge_starts
-from verify.referee.search.profile import SHARE, Profile
+from verify.referee.search.profile import Profile
 from verify.referee.search.rays import MOST_DOUBLINGS, Ray
 from verify.referee.search.scores import Exclusion, Score
 from verify.running.columns import Cost
@@ -38,7 +39,7 @@ def explore(profile: Profile) -> Strategy[list[Ray]]:
     yield from profile.measure(
         region.rows_at or [region.start], share=SHARE / 4 if region.axes else 2 * SHARE
     )
-    rays = list(dict.fromkeys(_rays(profile))) if region.axes and not profile.maximiser.counterexample else []
+    rays = list(dict.fromkeys(_rays(profile))) if region.axes and not profile.maximiser.has_stopped else []
     profile.limit = profile.limit or _limit(profile, len(rays))
     return (yield from follow(profile, rays))
 
@@ -58,7 +59,7 @@ def follow(profile: Profile, rays: list[Ray]) -> Strategy[list[Ray]]:
         for point in ray.thinned(MOST_POINTS).points
     ]
     yield from profile.measure([*landmarks, *steps], trials, EXPLORING_SHARE)
-    if profile.maximiser.counterexample:
+    if profile.maximiser.has_stopped:
         return []
     broken = [
         ray for ray in rays if not all(point in profile.known for point in (ray.points[0], *ray.landmarks))
@@ -68,14 +69,16 @@ def follow(profile: Profile, rays: list[Ray]) -> Strategy[list[Ray]]:
 
 
 def finer_rays(profile: Profile, rays: list[Ray]) -> list[Ray]:
-    """Return rays at speeds between those that were followed, if they are cheap with every end as costly as any so far."""
+    """Return rays at speeds between those that were followed, if they are cheap even at the costliest end."""
     if not rays or not profile.sampling.can_draw:
         return []
     region, taken = profile.region, {ray.speeds for ray in rays}
     finer = [
         Ray.from_point(region, region.start, each) for each in lattice(region, FINE) if each not in taken
     ]
-    each = max(profile.cost(ray.points[-1]).seconds * profile.calls(ray.points[-1]) for ray in rays)
+    each = max(
+        profile.stages.cost(ray.points[-1]).seconds * profile.stages.calls(ray.points[-1]) for ray in rays
+    )
     return (
         finer
         if len(finer) * each * (1 if profile.claim.exact else LEAST_TRIALS) <= SHARE * profile.budget.left
@@ -85,15 +88,17 @@ def finer_rays(profile: Profile, rays: list[Ray]) -> list[Ray]:
 
 def is_within_reach(profile: Profile, point: Coordinates) -> bool:
     assert profile.limit
-    cost = profile.cost(point)
+    cost = profile.stages.cost(point)
     is_near = max(profile.region.depths(point)) <= MOST_DOUBLINGS + 1e-9
     return is_near and cost.seconds <= profile.limit.seconds and cost.memory <= profile.limit.memory
 
 
 def is_covered(profile: Profile, point: Coordinates) -> bool:
     """Return whether some measured point is as far out in every variable. Only then is its cost known."""
-    least = np.array(profile.region.depths(point)) - 1e-9
-    return bool((profile.depths >= least).all(axis=1).any())
+    signs = [axis.sign for axis in profile.region.axes]
+    return bool(profile.known) and bool(
+        (np.subtract(list(profile.known), point) * signs >= 0).all(axis=1).any()
+    )
 
 
 def _rays(profile: Profile) -> Iterator[Ray]:
@@ -122,7 +127,9 @@ def _limit(profile: Profile, rays: int) -> Cost:
     """Return the most that a trial may cost. One that costs hardly more than at the start is always allowed."""
     start = profile.region.start
     at_start, calls = (
-        (profile.cost(start).seconds, profile.calls(start)) if start in profile.known else (0, 1)
+        (profile.stages.cost(start).seconds, profile.stages.calls(start))
+        if start in profile.known
+        else (0, 1)
     )
     least = INSTANCES_IN_BUDGET if profile.region.unknowns else TRIALS_IN_BUDGET
     trials = max(least, rays * calls * profile.scorer.most_trials / EXPLORING_SHARE)
@@ -135,12 +142,12 @@ def _inside(profile: Profile, ray: Ray) -> Ray:
     if profile.region.rows:
         return replace(ray, points=tuple(filter(profile.is_inside, points)))
     stop = len(points)
-    while stop and profile.ruled_out(points[stop - 1]) == Exclusion.INVALID:
+    while stop and profile.stages.ruled_out(points[stop - 1]) == Exclusion.INVALID:
         stop -= 1
-    if not stop or not any(map(profile.ruled_out, (points[0], *ray.part(0, stop).landmarks))):
+    if not stop or not any(map(profile.stages.ruled_out, (points[0], *ray.part(0, stop).landmarks))):
         return ray.part(0, stop)
-    is_cut = all(map(profile.ruled_out, points[:stop][-ROUNDED_OUT:]))
-    return replace(ray, points=tuple(filterfalse(profile.ruled_out, points[:stop])), is_cut=is_cut)
+    is_cut = all(map(profile.stages.ruled_out, points[:stop][-ROUNDED_OUT:]))
+    return replace(ray, points=tuple(filterfalse(profile.stages.ruled_out, points[:stop])), is_cut=is_cut)
 
 
 def _affordable(profile: Profile, rays: list[Ray]) -> Strategy[list[Ray]]:
@@ -163,10 +170,10 @@ def _affordable(profile: Profile, rays: list[Ray]) -> Strategy[list[Ray]]:
 
 def _may_step(profile: Profile, ray: Ray, step: int) -> bool:
     point = ray.points[step]
-    if profile.ruled_out(point):
+    if profile.stages.ruled_out(point):
         return True  # it is never measured
     if step < LEAST_POINTS:
-        seconds, memory = profile.cost(point)
+        seconds, memory = profile.stages.cost(point)
         return memory <= room_for_one_worker() / 2 and seconds <= max(
             FIRST_SECONDS, profile.budget.seconds / 150
         )
@@ -187,11 +194,11 @@ def _timed_reach(profile: Profile, rays: list[Ray]) -> Strategy[dict[Ray, int]]:
         steps = {}
         for ray in going:
             last = ray.points[reach[ray] - 1]
-            is_light = profile.ruled_out(last) or profile.cost(last) <= Cost(LEAST_SECONDS)
+            is_light = profile.stages.ruled_out(last) or profile.stages.cost(last) <= Cost(LEAST_SECONDS)
             step = min(reach[ray] + bool(is_light), len(ray.points) - 1)
             if step >= reach[ray] and _may_step(profile, ray, step):
                 steps[ray] = step
-        yield from profile.time(dict.fromkeys(ray.points[step] for ray, step in steps.items()), PILOT_TRIALS)
+        yield from _time(profile, {ray.points[step]: None for ray, step in steps.items()})
         going = []
         for ray, step in steps.items():
             cause = profile.excluded.get(ray.points[step])
@@ -202,6 +209,15 @@ def _timed_reach(profile: Profile, rays: list[Ray]) -> Strategy[dict[Ray, int]]:
                 # A ray that has not yet entered the region goes on, and one that has left it ends.
                 going += [ray] if not cause or not profile.is_inside(ray.points[0]) else []
     return reach
+
+
+def _time(profile: Profile, points: Iterable[Coordinates]) -> Strategy[None]:
+    """Run a few trials at each point, so that its cost is known. Exclude one that they show to have no score."""
+    examples = [profile.stages.examples(point)[-1] for point in points if profile.is_inside(point)]
+    for each in (yield from profile.scorer.score(examples, min(PILOT_TRIALS, profile.first_trials))):
+        is_alone = not (profile.region.closed or profile.region.unknowns)
+        if each.cause and (is_alone or each.cause == Exclusion.TOO_LARGE):
+            profile.exclude([each.stage.point], each.cause)
 
 
 def _measurable(profile: Profile, ray: Ray) -> Ray:

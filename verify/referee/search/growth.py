@@ -11,8 +11,10 @@ from verify.claims.check import check_of
 from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import judge
 from verify.referee.loop import Strategy
+from verify.referee.search.candidates import Candidate
 from verify.referee.search.directions import complexity
 from verify.referee.search.exploring import MOST_POINTS
+from verify.referee.search.judging import as_rate_on, judged_at
 from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import (
@@ -135,7 +137,7 @@ def find_growth(
     yield from _test_in_turn(profile, clear, growth, inner, every)
     if not (growth.witness or growth.untested or only_clear):
         rest = [ray for ray in rays if ray not in clear]
-        yield from profile.sharpen([point for ray in rest for point in ray.landmarks[1:]])
+        yield from profile.sharpen(profile.contenders(point for ray in rest for point in ray.landmarks[1:]))
         needed, others = yield from _suspects(profile, rest)
         spare = 0 if beside else max(0, SURE_TESTS - len(needed) - len(growth.tested))
         yield from _test_in_turn(profile, needed + others[:spare], growth, inner, every)
@@ -174,7 +176,8 @@ def _transient(profile: Profile, tested: TestedRay, ray: Ray, level: float) -> S
     if not handover(profile, middle, end):
         return None
     late = ray.points[-1 - max(1, len(ray.points) // 6)]
-    yield from profile.sharpen([middle, late, end])
+    yield from profile.measure([late])
+    yield from profile.sharpen(profile.contenders([middle, late, end]))
     if not is_handover(profile, middle, end):
         return None
     if profile.score(end) < level + CLEAR_RISE:
@@ -214,10 +217,11 @@ def _breaks(profile: Profile, ray: Ray, tested: TestedRay, inner: float) -> bool
 
 def _test(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
     """Judge a ray as a sweep, short of any round-off. Return None if too little of it is left."""
-    ray = replace(ray, points=tuple(filter(profile.is_inside, ray.points)))
-    is_cheap = ray.points and profile.can_afford(ray.thinned(MOST_POINTS).points, profile.first_trials * 3)
-    thinned = ray.thinned(MOST_POINTS if is_cheap else FEWEST_POINTS) if ray.points else ray
-    whole = yield from _judged(profile, (yield from _traced(profile, thinned)))
+    if not (ray := replace(ray, points=tuple(filter(profile.is_inside, ray.points)))).points:
+        return None
+    is_cheap = profile.can_afford(ray.thinned(MOST_POINTS).points, profile.first_trials * 3)
+    traced = yield from _traced(profile, ray, MOST_POINTS if is_cheap else FEWEST_POINTS)
+    whole = yield from _judged(profile, traced)
     if not whole:
         return None
     if (count := (yield from _usable_points(profile, whole))) < len(whole.ray.points):
@@ -236,10 +240,8 @@ def _judged(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
     if ray.lead is None:
         return None
     try:
-        return TestedRay(
-            ray,
-            (yield from profile.test(profile.as_rate_on(ray.sweep), list(map(profile.witness, ray.points)))),
-        )
+        witnesses = list(map(profile.witness, ray.points))
+        return TestedRay(ray, (yield from judged_at(profile, as_rate_on(profile, ray.sweep), witnesses)))
     except InputError as error:
         if hasattr(error, "__notes__") or isinstance(error, ModelError):  # a user's own code is at fault
             raise
@@ -259,24 +261,22 @@ def _usable_points(profile: Profile, tested: TestedRay) -> Strategy[int]:
     return count
 
 
-def _traced(profile: Profile, ray: Ray) -> Strategy[Ray]:
-    """Return the ray with a witness at each point. Where that of its end serves as well, it stays."""
-    ends = (
-        [profile.witnesses[each] for each in (*ray.landmarks, ray.points[0]) if each in profile.known]
-        if ray.points
-        else []
-    )
-    last = profile.witnesses.get(ray.points[-1]) if ray.points else None
-    if last and not last.members and all(profile.is_as_bad(each.stage.point, last) for each in ends):
-        positions = [profile.region.position(each, last.position) for each in ray.points]
-        if all(
-            any(each.position == at for each in profile.examples(point))
-            for point, at in zip(ray.points, positions, strict=True)
-        ):
-            return replace(ray, positions=tuple(positions))
-    yield from profile.measure(ray.points)
-    yield from profile.deepen(ray.points, 0.5)
-    points = tuple(each for each in ray.points if each in profile.known)
+def _traced(profile: Profile, ray: Ray, count: int) -> Strategy[Ray]:
+    """Return so many of its points, each with a witness. Listed values that are the worst at its landmarks stay."""
+    thinned, end = ray.thinned(count), profile.witness(ray.points[-1])
+
+    def with_listed(candidates: list[Candidate]) -> list[Candidate]:
+        return [each for each in candidates if each.stage.listed == end.stage.listed]
+
+    if not end.members and all(
+        with_listed(profile.contenders([each])) for each in (ray.points[0], *ray.landmarks)
+    ):
+        staying = with_listed([each for point in thinned.points for each in profile.stages.examples(point)])
+        if len(staying) == len(thinned.points):
+            return replace(thinned, positions=tuple(each.position for each in staying))
+    yield from profile.measure(thinned.points)
+    yield from profile.deepen(thinned.points, 0.5)
+    points = tuple(each for each in thinned.points if each in profile.known)
     return replace(ray, points=points, positions=tuple(profile.witness(each).position for each in points))
 
 

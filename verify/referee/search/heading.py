@@ -17,15 +17,13 @@ def is_rising(before: Score, after: Score) -> bool:
     return after.value - before.value > LEAST_GAIN + 2 * math.hypot(before.error, after.error)
 
 
-def is_heading_over(claim: Claim, depths: Sequence[float], scores: Sequence[Score]) -> bool:
-    """Judge the last of the scores at these ascending depths. A rate has no constant, so any finite limit serves it."""
-    kept = [i for i, each in enumerate(scores) if each.has_ratio == scores[-1].has_ratio][-5:]
-    if len(kept) < 3:
+def is_heading_over(claim: Claim, scores: Sequence[tuple[float, Score]]) -> bool:
+    """Judge the last of these scores, at ascending depths. A rate has no constant, so any finite limit serves it."""
+    alike = [(depth, each) for depth, each in scores if each.has_ratio == scores[-1][1].has_ratio][-5:]
+    x, used = np.array([depth for depth, _ in alike]), [each for _, each in alike]
+    if len(used) < 3 or not is_rising(*used[-2:]):
         return False
-    x, (*_, before, last) = np.take(depths, kept), [scores[i] for i in kept]
-    if not is_rising(before, last):
-        return False
-    side, used = claim.bound.sides[0], [scores[i] for i in kept]
+    side, last = claim.bound.sides[0], used[-1]
     # Without a ratio, the excess over the bound takes its place.
     bound = 1 if last.has_ratio else 0
     y = np.array(

@@ -5,9 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from verify.claims.ranges import SMALL
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate
 from verify.referee.search.round_off import REMOTE
+from verify.referee.search.scores import Exclusion, Score
 
 FEWEST_RUNGS = 9  # that are tried whatever they cost
 PEAKS = 3
@@ -36,7 +38,9 @@ class Line:
 
         After them come the highest rung and the highest ordinary value, should the peaks prove to be round-off.
         """
-        yield from self._try([*self.ladder[: max(FEWEST_RUNGS, int(0.6 * calls))], *also])
+        yield from self._try(
+            [*self.ladder[: max(FEWEST_RUNGS + SMALL * self.is_whole, int(0.6 * calls))], *also]
+        )
         yield from self._cut_off_round_off()
         rungs, highest = sorted(self.ladder), self._peaks()[:1]
         for _ in range(MOST_HALVINGS):
@@ -47,16 +51,16 @@ class Line:
         highest += sorted(ordinary, key=lambda x: -self.tried[x].rank)[:1]
         return [self.tried[x] for x in dict.fromkeys([*self._peaks(), *highest])]
 
-    def towards(self, x: float) -> dict[float, Candidate]:
-        """Return the candidates by their remoteness on the way to x, if no value further on has a score."""
-        end, depth = self.remoteness(x)
-        places = (
-            (self.remoteness(value), self.tried[value])
-            for value in self._scored()
-            if value in (x, *self.ladder)
-        )
-        way = {far: each for (side, far), each in places if side == end}
-        return dict(sorted(way.items())) if REMOTE < depth == max(way) and end not in self._scored() else {}
+    def open_end(self) -> list[tuple[float, Score]]:
+        """Return the scores by their remoteness on the way to the highest peak, if none is known further on."""
+        for x in self._peaks()[:1]:
+            end, depth = self.remoteness(x)
+            rungs = (value for value in self._scored() if value in (x, *self.ladder))
+            places = {self.remoteness(value): self.tried[value].score for value in rungs}
+            way = [(far, score) for (side, far), score in sorted(places.items()) if side == end and score]
+            if REMOTE < depth == way[-1][0] and end not in self._scored():
+                return way
+        return []
 
     def _scored(self) -> list[float]:
         return [x for x, each in self.tried.items() if each.score]
@@ -68,11 +72,11 @@ class Line:
     def _peaks(self) -> list[float]:
         """Return the highest few values that neither neighbour passes. Among equals, the least extreme is first."""
         values = sorted(self.tried)
-        ranks = [-math.inf, *(round(self.tried[x].rank, 9) for x in values), -math.inf]
+        ranks = [round(self.tried[x].rank, 9) for x in values]
         heights = {
-            x: rank
-            for i, (x, rank) in enumerate(zip(values, ranks[1:], strict=False))
-            if max(ranks[i : i + 3]) == rank > -math.inf
+            x: ranks[i]
+            for i, x in enumerate(values)
+            if max(ranks[max(0, i - 1) : i + 2]) == ranks[i] > -math.inf
         }
         return sorted(heights, key=lambda x: (-heights[x], self.remoteness(x)[1]))[:PEAKS]
 
@@ -95,7 +99,7 @@ class Line:
             others = [
                 values[k]
                 for k in (i - 1, i + 1)
-                if 0 <= k < len(values) and not self.tried[values[k]].is_at_round_off
+                if 0 <= k < len(values) and self.tried[values[k]].cause != Exclusion.ROUND_OFF
             ]
             if any(
                 peak.rank - self.tried[each].rank > RESOLVED + min(peak.score.error, 1) / 2 for each in others

@@ -19,7 +19,12 @@ SHARE_FOR_MAP = 0.1  # of what is left of the budget
 
 def fill_plane(profile: Profile, path: Ray | None) -> Strategy[None]:
     """Measure the map's cells through the path, or else the worst point, if that is cheap."""
-    if not profile.sampling.can_draw or len(profile.region.axes) < 2 or not (shown := _shown(profile, path)):
+    if (
+        not profile.sampling.can_draw
+        or not profile.known
+        or len(profile.region.axes) < 2
+        or not (shown := _shown(profile, path))
+    ):
         return
     centre, plane = path.points[-1] if path else profile.ranked()[0], []
     for values in product(*(_ticks(profile, each) for each in shown)):
@@ -68,7 +73,7 @@ def _shown(profile: Profile, path: Ray | None) -> list[Axis | Closed]:
 
     A range is no side of the map, since only its worst value at each point is kept.
     """
-    variables = [each for each in profile.region.variables if each.name not in profile.staging.searched]
+    variables = [each for each in profile.region.variables if each.name not in profile.stages.searched]
     if len(variables) < 2 or profile.region.unknowns or not (ratios := _ratios(profile)):
         return []
 

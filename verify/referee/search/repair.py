@@ -9,7 +9,8 @@ from typing import NamedTuple
 from verify.formulas.formula import Formula
 from verify.formulas.printing import as_text
 from verify.referee.loop import Strategy
-from verify.referee.search.deciding import Decision, decide_region
+from verify.referee.search.deciding import decide_region
+from verify.referee.search.decision import Decision
 from verify.referee.search.profile import Ends, Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import rise_of
@@ -36,7 +37,7 @@ def find_repair(profile: Profile, decision: Decision) -> Strategy[Repair | None]
     """Try the best few edits, and then a condition. What each failed attempt has measured informs the next."""
     if profile.claim.bound.function or not profile.known[profile.ranked()[0]].has_ratio:
         return None
-    if profile.maximiser.counterexample or (
+    if profile.maximiser.has_stopped or (
         profile.region.unknowns and profile.budget.left < profile.budget.spent
     ):
         return None  # a weaker search than the first would pass a false repair

@@ -16,6 +16,7 @@ from verify.referee.judge import examine
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate
 from verify.referee.search.edits import FACTOR, summands
+from verify.referee.search.judging import as_rate_on
 from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.verdicts.growth import TOLERANCE
@@ -74,10 +75,10 @@ def is_handover(profile: Profile, first: Coordinates, last: Coordinates) -> bool
 def handover(profile: Profile, first: Coordinates, last: Coordinates) -> float:
     """Return the most by which the log of the ratio could rise between two points, were the bound sharp."""
     bound = profile.claim.bound
-    if bound.function or profile.ruled_out(first):
+    if bound.function or profile.stages.ruled_out(first):
         return 0.0
     constants = np.array([1, HIDDEN_CONSTANT, 1 / HIDDEN_CONSTANT])
-    symbols = [profile.symbols(profile.witness(point)) for point in (first, last)]
+    symbols = [profile.scorer.symbols(profile.witness(point)) for point in (first, last)]
     most = 0.0
     for slot in summands(bound.formula):
         before, after = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
@@ -96,7 +97,7 @@ def predicted_slopes(
     """
     checks: dict[int, tuple[Check, float]] = {}
     for i, (ray, middle, last) in enumerate(ends):
-        stays = all(middle.position[name] == last.position[name] for name in profile.staging.searched)
+        stays = all(middle.position[name] == last.position[name] for name in profile.stages.searched)
         if (
             ray
             and stays
@@ -107,7 +108,7 @@ def predicted_slopes(
                 short, positions=tuple(profile.region.position(each, last.position) for each in short.points)
             )
             with suppress(InputError):
-                check = check_of(profile.as_rate_on(short.sweep), SampleSize(profile.first_trials))
+                check = check_of(as_rate_on(profile, short.sweep), SampleSize(profile.first_trials))
                 checks |= {i: (check, ray.speeds[short.lead or 0])} if check.reference else {}
     if checks:
         yield [

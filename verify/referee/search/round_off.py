@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verify.claims.domains import Axis
 from verify.claims.families import Family, Several, Symmetric
 from verify.claims.ranges import Number
 from verify.referee.loop import Strategy
@@ -122,11 +123,11 @@ class RoundOff:
         return False
 
     def _line(self, witness: Candidate, step: float, as_ratio: bool = False) -> Strategy[tuple[Array, Array]]:
-        """Return the steps to some settings beside the witness, which may sit on a kink, and their margins or ratios."""
+        """Return the steps to settings beside the witness, which may sit on a kink, and their margins or ratios."""
         stage, line = witness.stage, []
         for k in LINE.tolist():
             point = tuple(
-                value if axis.name in self._held else _stepped(value, step, k, axis.is_whole, axis.start)
+                value if axis.name in self._held else _stepped(axis, value, step, k)
                 for axis, value in zip(stage.region.axes, stage.point, strict=True)
             )
             members = {
@@ -187,16 +188,13 @@ def _noise(steps: Array, values: Array) -> float:
     return float(np.median(np.abs(differences))) / 0.67 if is_noise else 0.0
 
 
-def _stepped(value: float, step: float, count: float, is_whole: bool, start: float) -> float:
-    """Return a number after so many steps, which go towards its start unless it is there."""
+def _stepped(axis: Axis, value: float, step: float, count: int) -> float:
+    """Return an open variable after so many steps, which go towards its start unless it is there."""
     length = step * value
-    if is_whole:  # odd and even ones may really differ
+    if axis.is_whole:  # by twos, since odd and even ones may really differ
         length = 2 * math.ceil(length / 2) if value >= MOVABLE else 0
-    is_at_start = abs(start - value) < LINE[-1] * length
-    move = (
-        count * length * ((1 if is_whole or value > start else -1) if is_at_start else np.sign(start - value))
-    )
-    return value + (round(move) if is_whole else float(move))
+    is_at_start = abs(axis.start - value) < LINE[-1] * length
+    return value + count * length * (axis.sign if is_at_start else -axis.sign)
 
 
 def _nudged(family: Family, member: Array, step: float) -> Array:

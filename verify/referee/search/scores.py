@@ -62,14 +62,6 @@ class Score(NamedTuple):
     def has_ratio(self) -> bool:
         return abs(self.value) < NO_RATIO / 2
 
-    @property
-    def may_be_over(self) -> bool:
-        return max(self.rank, self.high) > 0
-
-    @property
-    def is_surely_over(self) -> bool:
-        return self.rank > 0 and (self.value > 3 * self.error if self.has_ratio else self.error < 1 / 3)
-
 
 def first_trials(claim: Claim) -> int:
     """Return the trials with which a search first tries a setting."""

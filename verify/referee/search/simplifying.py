@@ -5,18 +5,30 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from verify.referee.loop import Strategy
-from verify.referee.search.candidates import Candidate, Members
-from verify.referee.search.profile import SHARE, Profile
+from verify.referee.search.candidates import SHARE, Candidate, Members
+from verify.referee.search.profile import Profile
+from verify.referee.search.scores import NO_RATIO
 from verify.verdicts.intervals import Array
 
 DIGITS = (1, 2, 3, 4, 6, 9)
+ROUNDING = 1e-4  # in the log of the ratio, which it may cost any other witness
 MOST_CANDIDATES = 1200  # that are tried with one entry changed
 
 Serves = Callable[[Candidate], bool]
 
 
-def simplified(profile: Profile, witness: Candidate, serves: Serves) -> Strategy[Candidate]:
-    """Bring it to an ordinary scale and round all its numbers as far as it still serves, then each unknown further, and then each entry."""
+def simplified(profile: Profile, witness: Candidate) -> Strategy[Candidate]:
+    """Bring it to an ordinary scale, and round all its numbers, then each unknown's, and then each entry.
+
+    It stays on its side of the bound. An instance that breaks the bound may lose half of its excess.
+    """
+    rank = witness.rank
+    excess = abs(rank) if abs(rank) < NO_RATIO / 2 else 1
+    loss = max(excess / 2, excess - 1) if profile.maximiser.has_stopped else min(ROUNDING, excess / 2)
+
+    def serves(option: Candidate) -> bool:
+        return option.rank >= rank - loss and (option.rank > 0) == (rank > 0)
+
     for name in witness.members:
         witness = yield from _first_that_serves(profile, witness, list(_milder(witness, name)), serves)
     changes = [{name: _rounded(each, digits) for name, each in witness.members.items()} for digits in DIGITS]
@@ -43,7 +55,7 @@ def _first_that_serves(
         option = witness.changed({name: each + 0.0 for name, each in mended.items() if each is not None})
         if _clumsiness(option.members) < _clumsiness(witness.members):
             options.append(option)
-    if witness.score.has_spread and not profile.can_score(options, witness.score.trials, SHARE / 2):
+    if witness.score.has_spread and not profile.scorer.can_afford(options, witness.score.trials, SHARE / 2):
         return witness
     for each in filter(serves, (yield from profile.scorer.score(options, witness.score.trials))):
         if (yield from profile.round_off.is_clear(each)):

@@ -64,9 +64,11 @@ def measure_stretches(profile: Profile, rays: list[Ray], broken: list[Ray]) -> S
     yield from profile.measure(point for each in spans for point in each[:2])
     worst = [profile.witness(ray.points[-1]).stage for ray in broken]
     pairs = [
-        (stages, *rest) for first, last, *rest in spans for stages in _alike(profile, first, last, worst)
+        (stages, doublings, ray)
+        for first, last, doublings, ray in spans
+        for stages in _alike(profile, first, last, worst)
     ]
-    yield from profile.sharpen_candidates([stage.kept[0] for stages, *_ in pairs for stage in stages])
+    yield from profile.sharpen([stage.kept[0] for stages, *_ in pairs for stage in stages])
     stretches = [
         Stretch(first.kept[0], last.kept[0], doublings, ray, is_broken=bool(ray) and last in worst)
         for (first, last), doublings, ray in pairs
@@ -88,8 +90,8 @@ def _alike(
     if first in profile.known and last in profile.known:
         both = [
             (a, b)
-            for b in profile.stages[last]
-            for a in profile.stages[first]
+            for b in profile.stages.at(last)
+            for a in profile.stages.at(first)
             if a.listed == b.listed and a.kept and b.kept
         ]
         yield from (
@@ -108,7 +110,7 @@ def ranked_edits(profile: Profile, stretches: list[Stretch]) -> Iterator[str]:
     ends = [end for each in stretches for end in each[:2]]
     multipliers = values_of(chosen, axes, [each.stage.point for each in ends])
     multipliers = np.hstack([constant * multipliers for constant in HIDDEN_CONSTANTS])
-    symbols = list(map(profile.symbols, ends))
+    symbols = list(map(profile.scorer.symbols, ends))
     slopes = _Slopes(profile, stretches, np.array([formula.by_trial(each)[0] for each in symbols]))
     complexities = np.array([each.complexity for each in chosen])
     ranked = []

@@ -1,0 +1,28 @@
+"""What a search found, before it is put into reasons and numbers."""
+
+from dataclasses import dataclass, field, replace
+
+from verify.referee.search.candidates import Candidate
+from verify.referee.search.growth import RayTests
+from verify.referee.search.rays import Ray
+from verify.referee.sequential import Conclusion
+from verify.results.verdict import Verdict
+from verify.verdicts.result import Reason, because
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`doubt` says why the claim does not hold, though no test is against it.
+
+    tested: for an inequality, its test at the `worst` candidate and those next to it.
+    """
+
+    verdict: Verdict
+    rays: list[Ray]
+    growth: RayTests = field(default_factory=RayTests)
+    tested: Conclusion | None = None
+    worst: Candidate | None = None
+    doubt: Reason | None = None
+
+    def in_doubt(self, code: str, **facts: object) -> "Decision":
+        return replace(self, verdict=Verdict.INCONCLUSIVE, doubt=because(code, **facts))

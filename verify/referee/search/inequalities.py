@@ -1,0 +1,123 @@
+"""The verdict on an inequality: by a test of every candidate that may be over the bound, and by where rays head."""
+
+from verify.claims.domains import Scatter
+from verify.referee.loop import Strategy
+from verify.referee.search.candidates import Candidate
+from verify.referee.search.climbing import climb, try_first_values
+from verify.referee.search.decision import Decision
+from verify.referee.search.exploring import MOST_POINTS, explore
+from verify.referee.search.growth import RayTests, find_growth
+from verify.referee.search.heading import is_heading_over, is_rising
+from verify.referee.search.judging import alone_on, judged_at
+from verify.referee.search.mapping import fill_plane
+from verify.referee.search.profile import Profile
+from verify.referee.search.rays import Ray
+from verify.referee.search.scores import Exclusion
+from verify.referee.search.simplifying import simplified
+from verify.referee.sequential import Conclusion
+from verify.results.verdict import Verdict
+
+FEWEST_SUSPECTS, MOST_SUSPECTS = 5, 32  # candidates at which it is judged
+RESERVE, NOISY_RESERVE = 0.1, 0.3  # of the budget, for simplifying and judging
+
+
+def decide_inequality(profile: Profile, with_map: bool) -> Strategy[Decision]:
+    growth = RayTests()
+    with profile.budget.reserving(RESERVE if profile.claim.exact else NOISY_RESERVE):
+        rays = yield from explore(profile)
+        skipped = yield from try_first_values(profile)
+        yield from profile.deepen(profile.known, 0.9, most=2)
+        if profile.known and not profile.maximiser.has_stopped:
+            growth = yield from find_growth(profile, rays, only_clear=profile.score(profile.ranked()[0]) <= 0)
+            for start in dict.fromkeys([*profile.ranked()[:1], profile.region.start]):
+                yield from climb(profile, start)
+        if with_map:
+            yield from fill_plane(profile, growth.witness.ray if growth.witness else None)
+    suspects, untested = yield from _suspects(profile)
+    if not suspects:
+        return Decision(Verdict.INCONCLUSIVE, rays, growth)
+    tested, worst = yield from _tested(profile, suspects)
+    decision = Decision(tested.result.verdict, rays, growth, tested, worst)
+    if decision.verdict != Verdict.HOLDS:
+        return decision
+    if skipped:
+        at = profile.witness(skipped[0]).position
+        return decision.in_doubt("search.excluded", cause=Exclusion.SKIPPED, count=len(skipped), at=at)
+    if untested:
+        return decision.in_doubt("search.many_suspects", count=untested)
+    if growth.witness:
+        slope, half = growth.witness.slope
+        return decision.in_doubt(
+            "search.grows", direction=growth.witness.ray.direction, slope=slope, half=half
+        )
+    for ray in rays:
+        if (yield from _is_heading_over(profile, ray)):
+            return decision.in_doubt("search.heading_over", at=profile.witness(ray.points[-1]).position)
+    return decision
+
+
+def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
+    """Return the candidates to test, the worst first, and how many more are within their noise of the bound.
+
+    If those are many, narrow that noise. Where the worst is surely over the bound, a few are enough.
+    """
+    if profile.maximiser.has_stopped and (found := profile.maximiser.counterexample):
+        return found.stage.kept[:1], 0
+    trials = profile.first_trials
+    while True:
+        near = [
+            each for each in profile.candidates(1 if profile.region.unknowns else None) if each.may_be_over
+        ]
+        most = FEWEST_SUSPECTS if near and near[0].is_surely_over else MOST_SUSPECTS
+        trials *= 4
+        can_narrow = profile.sampling.may_add_trials and profile.scorer.can_afford(near, trials)
+        if len(near) <= MOST_SUSPECTS or most == FEWEST_SUSPECTS or not can_narrow:
+            break
+        yield from profile.rescore(near, trials)
+    suspects: list[Candidate] = []
+    while near and len(suspects) < most:
+        if (yield from profile.vet(each := near.pop(0))):
+            suspects.append(each)
+    ranked = profile.candidates(1)
+    # One with noise shows that trials which agree elsewhere are no fault of the model's.
+    noisy = [each for each in ranked if each.has_spread][:1]
+    others = [each for each in ranked if not each.may_be_over][: max(0, FEWEST_SUSPECTS - len(suspects))]
+    return list(dict.fromkeys([*suspects, *others, *noisy])), len(near)
+
+
+def _tested(profile: Profile, suspects: list[Candidate]) -> Strategy[tuple[Conclusion, Candidate]]:
+    """Simplify the first, and judge all. Where noise undoes the simple form of an instance, judge it as it was."""
+    for worst in dict.fromkeys([(yield from simplified(profile, suspects[0])), suspects[0]]):
+        chosen = [worst, *suspects[1:]]
+        scatter = Scatter(
+            [each.position for each in chosen], range(1, len(chosen) + 1), "setting, worst first"
+        )
+        tested = yield from judged_at(profile, alone_on(profile, scatter), chosen, 1)
+        if tested.result.verdict == Verdict.VIOLATED or not profile.maximiser.has_stopped:
+            break
+    if (
+        tested.result.verdict == Verdict.VIOLATED and not profile.claim.exact
+    ):  # fresh draws may single out another
+        named = tested.result.reasons[0].facts["at"]
+        worst = next(each for each in chosen if each.position == named)
+    return tested, worst
+
+
+def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
+    """Return whether the ratio still rises at the ray's end, towards a limit over the bound.
+
+    Where the maximiser ran out of time the profile may only seem to level off, so it is judged without those too.
+    """
+    points = [each for each in dict.fromkeys((ray.points[0], *ray.landmarks)) if each in profile.known]
+    if ray.is_cut or not profile.sampling.can_draw or len(points) < 2:
+        return False
+    before, last = (profile.known[each] for each in points[-2:])
+    if not (profile.region.unknowns or is_rising(before, last)):
+        return False
+    even = ray.thinned(MOST_POINTS).points
+    if not last.has_spread and profile.seconds(even[-5:]) <= profile.budget.left / 2:
+        yield from profile.measure(even[-5:])
+        points = [each for each in even if each in profile.known]
+    scores = [(ray.doublings(points[0], each), profile.known[each]) for each in points]
+    sure = max((i for i, each in enumerate(points, 1) if profile.witness(each).stage.is_settled), default=0)
+    return any(is_heading_over(profile.claim, scores[:count]) for count in range(sure, len(points) + 1))

@@ -36,6 +36,7 @@ ROUNDED_OUT = 4  # fewer points in a row may leave a condition's edge only becau
 def explore(profile: Profile) -> Strategy[list[Ray]]:
     """Return the rays of the region, each cut to where it can be measured, and scored at its landmarks."""
     region = profile.region
+    yield from _time(profile, [] if region.rows else [region.start])
     yield from profile.measure(
         region.rows_at or [region.start], share=SHARE / 4 if region.axes else 2 * SHARE
     )
@@ -214,7 +215,7 @@ def _timed_reach(profile: Profile, rays: list[Ray]) -> Strategy[dict[Ray, int]]:
 def _time(profile: Profile, points: Iterable[Coordinates]) -> Strategy[None]:
     """Run a few trials at each point, so that its cost is known. Exclude one that they show to have no score."""
     examples = [profile.stages.examples(point)[-1] for point in points if profile.is_inside(point)]
-    for each in (yield from profile.scorer.score(examples, min(PILOT_TRIALS, profile.first_trials))):
+    for each in (yield from profile.scorer.score(examples, min(PILOT_TRIALS, profile.sampling.trials))):
         is_alone = not (profile.region.closed or profile.region.unknowns)
         if each.cause and (is_alone or each.cause == Exclusion.TOO_LARGE):
             profile.exclude([each.stage.point], each.cause)

@@ -268,9 +268,7 @@ def _traced(profile: Profile, ray: Ray, count: int) -> Strategy[Ray]:
     def with_listed(candidates: list[Candidate]) -> list[Candidate]:
         return [each for each in candidates if each.stage.listed == end.stage.listed]
 
-    if not end.members and all(
-        with_listed(profile.contenders([each])) for each in (ray.points[0], *ray.landmarks)
-    ):
+    if not end.members and all(with_listed(profile.contenders([each])) for each in ray.landmarks):
         staying = with_listed([each for point in thinned.points for each in profile.stages.examples(point)])
         if len(staying) == len(thinned.points):
             return replace(thinned, positions=tuple(each.position for each in staying))

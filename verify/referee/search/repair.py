@@ -100,7 +100,7 @@ def _with_constant(profile: Profile, bound: Formula) -> Strategy[Repair | None]:
     yield from first.measure(profile.known)
     room = ROUNDING if profile.claim.exact else ROOM
     for _ in range(2):  # the new search may find a worse point
-        needed = max(score.high for each in first.candidates() if (score := each.score))
+        needed = max(max(score.value, score.high) for each in first.candidates() if (score := each.score))
         if abs(needed) > 700:
             return None
         constant = float(f"{(room * math.exp(needed)) ** profile.side:.2g}")

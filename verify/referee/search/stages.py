@@ -117,7 +117,8 @@ class Stages:
     def _combined(self, point: Coordinates) -> Iterator[Stage]:
         region = self._region
         if region.rows:
-            yield from (Stage(region, point, row, {}) for row in region.rows_at.get(point, ()))
+            for row in region.rows_at.get(point, ()):
+                yield Stage(region, point, {each.name: row[each.name] for each in region.closed}, {})
             return
         for number, choice in enumerate(
             islice(product(*map(enumerate, self._listed.values())), MOST_STAGES + 1)

@@ -21,7 +21,7 @@ def blocks(page, language):
     )
 
 
-@pytest.mark.parametrize("page", ["guide.md", "python.md", "instances.md", "predictions.md", "kernels.md"])
+@pytest.mark.parametrize("page", ["guide.md", "python.md", "search.md", "predictions.md", "kernels.md"])
 def test_the_python_in_the_docs_runs(page):
     code = blocks(page, "python")
     assert code

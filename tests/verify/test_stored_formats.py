@@ -26,7 +26,7 @@ def test_stored_results_are_drawn_whole(tmp_path):
     assert stored.read_bytes() == (FORMAT_1 / "results.json").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["search", "table", "data"])
+@pytest.mark.parametrize("name", ["search", "table", "data", "witness", "function", "means"])
 def test_every_kind_of_stored_results_opens_whole(tmp_path, name):
     stored = Path(shutil.copy(FORMAT_1 / f"results-{name}.json", tmp_path / "results.json"))
     assert redraw([str(tmp_path), "--jobs", "1"]) == 0
@@ -39,7 +39,10 @@ def test_every_kind_of_stored_results_opens_whole(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("name", "verdicts"),
-    [("search", ["violated", "holds", "holds", "holds"]), ("counterexample", ["violated"])],
+    [
+        ("search", ["violated", "holds", "holds", "holds"]),
+        *((name, ["violated"]) for name in ("counterexample", "witness", "function")),
+    ],
 )
 def test_a_stored_study_keeps_its_verdicts(cli, name, verdicts):
     assert [check["verdict"] for check in cli(FORMAT_1 / f"study-{name}.toml").checks] == verdicts

@@ -27,7 +27,7 @@ BLOCK_VALUES = {"mean": "the mean", "extremes": "the best and the worst", "last"
 EXCLUSIONS = {
     "outside": "lie outside the condition",
     "invalid": "are not settings of the model",
-    "too_large": "are too large to try",
+    "too_large": "are too large to try, or would not fit in memory",
     "diverged": "diverged",
     "round_off": "are at round-off, or beyond floating point",
     "failed": "failed",

@@ -1,5 +1,6 @@
 """What a search promises beside its verdict: its words, its replay, its budget, and whose samples it reads."""
 
+import re
 import time
 import tomllib
 from math import inf
@@ -96,7 +97,10 @@ def test_listed_values_that_the_budget_cannot_pay_for_are_named():
     model.cost = lambda a, b: 0.01
     found = at_most(model, "1", dict.fromkeys("ab", tuple(range(1, 21))), budget=1)
     assert found.verdict == "inconclusive"
-    assert "settings that the budget could not pay for (336), such as a = " in found.reason
+    tried, skipped = re.search(
+        r"found in (\d+) .* could not pay for \((\d+)\), such as a = ", found.reason
+    ).groups()
+    assert int(tried) + int(skipped) == 400
 
 
 def test_a_family_with_no_member_is_refused():

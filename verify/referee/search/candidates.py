@@ -137,7 +137,7 @@ class Scorer:
         self.stated, self.claim = claim, without_equations(claim)
         self.samples, self.budget = samples, budget
         self.first_trials = first_trials(claim)
-        self.count = 0
+        self.tried: set[int] = set()  # the hash of each position
         self.most_trials = 0  # that a first look has taken, since a quantile needs many
         self.has_seen_noise = False
 
@@ -199,11 +199,11 @@ class Scorer:
         if wanted := [request for probe in probes for request in probe.requests]:
             yield [Proposal(wanted, Terms.REQUIRED)]
         self.budget.charge(OVERHEAD * sum(bool(each.members) for each in candidates))
-        self.count += sum(not (each.score or cause) for each, cause in zip(candidates, causes, strict=True))
         scored = []
         for each, cause in zip(candidates, causes, strict=True):
             read = cause or read_score(self.claim, self.probe(each, trials, stream), self.samples, trials)
             score, cause = (read, None) if isinstance(read, Score) else (None, read)
+            self.tried |= {hash(tuple(each.position.values()))} if score else set()
             scored.append(replace(each, score=score, cause=cause))
         self.has_seen_noise |= any(each.has_spread for each in scored)
         return scored

@@ -74,7 +74,7 @@ def reasons_of(
     if profile.known and not is_violated:
         yield because(
             "search.covered",
-            count=profile.scorer.count,
+            count=len(profile.scorer.tried),
             region=details["region"],
             unknowns=region.unknowns,
             when=claim.when,

@@ -11,7 +11,7 @@ from verify.claims.check import check_of
 from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import judge
 from verify.referee.loop import Strategy
-from verify.referee.search.candidates import Candidate
+from verify.referee.search.candidates import SHARE, Candidate
 from verify.referee.search.directions import complexity
 from verify.referee.search.exploring import MOST_POINTS
 from verify.referee.search.judging import as_rate_on, judged_at
@@ -272,7 +272,7 @@ def _traced(profile: Profile, ray: Ray, count: int) -> Strategy[Ray]:
         staying = with_listed([each for point in thinned.points for each in profile.stages.examples(point)])
         if len(staying) == len(thinned.points):
             return replace(thinned, positions=tuple(each.position for each in staying))
-    yield from profile.measure(thinned.points)
+    yield from profile.measure(thinned.points, share=2 * SHARE)
     yield from profile.deepen(thinned.points, 0.5)
     points = tuple(each for each in thinned.points if each in profile.known)
     return replace(ray, points=points, positions=tuple(profile.witness(each).position for each in points))

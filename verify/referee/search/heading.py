@@ -14,7 +14,7 @@ SLACK = 0.01  # of the gap that is left, by which a limit may seem to pass the b
 
 
 def is_rising(before: Score, after: Score) -> bool:
-    return after.value - before.value > LEAST_GAIN + 2 * math.hypot(before.error, after.error)
+    return after.value - before.value > LEAST_GAIN + 3 * math.hypot(before.error, after.error)
 
 
 def is_heading_over(claim: Claim, scores: Sequence[tuple[float, Score]]) -> bool:

@@ -114,6 +114,8 @@ def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
     before, last = (profile.known[each] for each in points[-2:])
     if not (profile.region.unknowns or is_rising(before, last)):
         return False
+    yield from profile.sharpen(profile.contenders(points[-3:]))
+    points = [each for each in points if each in profile.known]
     even = ray.thinned(MOST_POINTS).points
     if not last.has_spread and profile.seconds(even[-5:]) <= profile.budget.left / 2:
         yield from profile.measure(even[-5:])

@@ -20,6 +20,7 @@ from verify.referee.search.stages import MOST_SEEDS, RANDOM_SEEDS, Stages
 KEPT = 3  # noisy candidates of a stage, among which more trials may choose
 DOUBLINGS = (4, 12, 32, 64, 1, 2, 3, 6, 8, 16, 20, 24, 40, 48, 56)  # by which an unbounded instance is scaled
 SCALES = [1.0, *(2.0 ** (sign * each) for each in DOUBLINGS for sign in (1, -1))]
+EXACT_CALLS = 40  # along a range, at least, since a rough profile would pass for erratic values
 SIDE_BY_SIDE = 4  # runs, which keeps the workers busy
 GAIN = 1e-3  # in the log of the ratio, for a restart to count as progress
 FAR_OVER = math.log(10)  # a witness need not break the bound by more
@@ -93,6 +94,8 @@ class Maximiser:
             base = next(iter(stage.kept), example)
             line = self._line(base, name)
             calls = self._calls(example, (stop - self.scorer.budget.spent) / (len(names) - done))
+            if self.scorer.claim.exact and name in stage.ranges:
+                calls = max(calls, EXACT_CALLS)
             also = [float(each.members[name]) for each in (base, *carried) if name in stage.ranges]
             yield from self._keep((yield from line.search(calls, also)))
             if is_heading_over(self.scorer.claim, line.open_end()):

@@ -33,12 +33,12 @@ def simplified(profile: Profile, witness: Candidate) -> Strategy[Candidate]:
         witness = yield from _first_that_serves(profile, witness, list(_milder(witness, name)), serves)
     changes = [{name: _rounded(each, digits) for name, each in witness.members.items()} for digits in DIGITS]
     witness = yield from _first_that_serves(profile, witness, changes, serves)
-    stop = profile.scorer.count + MOST_CANDIDATES
+    stop = len(profile.scorer.tried) + MOST_CANDIDATES
     for name, member in witness.members.items():
         changes = [{name: _rounded(member, digits)} for digits in DIGITS[:4]]
         witness = yield from _first_that_serves(profile, witness, changes, serves)
         for index in np.ndindex(member.shape):
-            if profile.scorer.count < stop and profile.budget.left:
+            if len(profile.scorer.tried) < stop and profile.budget.left:
                 changes = [{name: each} for each in _with_rounder_entry(witness.members[name], index)]
                 witness = yield from _first_that_serves(profile, witness, changes, serves)
     return witness

@@ -45,3 +45,17 @@ def test_a_slow_limit_is_not_violated(values, count):
 @pytest.mark.parametrize("values", [X, X**0.5, 1 + X**2], ids=["log", "its root", "its square"])
 def test_a_log_is_violated(values, count):
     assert check_rate(N[:count], values[:count], "1", exact=True).verdict == "violated"
+
+
+@pytest.mark.parametrize("count", [5, 6, 8])
+@pytest.mark.parametrize("power", [0.02, 0.1, 0.5])
+def test_a_limit_is_not_violated_while_its_slope_is_still_steep(power, count):
+    n = 2.0 ** np.arange(1, count + 1)
+    assert check_rate(n, 1 - n**-power, "1", exact=True).verdict != "violated"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_noisy_limit_is_no_log(seed):
+    noise = np.random.default_rng(seed).lognormal(0, 0.01, (len(N), 32))
+    assert check_rate(N, (1 - N[:, None] ** -0.1) * noise, "1").verdict != "violated"
+    assert check_rate(N, X[:, None] * noise, "1").verdict == "violated"

@@ -165,3 +165,14 @@ def test_gradient_descent_shrinks_each_mode_geometrically():
     assert quadratic.descend(None, 7, 10)["gap"] == pytest.approx(
         np.mean(curvatures * (1 - curvatures) ** 14) / 2
     )
+
+
+def test_the_reference_curve_of_ridge_regression_against_its_simulation():
+    problem = {"d": 40, "spectrum": "1/j", "target": "1/j", "learner": "ridge", "lam": 0.01}
+    study = {"model": "linear", "problem": problem, "sweep": {"n": [400, 1600]}, "trials": 48}
+    (check,) = check_study(study | {"claims": [{"quantity": "excess", "at_most": 1}]}).checks
+    curves = {curve["role"]: curve for curve in check["plot"]["curves"]}
+    mean, predicted = (np.array(curves[role]["y"]) for role in ("measured", "predicted"))
+    stderr = (curves["measured"]["high"] - mean) / 2
+    assert (stderr < 0.03 * mean).all()
+    assert (np.abs(mean - predicted) < 4 * stderr).all()

@@ -300,6 +300,7 @@ _RATES: dict[str, Sentence] = {
         "By the prediction the ratio ends with the slope {slope:+.2f}, as a log factor would give it. To tell "
         "whether the bound is tight, try it with one log more or less."
     ),
+    "rate.gains_shrink": "But its gains shrink with each step, as they do near a limit.",
     "rate.steady": "It shows no sign of levelling off.",
     "log.none": "No log factor shows.",
     "log.found": _log("The bound lacks a log factor, or a small power: the ratio to it goes like {}."),

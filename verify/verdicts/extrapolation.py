@@ -12,6 +12,8 @@ import numpy as np
 from verify.verdicts.intervals import Array
 
 UNDYING = 1 - 1e-6  # a factor between successive gains that round-off cannot tell from 1
+LEVELLING = 0.5  # the gains' lifetime grows by less in a step near a limit, where it should not at all
+ENDLESS = 0.9  # and by more for any log, where it should by 1 at least
 
 
 def lifetimes(x: Array, y: Array) -> Array:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.verdicts.blocks import Ratios
-from verify.verdicts.extrapolation import lengthening
+from verify.verdicts.extrapolation import ENDLESS, LEVELLING, lengthening
 from verify.verdicts.intervals import Array
 from verify.verdicts.result import NOTHING, Shortfall, Side
 from verify.verdicts.slopes import Slope, contrasts, line_weights
@@ -20,10 +20,6 @@ WEAKEST = 0.25  # power of the log that counts; √log n is the weakest factor t
 HIGHEST = 2.5  # a higher power of the log is more simply a power of the size
 DECAY = 0.2  # noisy gains that die away faster than size^-DECAY add up to a constant
 SLOWEST = 0.1  # the same power for the slowest limit that noisy values must rule out; no noise lets one rule out all
-LEVELLING, ENDLESS = (
-    0.5,
-    0.9,
-)  # growth of the gains' lifetime in a step: 0 for a limit, and at least 1 for any log
 BEND = 0.05  # by which the power at which exact gains die away may change in a step, short of levelling off
 SHARED = 1e-7  # an error of the log's power that shows all noise to be one factor, common to the sizes
 STEEPEST = 0.4  # a ratio with a larger exponent is left to the rule for powers

@@ -7,6 +7,7 @@ import numpy as np
 
 from verify.results.verdict import Verdict
 from verify.verdicts.blocks import Ratios, jumps_at_the_end, thinned
+from verify.verdicts.extrapolation import ENDLESS, lengthening
 from verify.verdicts.floor import NEAR_ROUND_OFF
 from verify.verdicts.growth import judge_growth
 from verify.verdicts.intervals import (
@@ -193,6 +194,13 @@ def _judged(
     if is_exact or is_regular:
         rate = replace(rate, shortfall=rate.shortfall._replace(trials=None))
     if (
+        rate.verdict == Verdict.VIOLATED
+        and is_exact
+        and not scale.is_exponential
+        and _may_have_a_limit(ratios, side)
+    ):
+        rate = rate.in_doubt(because("rate.gains_shrink"), Shortfall(range=True))
+    if (
         scale.is_exponential
         and growth.is_drifting
         and rate.verdict == Verdict.HOLDS
@@ -209,6 +217,12 @@ def _judged(
         factors = {"measured": rate.contraction, "bound": rate.bound_contraction}
         rate = rate.adding(because("rate.contraction", interval=rate.contraction_interval, **factors))
     return rate
+
+
+def _may_have_a_limit(ratios: Ratios, side: Side) -> bool:
+    """Return whether the last gains of an exact ratio shrink as they do near a limit, however steep it still is."""
+    worse = side * ratios.log_mean[-4:]
+    return bool(lengthening(ratios.x[-4:], np.exp(worse - worse.max()))[-1] < ENDLESS)
 
 
 def _slopes(log_sizes: Array, log_means: Array) -> tuple[float, ...]:

@@ -15,6 +15,7 @@ from rfbounds.empirics.sgd import SGD, DivergenceError
 from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from rfbounds.model.validation import Array
+from rfbounds.theory.ridge import fixed_features_risk
 from verify.formulas.formula import Formula
 from verify.models.builtin._costs import forecast
 from verify.models.model import Kind, Model, Output, Points, Quantity, Resolved, output, require
@@ -186,7 +187,30 @@ def _cost(queries: Sequence[Query]) -> Cost:
     )
 
 
+def _predict(queries: Sequence[Query], seed: int, trial: int) -> list[Values]:
+    setting = queries[0].setting
+    spectrum, target, noise = np.array(setting["spectrum"]), np.array(setting["target"]), setting["tau"] ** 2
+    test_error = fixed_features_risk(
+        spectrum, spectrum * target**2, n=setting["n"], residual=noise, lam=setting["lam"]
+    )
+    return [dict.fromkeys(("excess", "risk"), test_error - noise)]
+
+
 LINEAR = Experiment("linear", EachTrial(_run), _cost)
+RIDGE_CURVE = Experiment(
+    "ridge prediction", EachTrial(_predict), lambda queries: forecast(calls=100), exact=True
+)
+
+
+def _reference(name: str, points: Points) -> Output | None:
+    """The risk is known for ridge regression on all the features."""
+    is_known = all(
+        (each.setting["learner"], each.setting["features"], each.setting["loss"])
+        == ("ridge", "all", "square")
+        and each.setting["lam"]
+        for each in points
+    )
+    return output(RIDGE_CURVE, name, points) if is_known and name in ("excess", "risk") else None
 
 
 def _source(name: str, points: Points) -> Output:
@@ -201,7 +225,12 @@ def _source(name: str, points: Points) -> Output:
 
 def _quantity(name: str) -> Quantity:
     untrained = "untrained" if name in ("excess", "bias") else ""
-    return Quantity(partial(_source, name), untrained=untrained, starts_at_zero=name == "variance")
+    return Quantity(
+        partial(_source, name),
+        partial(_reference, name),
+        untrained=untrained,
+        starts_at_zero=name == "variance",
+    )
 
 
 MODEL = Model(
@@ -211,4 +240,5 @@ MODEL = Model(
     quantities={name: _quantity(name) for name in QUANTITIES},
     single_run={"single_run": True},
     is_continuous=True,
+    horizon=10**8,
 )

@@ -26,10 +26,8 @@ from verify.verdicts.sequential import SampleSize
 
 OVERHEAD = 8e-4  # seconds that a candidate costs beside its trials
 SHARE = 0.2  # of what is left of the budget, that one optional step may cost
-DOUBLINGS, MOST_DOUBLINGS = (
-    24,
-    64,
-)  # towards each end of a range, beside twice those of the furthest open variable
+DOUBLINGS = 24  # towards each end of a range, beside twice those of the furthest open variable
+MOST_DOUBLINGS = 64
 
 Members = Mapping[str, Array]  # one of each family
 

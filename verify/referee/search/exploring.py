@@ -126,12 +126,8 @@ def _rays(profile: Profile) -> Iterator[Ray]:
 
 def _limit(profile: Profile, rays: int) -> Cost:
     """Return the most that a trial may cost. One that costs hardly more than at the start is always allowed."""
-    start = profile.region.start
-    at_start, calls = (
-        (profile.stages.cost(start).seconds, profile.stages.calls(start))
-        if start in profile.known
-        else (0, 1)
-    )
+    start, stages = profile.region.start, profile.stages
+    at_start, calls = (stages.cost(start).seconds, stages.calls(start)) if start in profile.known else (0, 1)
     least = INSTANCES_IN_BUDGET if profile.region.unknowns else TRIALS_IN_BUDGET
     trials = max(least, rays * calls * profile.scorer.most_trials / EXPLORING_SHARE)
     return Cost(max(1.5 * at_start, profile.budget.seconds / trials), MEMORY_SHARE * room_for_one_worker())

@@ -48,11 +48,8 @@ class Profile:
     excluded: dict[Coordinates, Exclusion] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.region, self.side, self.sampling = (
-            region_of(self.claim),
-            self.claim.bound.sides[0],
-            self.claim.sampling,
-        )
+        self.region = region_of(self.claim)
+        self.side, self.sampling = self.claim.bound.sides[0], self.claim.sampling
         self.scorer = Scorer(self.claim, self.samples, self.budget)
         self.first_trials, self.stages = self.scorer.first_trials, Stages(self.scorer, self.rng)
         self.round_off = RoundOff(self.scorer, self.stages.in_sizes)

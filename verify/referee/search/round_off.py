@@ -22,9 +22,7 @@ from verify.verdicts.intervals import Array, round_off
 NUDGE = 1e3  # roundings in a step, which no sound formula feels
 CLEAR = 10  # times the noise, by which a bound must be broken
 SLIGHT = 1e-3  # a relative excess under this must also stand out along a longer line
-LEAST_STEP = (
-    1e-5  # of that line, which is otherwise the excess; round-off in wider steps shows on the way there
-)
+LEAST_STEP = 1e-5  # of that line; round-off in wider steps shows on the way there
 REMOTE = 10  # doublings from ordinary numbers, within which no formula loses all its digits
 STRIDE = 3  # doublings between the places on the way there
 FAINT, LOUD, SPACING = 0.8, 1 / 3, 0.22  # powers of the precision: 3e-13, 6e-6 and 4e-4 in double
@@ -107,10 +105,8 @@ class RoundOff:
     def _is_lost(self, witness: Candidate) -> Strategy[bool]:
         """Return whether noise grows from faint to loud on the way to it. A step or a kink is loud from the first."""
         assert witness.score
-        precision, depth = (
-            witness.score.precision,
-            max((each.depth for each in self._offsets(witness)), default=0),
-        )
+        precision = witness.score.precision
+        depth = max((each.depth for each in self._offsets(witness)), default=0)
         faint = 0
         for share in np.linspace(1, 0, math.ceil(min(depth, 100) / STRIDE) + 1) if depth > REMOTE else ():
             steps, ratios = yield from self._line(

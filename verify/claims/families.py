@@ -47,6 +47,17 @@ class Family(ABC):
         """The values near which an entry is extreme."""
         return (0.0,)
 
+    @property
+    def entry_ends(self) -> Ends:
+        """Between which one entry can be moved by itself."""
+        return ANYWHERE
+
+    def with_entry(self, member: Array, index: int, value: float) -> Array | None:
+        """Return a member near to this one, with one entry as near to a value as it can be."""
+        changed = np.array(member, float)
+        changed.flat[index] = value
+        return self.mend(changed)
+
     def scaled(self, member: Array, factor: float) -> Array | None:
         """Return the member so many times as large; None if the family is bounded."""
         return None
@@ -79,6 +90,10 @@ class Entries(Family):
     @property
     def anchors(self) -> tuple[float, ...]:
         return 0.0, *filter(math.isfinite, self.ends)
+
+    @property
+    def entry_ends(self) -> Ends:
+        return self.ends
 
     def scaled(self, member: Array, factor: float) -> Array | None:
         if self.norm or all(map(math.isfinite, self.ends)):
@@ -171,6 +186,15 @@ class Distribution(Family):
         member, largest = rounded.copy(), rounded.argmax()
         member[largest] = round(1 - np.delete(member, largest).sum(), 15)
         return member if member.min() >= 0 else None
+
+    @property
+    def entry_ends(self) -> Ends:
+        return (0.0, 1.0) if self.size > 1 else ANYWHERE
+
+    def with_entry(self, member: Array, index: int, value: float) -> Array:
+        others = np.delete(member, index)
+        shares = others / others.sum() if others.any() else np.full(len(others), 1 / len(others))
+        return np.insert((1 - value) * shares, index, value)
 
 
 @dataclass(frozen=True)

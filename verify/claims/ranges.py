@@ -37,6 +37,10 @@ class Number(Family):
     def mend(self, rounded: Array) -> Array:
         return np.clip(np.round(rounded) if self.is_whole else rounded, *self.ends)
 
+    @property
+    def entry_ends(self) -> Ends:
+        return self.ends
+
     def setting(self, member: Array) -> float:
         return int(member) if self.is_whole else float(member)
 

@@ -95,9 +95,12 @@ def searches_of(claim: Claim) -> list[Claim]:
 def equations_of(claim: Claim) -> list[sympy.Eq]:
     """Return the equations in its condition that must be solved, since a continuum meets them only by chance."""
     region = region_of(claim)
-    has_continuum = region.unknowns or any(each.is_range and not each.is_whole for each in region.closed)
-    parts = sympy.And.make_args(claim.when.expression) if claim.when and has_continuum else ()
-    return [each for each in sympy.ordered(parts) if isinstance(each, sympy.Eq)]
+    continua = {each.name for each in region.closed if each.is_range and not each.is_whole}
+    continua |= {each.name for each in region.unknowns}
+    discrete = {each.name for each in region.variables} - continua
+    parts = sympy.And.make_args(claim.when.expression) if claim.when and continua else ()
+    equations = (each for each in sympy.ordered(parts) if isinstance(each, sympy.Eq))
+    return [each for each in equations if not set(Formula.of(each).names) <= discrete]
 
 
 def without_equations(claim: Claim) -> Claim:

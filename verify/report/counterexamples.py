@@ -5,6 +5,7 @@ import tomllib
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +100,9 @@ def _along(sweep: Sweep) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _at_one_setting(found: Scatter) -> tuple[dict[str, Any], dict[str, Any]]:
     values = {name: as_stated(value) for name, value in found.positions[0].items()}
-    return values | {found.along: 1}, {found.along: [1]}
+    numbers = (name for name, value in values.items() if isinstance(value, Real))
+    name = next(numbers, found.along)
+    return {name: 1} | values, {name: [values.get(name, 1)]}
 
 
 def _claim_keys(claim: Claim) -> dict[str, Any]:

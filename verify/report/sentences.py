@@ -29,6 +29,7 @@ EXCLUSIONS = {
     "invalid": "are not settings of the model",
     "too_large": "are too large to try, or would not fit in memory",
     "diverged": "diverged",
+    "overflow": "overflow",
     "round_off": "are at round-off, or beyond floating point",
     "failed": "failed",
     "undefined": "give the claim no value",
@@ -446,9 +447,12 @@ _SEARCHES: dict[str, Sentence] = {
         f"But the ratio still rises at the most extreme {display_name(name)} that could be tried, with no limit "
         "that the bound allows."
     ),
+    "inequality.zeros": lambda at: (
+        f"Every trial gave 0 at {place(at)}, but they are too few to rule out a rare large value."
+    ),
     "search.many_suspects": "But {count} further settings lie within their noise of the bound.",
     "search.grows": lambda **f: (
-        f"But the ratio keeps rising {_along(**f)}, and may pass the bound further on."
+        f"But it keeps gaining on the bound {_along(**f)}, and may pass it further on."
     ),
     "search.no_path": "The worst ratio may grow as the table goes on, but no path was shown to break the bound.",
     "search.untested": "The budget ran out before every path that rises was tested.",

@@ -35,6 +35,8 @@ from verify.verdicts.result import (
 )
 from verify.verdicts.slopes import HEAVY_TAIL, tail_index
 
+ZERO_TRIALS = 3072  # that must all draw 0 to break a bound, since zeros give no scale for a rare other value
+
 
 def judge_inequality(
     rows: Rows,
@@ -77,8 +79,12 @@ def judge_inequality(
             "is_exact": exact,
         }
 
+    has_drawn = np.array(draws, bool) if len(draws) and not exact else False
+    only_zeros = sequential & has_drawn & (per_row(np.count_nonzero, rows) == 0) & (counts < ZERO_TRIALS)
+    if (sure := np.where(only_zeros, -np.inf, least) > ceiling).any():
+        return violated("inequality.broken", **at(np.where(sure, least, -np.inf)))
     if (least > ceiling).any():
-        return violated("inequality.broken", **at(least))
+        return inconclusive("inequality.zeros", Shortfall(ZERO_TRIALS / len(rows[0])), at=at(least)["at"])
     if (most > ceiling).any():
         if are_counts:
             failures, allowed = (hits, bound) if side == Side.UPPER else (counts - hits, 1 - bound)

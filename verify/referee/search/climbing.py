@@ -65,7 +65,9 @@ def _along(profile: Profile, point: Coordinates, i: int, axis: Axis) -> Strategy
         return [profile.witnesses.get(at(each)) or Candidate(stage, {}) for each in values]
 
     depths = sorted(range(MOST_DOUBLINGS + 1), key=lambda k: -math.gcd(k, 8))
-    values = dict.fromkeys([point[i], *(axis.moved(axis.start, k) for k in depths)])
+    # Doubling gives only even numbers, at which a quantity may well be smaller.
+    odd = (axis.moved(axis.start, k) - 1 for k in depths if axis.is_whole and k % 4 == 2)
+    values = dict.fromkeys([point[i], *(axis.moved(axis.start, k) for k in depths), *odd])
     ladder = [
         x
         for x in values

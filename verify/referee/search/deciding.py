@@ -17,7 +17,7 @@ from verify.referee.search.mapping import fill_plane
 from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import CLEAR_RISE
-from verify.referee.search.scores import Exclusion
+from verify.referee.search.scores import NO_VALUE, Exclusion
 from verify.results.verdict import Verdict
 from verify.verdicts.result import because
 from verify.verdicts.scale import spans_enough
@@ -45,7 +45,7 @@ def decide_region(profile: Profile, *, with_map: bool = False) -> Strategy[Decis
     # A numerical failure at an isolated setting is only left out. One at a whole point or stage leaves the claim open.
     unmeasured = {cause for each in stages if not each.kept for cause in each.left_out}
     if (
-        unmeasured & {Exclusion.UNDEFINED, Exclusion.TOO_LARGE}
+        unmeasured & {*NO_VALUE, Exclusion.TOO_LARGE}
         or causes.keys() & {Exclusion.FAILED, Exclusion.SKIPPED}
         or Exclusion.UNDEFINED in profile.excluded.values()
         or any(each.has_gaps for each in stages)
@@ -91,11 +91,20 @@ def _follow_up(
 
 
 def _rays_through(profile: Profile, point: Coordinates) -> list[Ray]:
+    """Return the ray from the start towards a point. It keeps to odd numbers where the point has one."""
     region, depths = profile.region, np.array(profile.region.depths(point))
     if depths.max() <= 0:
         return []
     speeds = np.round(depths / depths.max() / SLOWEST) * SLOWEST
-    return [Ray.from_point(region, region.start, tuple(speeds.round(9).tolist()))]
+    ray = Ray.from_point(region, region.start, tuple(speeds.round(9).tolist()))
+    are_odd = [
+        axis.is_whole and x % 2 and speed for axis, x, speed in zip(region.axes, point, speeds, strict=True)
+    ]
+    alike = (
+        tuple(int(x) | 1 if is_odd else x for x, is_odd in zip(each, are_odd, strict=True))
+        for each in ray.points
+    )
+    return [replace(ray, points=tuple(dict.fromkeys(alike)))]
 
 
 def _with_every_row(profile: Profile, decision: Decision) -> Strategy[Decision]:

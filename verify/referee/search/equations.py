@@ -1,6 +1,8 @@
 """Move candidates to where the equations in a claim's condition are met, by the least steps of Newton's method."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -23,15 +25,14 @@ from verify.verdicts.intervals import Array
 from verify.verdicts.sequential import SampleSize
 
 if TYPE_CHECKING:
-    from verify.referee.search.candidates import Stage
+    from verify.referee.search.candidates import Members, Stage
 
 MOST_STEPS = 24
 MET = 4e-15  # the gap between the sides, relative to how far the numbers' own sizes move them
 DIFFERENCE = 1e-7
 SECONDS = 1e-4  # that it takes to work the equations out at one position
 
-Members = Mapping[str, Array]
-Problem = tuple["Stage", Members]
+Problem = tuple["Stage", "Members"]
 
 
 def solved(
@@ -58,7 +59,7 @@ def solved(
     return found
 
 
-def _steps(stage: "Stage", members: Members) -> Array:
+def _steps(stage: Stage, members: Members) -> Array:
     """Return no move, and then a tiny one of each number in turn, towards the inside of its family."""
     ways = [(stage.families[name].typical - each, np.abs(each)) for name, each in members.items()]
     sizes = [np.copysign(np.maximum(size, 1e-3 * np.abs(way)), way).ravel() for way, size in ways]
@@ -66,7 +67,7 @@ def _steps(stage: "Stage", members: Members) -> Array:
     return np.vstack([np.zeros(len(steps)), steps])
 
 
-def _moved(stage: "Stage", members: Members, move: Array) -> Members:
+def _moved(stage: Stage, members: Members, move: Array) -> Members:
     moved, start = dict(members), 0
     for name, member in members.items():
         change = move[start : (start := start + member.size)].reshape(member.shape)

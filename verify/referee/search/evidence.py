@@ -32,7 +32,7 @@ def details_of(
     if position and profile.region.unknowns:
         details["witness"] = {name: as_stated(value) for name, value in position.items()}
     if worst and (score := worst.score) and score.has_ratio:
-        ratio = math.exp(profile.side * score.value)
+        ratio = math.exp(min(profile.side * score.value, 700))
         details |= {"ratio": ratio, "ratio_stderr": ratio * score.error}
         details["ratio_at"] = None if profile.region.unknowns else worst.position
         if is_rate:

@@ -30,6 +30,7 @@ INSTANCES_IN_BUDGET = 1000  # the same where instances are searched
 EXPLORING_SHARE = 0.4  # of the budget, for the first trials at the rays' ends
 MEMORY_SHARE = 0.125  # of the machine's, for one trial. Its forecast is rough, and other workers need theirs.
 EXTREME = 1e40  # an exponential that is this large or small may overflow or be 0 at the next point
+EDGES = (Exclusion.TOO_LARGE, Exclusion.OVERFLOW, Exclusion.ROUND_OFF)  # of the machine, and not of the claim
 ROUNDED_OUT = 4  # fewer points in a row may leave a condition's edge only because sizes are whole
 
 
@@ -223,10 +224,7 @@ def _measurable(profile: Profile, ray: Ray) -> Ray:
     beyond = ray.points[ray.points.index(points[-1]) + 1 :] if points else ()
     if beyond and _is_extreme(profile.known[points[-1]]):
         profile.exclude(beyond, Exclusion.ROUND_OFF)
-    is_cut = bool(beyond) and profile.excluded.get(beyond[0]) not in (
-        Exclusion.TOO_LARGE,
-        Exclusion.ROUND_OFF,
-    )
+    is_cut = bool(beyond) and profile.excluded.get(beyond[0]) not in EDGES
     return replace(ray, points=points, is_cut=ray.is_cut or is_cut)
 
 

@@ -36,7 +36,7 @@ class Line:
     def search(self, calls: float, also: Sequence[float] = ()) -> Strategy[list[Candidate]]:
         """Return the candidates at its highest peaks, after about so many calls. Try these values `also`.
 
-        After them come the highest rung and the highest ordinary value, should the peaks prove to be round-off.
+        Should the peaks prove to be round-off, the highest rung, ordinary value and value under the bound follow.
         """
         yield from self._try(
             [*self.ladder[: max(FEWEST_RUNGS + SMALL * self.is_whole, int(0.6 * calls))], *also]
@@ -47,8 +47,9 @@ class Line:
             if len(self.tried) >= calls or not (values := self._beside_peaks(rungs)):
                 break
             yield from self._try(values)
-        ordinary = (x for x in self._scored() if self.remoteness(x)[1] <= REMOTE)
-        highest += sorted(ordinary, key=lambda x: -self.tried[x].rank)[:1]
+        ranked = sorted(self._scored(), key=lambda x: -self.tried[x].rank)
+        highest += [x for x in ranked if self.remoteness(x)[1] <= REMOTE][:1]
+        highest += [x for x in ranked if self.tried[x].rank <= 0][:1]
         return [self.tried[x] for x in dict.fromkeys([*self._peaks(), *highest])]
 
     def open_end(self) -> list[tuple[float, Score]]:

@@ -7,20 +7,23 @@ from itertools import islice
 
 import numpy as np
 
+from verify.claims.families import Family
 from verify.claims.ranges import Number
+from verify.claims.unknowns import numbers_in
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate, Scorer, Stage
 from verify.referee.search.heading import is_heading_over
 from verify.referee.search.lines import Line
 from verify.referee.search.restarts import Restart, Start, fresh_start, start_at, warm_starts
 from verify.referee.search.round_off import Offset, RoundOff
-from verify.referee.search.scores import Exclusion
+from verify.referee.search.scores import NO_VALUE
 from verify.referee.search.stages import MOST_SEEDS, RANDOM_SEEDS, Stages
 
 KEPT = 3  # noisy candidates of a stage, among which more trials may choose
 DOUBLINGS = (4, 12, 32, 64, 1, 2, 3, 6, 8, 16, 20, 24, 40, 48, 56)  # by which an unbounded instance is scaled
 SCALES = [1.0, *(2.0 ** (sign * each) for each in DOUBLINGS for sign in (1, -1))]
 EXACT_CALLS = 40  # along a range, at least, since a rough profile would pass for erratic values
+FEW_ENTRIES = 3  # of a bounded instance, which are searched as ranges are
 SIDE_BY_SIDE = 4  # runs, which keeps the workers busy
 GAIN = 1e-3  # in the log of the ratio, for a restart to count as progress
 FAR_OVER = math.log(10)  # a witness need not break the bound by more
@@ -82,43 +85,58 @@ class Maximiser:
         seeds = list(islice(self.stages.seeds(stage), int(np.clip(self._calls(example, seconds), 3, most))))
         scored = yield from self._score([*map(example.changed, seeds), example, *carried])
         drawn = scored[1 : min(len(seeds), 1 + RANDOM_SEEDS)]  # these never hit an isolated point
-        stage.has_gaps = any(each.cause == Exclusion.UNDEFINED for each in drawn)
+        stage.has_gaps = any(each.cause in NO_VALUE for each in drawn)
         if stage.has_runs or not stage.ranges:  # a lone range is about to be searched whole
             yield from self._keep(scored)
 
     def _along_lines(self, example: Candidate, carried: Sequence[Candidate], stop: float) -> Strategy[None]:
-        """From the worst candidate, search each range and the scale of each unbounded instance in turn."""
+        """From the worst candidate, search in turn each range, a few bounded entries, and each unbounded scale."""
         stage = example.stage
-        names = [name for name, each in stage.families.items() if name in stage.ranges or each.is_unbounded]
-        for done, name in enumerate(names):
+        lines: list[tuple[str, int | None]] = [
+            (name, index) for name, family in stage.families.items() for index in _entries(family)
+        ]
+        lines += [(name, None) for name, family in stage.families.items() if family.is_unbounded]
+        for done, (name, index) in enumerate(lines):
             base = next(iter(stage.kept), example)
-            line = self._line(base, name)
-            calls = self._calls(example, (stop - self.scorer.budget.spent) / (len(names) - done))
-            if self.scorer.claim.exact and name in stage.ranges:
+            calls = self._calls(example, (stop - self.scorer.budget.spent) / (len(lines) - done))
+            if self.scorer.claim.exact and (
+                name in stage.ranges or numbers_in(stage.families) <= FEW_ENTRIES
+            ):
                 calls = max(calls, EXACT_CALLS)
-            also = [float(each.members[name]) for each in (base, *carried) if name in stage.ranges]
+            if index is None:
+                line, also = self._scale_line(base, name), []
+            else:
+                line = self._entry_line(base, name, index)
+                also = [float(each.members[name].flat[index]) for each in (base, *carried)]
             yield from self._keep((yield from line.search(calls, also)))
             if is_heading_over(self.scorer.claim, line.open_end()):
                 stage.open_end = name
 
-    def _line(self, base: Candidate, name: str) -> Line:
+    def _entry_line(self, base: Candidate, name: str, index: int) -> Line:
+        family, member = base.stage.families[name], base.members[name]
+        number = family if isinstance(family, Number) else Number(family.entry_ends)
+
+        def evaluate(values: Sequence[float]) -> Strategy[list[Candidate]]:
+            moved = (np.array(family.with_entry(member, index, x), float) for x in values)
+            return self._score([base.changed({name: each}) for each in moved])
+
+        def remoteness(x: float) -> tuple[float, float]:
+            offset = Offset.of(number, np.array(x))
+            return float(offset.anchor), offset.depth
+
+        return Line(base.stage.ladder(number), evaluate, self.round_off.is_clear, remoteness, number.is_whole)
+
+    def _scale_line(self, base: Candidate, name: str) -> Line:
         family, member = base.stage.families[name], base.members[name]
         size = np.abs(member).max() or 1
 
         def evaluate(values: Sequence[float]) -> Strategy[list[Candidate]]:
-            scaled = (family.scaled(member, x / size) if family.is_unbounded else x for x in values)
-            return self._score([base.changed({name: np.array(each, float)}) for each in scaled])
+            scaled = (np.array(family.scaled(member, x / size), float) for x in values)
+            return self._score([base.changed({name: each}) for each in scaled])
 
         def remoteness(x: float) -> tuple[float, float]:
-            if family.is_unbounded:
-                return math.inf if x > 1 else 0, abs(math.log2(x))
-            offset = Offset.of(family, np.array(x))
-            return float(offset.anchor), offset.depth
+            return math.inf if x > 1 else 0, abs(math.log2(x))
 
-        if isinstance(family, Number):
-            return Line(
-                base.stage.ladder(family), evaluate, self.round_off.is_clear, remoteness, family.is_whole
-            )
         return Line(SCALES, evaluate, self.round_off.is_clear, remoteness)
 
     def _restart(self, stage: Stage, near: list[Stage], stop: float) -> Strategy[float]:
@@ -191,3 +209,9 @@ class Maximiser:
 
     def _calls(self, example: Candidate, seconds: float) -> float:
         return seconds / self.scorer.seconds(example, example.stage.trials)
+
+
+def _entries(family: Family) -> range:
+    """Return the places of the numbers that have a range to search."""
+    low, high = family.entry_ends
+    return range(min(FEW_ENTRIES, family.typical.size) if 0 < high - low < math.inf else 0)

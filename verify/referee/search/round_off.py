@@ -17,12 +17,15 @@ from verify.claims.families import Family, Several, Symmetric
 from verify.claims.ranges import Number
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate, Scorer
-from verify.verdicts.intervals import Array, round_off
+from verify.verdicts.intervals import DOUBLE, Array, round_off
 
 NUDGE = 1e3  # roundings in a step, which no sound formula feels
 CLEAR = 10  # times the noise, by which a bound must be broken
 SLIGHT = 1e-3  # a relative excess under this must also stand out along a longer line
 LEAST_STEP = 1e-5  # of that line; round-off in wider steps shows on the way there
+STRETCHES = np.array(
+    [1, 2.3, 5.9]
+)  # of that step, since one line may keep time with the digits that are lost
 REMOTE = 10  # doublings from ordinary numbers, within which no formula loses all its digits
 STRIDE = 3  # doublings between the places on the way there
 FAINT, LOUD, SPACING = 0.8, 1 / 3, 0.22  # powers of the precision: 3e-13, 6e-6 and 4e-4 in double
@@ -54,6 +57,23 @@ class Offset(NamedTuple):
         return self.anchor + np.sign(self.distance) * np.abs(self.distance) ** (1 - share) * self.unit**share
 
 
+class Beside(NamedTuple):
+    """The two sides of a claim at some steps from a witness."""
+
+    steps: Array
+    measured: Array
+    bound: Array
+
+    @property
+    def gaps(self) -> Array:
+        return self.measured - self.bound
+
+    @property
+    @np.errstate(over="ignore")
+    def ratios(self) -> Array:
+        return self.measured / np.where(self.bound, self.bound, 1)
+
+
 class RoundOff:
     """Tests the candidates of one claim, on a single trial. It cannot move the variables that are `held`."""
 
@@ -80,54 +100,64 @@ class RoundOff:
         score = witness.score
         if score.has_spread or not (self._is_rate or score.rank > 0):
             return True
-        size = max(abs(score.measured), abs(score.bound))
-        margin = (
-            abs(score.measured / score.bound)
-            if self._is_rate
-            else self._side * (score.measured - score.bound)
-        )
-        is_slight = not self._is_rate and (margin < SLIGHT * size or not score.bound)
-        steps, margins = yield from self._line(witness, min(NUDGE * score.precision, 1e-4), self._is_rate)
-        noise = _noise(steps, margins)
-        if len(steps) < len(LINE):  # beside a bound of 0, one that cannot move has no scale but 1
-            noise = 0 if score.bound or len(steps) else round_off(score.precision) / CLEAR
-        elif (
-            is_slight
-        ):  # a large excess may sit on a jump, but a slight one must be where its neighbours lead
-            noise = max(noise, abs(margin - np.polyfit(steps, margins, 2)[-1]))
-        if is_slight and margin > CLEAR * noise:
-            steps, margins = yield from self._line(
-                witness, max(LEAST_STEP, margin / size if score.bound else 0)
-            )
-            noise = _noise(steps, margins)
-        return margin > CLEAR * noise or not noise
+        near = yield from self._line(witness, min(NUDGE * score.precision, 1e-4))
+        if self._is_rate:
+            return abs(score.measured / score.bound) >= CLEAR * _noise(near.steps, near.ratios)
+        gap, size = score.measured - score.bound, max(abs(score.measured), abs(score.bound))
+        noises = [_noise(near.steps, near.gaps)]
+        if len(near.steps) > 1:  # the witness's own last digit moves the quantity so much
+            noises.append(np.median(np.abs(np.diff(near.measured) / np.diff(near.steps))) / NUDGE)
+        if abs(gap) < SLIGHT * size or not score.bound:
+            if len(near.steps) == len(LINE):  # a large excess may sit on a jump, but a slight one may not
+                noises.append(abs(gap - np.polyfit(near.steps, near.gaps, 2)[-1]))
+            if abs(gap) > CLEAR * max(noises):
+                noises.append(
+                    (yield from self._noise_further(witness, abs(gap) / size if score.bound else 0))
+                )
+        if not (
+            score.bound or len(near.steps)
+        ):  # beside a bound of 0, one that cannot move has no scale but 1
+            noises.append(round_off(score.precision) / CLEAR)
+        return self._side * gap >= CLEAR * max(noises)
+
+    def _noise_further(self, witness: Candidate, excess: float) -> Strategy[float]:
+        """Return the noise along longer lines. Between whole numbers, what is loud is the quantity's own variation."""
+        assert witness.score
+        loud, noises = witness.score.precision**LOUD * (abs(witness.score.bound) or 1), []
+        for step in max(LEAST_STEP, excess) * STRETCHES:
+            line = yield from self._line(witness, step, moves_whole=True)
+            if _noise(line.steps, line.gaps) > loud:
+                line = yield from self._line(witness, step)
+            noises.append(_noise(line.steps, line.gaps))
+        return max(noises)
 
     def _is_lost(self, witness: Candidate) -> Strategy[bool]:
         """Return whether noise grows from faint to loud on the way to it. A step or a kink is loud from the first."""
         assert witness.score
-        precision = witness.score.precision
+        score, precision = witness.score, witness.score.precision
         depth = max((each.depth for each in self._offsets(witness)), default=0)
+        # A quantity as small as a last digit may be noise all the way, so it is held against the bound.
+        least = float(not self._is_rate and abs(score.measured) < round_off(precision))
         faint = 0
         for share in np.linspace(1, 0, math.ceil(min(depth, 100) / STRIDE) + 1) if depth > REMOTE else ():
-            steps, ratios = yield from self._line(
-                self._pulled(witness, share), precision**SPACING, as_ratio=True
-            )
-            noise, size = _noise(steps, ratios), np.abs(ratios).max(initial=0)
+            line = yield from self._line(self._pulled(witness, share), precision**SPACING, moves_whole=True)
+            noise, size = _noise(line.steps, line.ratios), np.abs(line.ratios).max(initial=least)
             if faint > 1 and noise > precision**LOUD * size:
                 return True
             faint += bool(precision**FAINT * size < noise < precision**LOUD * size)
         return False
 
-    def _line(self, witness: Candidate, step: float, as_ratio: bool = False) -> Strategy[tuple[Array, Array]]:
-        """Return the steps to settings beside the witness, which may sit on a kink, and their margins or ratios."""
+    def _line(self, witness: Candidate, step: float, *, moves_whole: bool = False) -> Strategy[Beside]:
+        """Measure settings to one side of the witness, which may itself sit on a kink."""
         stage, line = witness.stage, []
+        held = self._held | {axis.name for axis in stage.region.axes if axis.is_whole and not moves_whole}
         for k in LINE.tolist():
             point = tuple(
-                value if axis.name in self._held else _stepped(axis, value, step, k)
+                value if axis.name in held else _stepped(axis, value, step, k)
                 for axis, value in zip(stage.region.axes, stage.point, strict=True)
             )
             members = {
-                name: _nudged(stage.families[name], each, k * step) for name, each in witness.members.items()
+                name: _nudged(stage.families[name], each, step, k) for name, each in witness.members.items()
             }
             line.append(Candidate(replace(stage, point=point), members))
         scored = [] if line[-1].position == witness.position else (yield from self._scorer.score(line, 1))
@@ -136,8 +166,7 @@ class RoundOff:
             for k, each in zip(LINE, scored, strict=False)
             if each.score
         ]
-        steps, measured, bound = np.reshape(found, (-1, 3)).T
-        return steps, measured / np.where(bound, bound, 1) if as_ratio else self._side * (measured - bound)
+        return Beside(*np.reshape(found, (-1, 3)).T)
 
     def _offsets(self, witness: Candidate) -> Sequence[Offset]:
         """Return those of its open variables, which are ordinary at their starts, and then those of its members."""
@@ -174,6 +203,7 @@ def _offset(family: Family, member: Array) -> Offset:
     return Offset.of(family, np.abs(member).max() if _spectrum(family) else member)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _noise(steps: Array, values: Array) -> float:
     """Return the noise's standard deviation, from divided differences of order 4. Those of one sign are no noise."""
     weights = np.eye(len(steps))
@@ -193,15 +223,16 @@ def _stepped(axis: Axis, value: float, step: float, count: int) -> float:
     return value + count * length * (axis.sign if is_at_start else -axis.sign)
 
 
-def _nudged(family: Family, member: Array, step: float) -> Array:
-    """Return a member with every number moved by about this share of its distance to its anchor."""
+def _nudged(family: Family, member: Array, step: float, count: int) -> Array:
+    """Return a member after so many steps, each of about this share of every number's distance to its anchor."""
     if isinstance(family, Number) and family.is_whole:
         return member
-    change = step * (1 - np.sin(np.arange(member.size)).reshape(member.shape) ** 2 / 2)
+    counts = count * (1 - np.sin(np.arange(member.size)).reshape(member.shape) ** 2 / 2)
     if matrices := _spectrum(family):
-        origin, shrink = matrices.origin, 1 - change[..., :1]
+        origin, shrink = matrices.origin, 1 - step * counts[..., :1]
         return origin + shrink * np.swapaxes(shrink, -1, -2) * (member - origin)
     anchor, distance, _ = Offset.of(family, member)
-    inwards = np.clip(family.typical - member, -np.abs(anchor), np.abs(anchor))
-    nudged = family.mend(member + change * np.where(distance, distance, inwards))
+    way = np.where(distance, distance, np.clip(family.typical - member, -np.abs(anchor), np.abs(anchor)))
+    length = np.maximum(step * np.abs(way), NUDGE * DOUBLE * np.abs(member))
+    nudged = family.mend(member + counts * np.sign(way) * length)
     return member if nudged is None else nudged

@@ -23,22 +23,24 @@ LEAST_EXCESS = 1e-300  # stands for none, which has no log
 
 
 class Exclusion(StrEnum):
-    """Why a setting has no score. The last three leave the claim undecided there."""
+    """Why a setting has no score. The last three always leave the claim undecided there."""
 
     OUTSIDE = auto()
     INVALID = auto()
     TOO_LARGE = auto()
     DIVERGED = auto()
+    OVERFLOW = auto()
     ROUND_OFF = auto()
     FAILED = auto()
     UNDEFINED = auto()
     SKIPPED = auto()
 
 
+NO_VALUE = {Exclusion.UNDEFINED, Exclusion.DIVERGED, Exclusion.OVERFLOW}  # where the bound has one
 BY_FAULT = {
     Fault.MEMORY: Exclusion.TOO_LARGE,
     Fault.UNDEFINED: Exclusion.UNDEFINED,
-    Fault.OVERFLOW: Exclusion.ROUND_OFF,
+    Fault.OVERFLOW: Exclusion.OVERFLOW,
 }
 
 
@@ -102,6 +104,8 @@ def read_score(claim: Claim, probe: Probe, samples: Samples, trials: int) -> Sco
     size = max(np.abs(row).max(), abs(bound))
     if size < UNDERFLOW and (size or is_rate):
         return Exclusion.ROUND_OFF
+    if is_rate and np.abs(row).max() > 1 / UNDERFLOW:
+        return Exclusion.OVERFLOW
     if not np.isfinite(bound) or (is_rate and bound <= 0):
         return Exclusion.UNDEFINED
     often = None if probe.probability is None else probe.probability[0]
@@ -120,8 +124,9 @@ def _score(
         row = runs[[np.argmax(side * runs)]]
     elif often:
         row = pseudo_values(runs, float(share_below(np.array(often), side)))
-    mean = float(row.mean())
-    stderr = float(row.std()) / math.sqrt(max(1, len(row) - 1))
+    unit = 2.0 ** (math.frexp(np.abs(row).max())[1] - 1)  # in which no sum or square overflows
+    mean = unit * float(np.mean(row / unit))
+    stderr = unit * float(np.std(row / unit)) / math.sqrt(max(1, len(row) - 1))
     doubt = round_off(precision) * min(abs(mean), abs(bound))
     value, high, rank = (
         log_ratio(mean + side * shift, bound, side) for shift in (0, 3 * stderr - doubt, -stderr - doubt)

@@ -20,6 +20,7 @@ from verify.running.columns import Cost
 
 FEW_WHOLE = 32  # numbers of a range, which are then all tried, as if they were listed
 FEW_COMBINATIONS = 1024  # of such ranges
+FIRST_WHOLE = 64  # combinations of longer ranges
 MOST_STAGES = 10_000
 RANDOM_SEEDS, MOST_SEEDS = 8, 256
 
@@ -85,7 +86,7 @@ class Stages:
         return cost_of_a_trial(requests, self._scorer.samples).seconds / (self.cost(point).seconds or 1)
 
     def seeds(self, stage: Stage) -> Iterator[Members]:
-        """Yield a typical choice, a few at random, the corners of the ranges, and then any of their rungs."""
+        """Yield a typical choice, a few at random, the ranges' corners and first whole numbers, and then any rungs."""
 
         def drawn() -> Members:
             free = {
@@ -98,8 +99,15 @@ class Stages:
         yield from (drawn() for _ in range(RANDOM_SEEDS))
         ladders = [stage.ladder(each) for each in self._ranges.values()]
         corners = product(*(each[:2] for each in ladders))
+        each_has = round(FIRST_WHOLE ** (1 / max(2, sum(each.is_whole for each in self._ranges.values()))))
+        firsts = product(
+            *(
+                each.mend(each.ends[0] + np.arange(each_has)) if each.is_whole else [each.typical]
+                for each in self._ranges.values()
+            )
+        )
         rungs = ([each[int(len(each) * self._rng.random() ** 2)] for each in ladders] for _ in count())
-        for values in chain(corners, zip(*ladders, strict=False), rungs):
+        for values in chain(corners, firsts, zip(*ladders, strict=False), rungs):
             yield {**drawn(), **dict(zip(self._ranges, np.array(values, float), strict=True))}
 
     def _example(self, stage: Stage) -> Candidate | None:

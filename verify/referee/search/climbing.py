@@ -57,11 +57,16 @@ def climb(profile: Profile, point: Coordinates) -> Strategy[None]:
 
 
 def _along(profile: Profile, point: Coordinates, i: int, axis: Axis) -> Strategy[list[Candidate]]:
+    is_rate, budget = profile.claim.bound.is_rate, profile.budget
+    share = SHARE / 3 if is_rate else SHARE  # a rate needs its constant only roughly
+    stop = budget.spent + 1.5 * share * budget.left
+
     def at(value: float) -> Coordinates:
         return *point[:i], value, *point[i + 1 :]
 
     def evaluate(values: Sequence[float]) -> Strategy[list[Candidate]]:
-        yield from profile.measure(map(at, values), share=SHARE * len(values) / calls)
+        if budget.spent + profile.seconds(map(at, values)) <= stop:
+            yield from profile.measure(map(at, values), share=share * len(values) / calls)
         return [profile.witnesses.get(at(each)) or Candidate(stage, {}) for each in values]
 
     depths = sorted(range(MOST_DOUBLINGS + 1), key=lambda k: -math.gcd(k, 8))
@@ -73,11 +78,12 @@ def _along(profile: Profile, point: Coordinates, i: int, axis: Axis) -> Strategy
         for x in values
         if is_covered(profile, at(x)) and profile.is_inside(at(x)) and is_within_reach(profile, at(x))
     ]
-    ladder = ladder[: len(_affordable(profile, list(map(at, ladder)), SHARE / 2))]
+    ladder = ladder[: len(_affordable(profile, list(map(at, ladder)), share / 2))]
     if len(ladder) < 3:
         return []
-    # A rate needs its constant only roughly, and a maximum within a maximum is dear.
-    calls = len(ladder) * (2 if profile.claim.bound.is_rate or profile.stages.searched else 6)
+    calls = len(ladder) * (
+        2 if is_rate or profile.stages.searched else 6
+    )  # a maximum within a maximum is dear
     stage = profile.witness(at(ladder[0])).stage
     line = Line(ladder, evaluate, profile.vet, lambda x: (axis.sign, axis.depth(x)), axis.is_whole)
     return (yield from line.search(calls))

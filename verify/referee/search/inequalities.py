@@ -12,6 +12,7 @@ from verify.referee.search.judging import alone_on, judged_at
 from verify.referee.search.mapping import fill_plane
 from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
+from verify.referee.search.rises import is_handover
 from verify.referee.search.scores import Exclusion
 from verify.referee.search.simplifying import simplified
 from verify.referee.sequential import Conclusion
@@ -106,6 +107,7 @@ def _tested(profile: Profile, suspects: list[Candidate]) -> Strategy[tuple[Concl
 def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
     """Return whether the ratio still rises at the ray's end, towards a limit over the bound.
 
+    As for a rate, a rise under the worst ratio does not count if one of the bound's terms taking over explains it.
     Where the maximiser ran out of time the profile may only seem to level off, so it is judged without those too.
     """
     points = [each for each in dict.fromkeys((ray.points[0], *ray.landmarks)) if each in profile.known]
@@ -116,6 +118,9 @@ def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
         return False
     yield from profile.sharpen(profile.contenders(points[-3:]))
     points = [each for each in points if each in profile.known]
+    is_beneath = profile.known[points[-1]].high < profile.known[profile.ranked()[0]].rank
+    if is_beneath and is_handover(profile, *ray.landmarks[1:]):
+        return False
     even = ray.thinned(MOST_POINTS).points
     if not last.has_spread and profile.seconds(even[-5:]) <= profile.budget.left / 2:
         yield from profile.measure(even[-5:])

@@ -72,7 +72,7 @@ def every_case(tmp_path_factory):
         whole = topic | {"presets": {"standard": presets["standard"] | cases}}
         (folder / name).write_text(tomli_w.dumps(whole), "utf-8")
     included = [name for name in TOPICS if name != ON_INSTANCES]
-    (folder / "all.toml").write_text(tomli_w.dumps({"include": included, "budget": 150}), "utf-8")
+    (folder / "all.toml").write_text(tomli_w.dumps({"include": included, "budget": 160}), "utf-8")
     return by_claim(check_study(folder / "all.toml", jobs=2).record)
 
 

@@ -58,7 +58,7 @@ def climb(profile: Profile, point: Coordinates) -> Strategy[None]:
 
 def _along(profile: Profile, point: Coordinates, i: int, axis: Axis) -> Strategy[list[Candidate]]:
     is_rate, budget = profile.claim.bound.is_rate, profile.budget
-    share = SHARE / 3 if is_rate else SHARE  # a rate needs its constant only roughly
+    share = SHARE / 3 / len(point) if is_rate else SHARE  # a rate needs its constant only roughly
     stop = budget.spent + 1.5 * share * budget.left
 
     def at(value: float) -> Coordinates:

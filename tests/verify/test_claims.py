@@ -44,6 +44,7 @@ UNDECIDED_OF_ALL = {
     ],
     "bias.B1": ["ReLU, m = 2n, ζ = 0", "cos_sin, m = n/2, ζ = 0", "cos_sin, m = 2n, ζ = 0"],
     "bias.B2": ["cos_sin, m = 2n, ζ = 0.5", "cos_sin, m = 2n, ζ = 0.75"],
+    "variance.V2": ["cos_sin, m = 2n, ζ = 0.75"],  # the budget ends before its next look
 }
 ON_INSTANCES = "instances.toml"  # its searches need a budget of their own
 

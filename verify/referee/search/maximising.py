@@ -23,7 +23,7 @@ KEPT = 3  # noisy candidates of a stage, among which more trials may choose
 DOUBLINGS = (4, 12, 32, 64, 1, 2, 3, 6, 8, 16, 20, 24, 40, 48, 56)  # by which an unbounded instance is scaled
 SCALES = [1.0, *(2.0 ** (sign * each) for each in DOUBLINGS for sign in (1, -1))]
 EXACT_CALLS = 40  # along a range, at least, since a rough profile would pass for erratic values
-FEW_ENTRIES = 3  # of a bounded instance, which are searched as ranges are
+FEW_ENTRIES = 3  # in all, up to which bounded instances of a fixed size are searched as ranges are
 SIDE_BY_SIDE = 4  # runs, which keeps the workers busy
 GAIN = 1e-3  # in the log of the ratio, for a restart to count as progress
 FAR_OVER = math.log(10)  # a witness need not break the bound by more
@@ -90,18 +90,22 @@ class Maximiser:
             yield from self._keep(scored)
 
     def _along_lines(self, example: Candidate, carried: Sequence[Candidate], stop: float) -> Strategy[None]:
-        """From the worst candidate, search in turn each range, a few bounded entries, and each unbounded scale."""
+        """From the worst candidate, search in turn each range, the entries of a small instance, and each unbounded scale."""
         stage = example.stage
+        is_small = not stage.region.unknowns or (
+            numbers_in(stage.families) <= FEW_ENTRIES and not self.stages.in_sizes
+        )
         lines: list[tuple[str, int | None]] = [
-            (name, index) for name, family in stage.families.items() for index in _entries(family)
+            (name, index)
+            for name, family in stage.families.items()
+            if is_small or name in stage.ranges
+            for index in _entries(family)
         ]
         lines += [(name, None) for name, family in stage.families.items() if family.is_unbounded]
         for done, (name, index) in enumerate(lines):
             base = next(iter(stage.kept), example)
             calls = self._calls(example, (stop - self.scorer.budget.spent) / (len(lines) - done))
-            if self.scorer.claim.exact and (
-                name in stage.ranges or numbers_in(stage.families) <= FEW_ENTRIES
-            ):
+            if self.scorer.claim.exact and index is not None:
                 calls = max(calls, EXACT_CALLS)
             if index is None:
                 line, also = self._scale_line(base, name), []
@@ -214,4 +218,4 @@ class Maximiser:
 def _entries(family: Family) -> range:
     """Return the places of the numbers that have a range to search."""
     low, high = family.entry_ends
-    return range(min(FEW_ENTRIES, family.typical.size) if 0 < high - low < math.inf else 0)
+    return range(family.typical.size if 0 < high - low < math.inf else 0)

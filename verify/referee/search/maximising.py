@@ -90,7 +90,7 @@ class Maximiser:
             yield from self._keep(scored)
 
     def _along_lines(self, example: Candidate, carried: Sequence[Candidate], stop: float) -> Strategy[None]:
-        """From the worst candidate, search in turn each range, the entries of a small instance, and each unbounded scale."""
+        """From the worst candidate, search in turn each range, a small instance's entries, and each scale."""
         stage = example.stage
         is_small = not stage.region.unknowns or (
             numbers_in(stage.families) <= FEW_ENTRIES and not self.stages.in_sizes

@@ -21,7 +21,7 @@ from verify.claims.series import requests_of
 from verify.claims.settings import Entry, StatedSettings, resolve, work_out
 from verify.formulas.formula import Formula, plain_form, reading
 from verify.formulas.names import symbol_name
-from verify.models.arrays import with_precision
+from verify.models.arrays import is_foreign
 from verify.models.builtin import built_in
 from verify.models.builtin._problems import setting_of
 from verify.models.function import function_model
@@ -43,7 +43,7 @@ from verify.verdicts.floor import NEAR_ROUND_OFF
 from verify.verdicts.measured_rate import Rate, unjudged
 from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.scale import check_distinct
-from verify.verdicts.sequential import EXACT_TRIALS, SampleSize, Sampling
+from verify.verdicts.sequential import EXACT_TRIALS, MAX_TRIALS, SampleSize, Sampling
 
 Function = Callable[..., Any]
 GivenBound = str | Callable[..., float] | ArrayLike
@@ -118,6 +118,8 @@ def check_rate(
         if given := [name for name, value in {**spread, "optimum": optimum}.items() if value is not None]:
             raise InputError(f"{given[0]} goes with measured values, and not with a function")
         count = EXACT_TRIALS if exact else whole("trials", trials)
+        if count > MAX_TRIALS:
+            raise InputError(f"trials must be at most {MAX_TRIALS:,}, got {count:,}")
         model = function_model(_as_model(samples), is_users=True)
         study = claim.on_model(model, "n" if "n" in model.settings else "size", group, count)
     else:
@@ -341,7 +343,9 @@ def _as_model(function: Function) -> Function:
 
     def measurement(rng: np.random.Generator, size: float) -> Any:
         value = call(rng, size)
-        numbers = with_precision(value)[0]
+        if is_foreign(value) or np.ma.is_masked(value):
+            return value  # which is checked as that of any model
+        numbers = np.asarray(value)
         number = numbers.item() if numbers.size == 1 else value
         real(f"the function's value at size {size}", int(number) if isinstance(number, bool) else number)
         return value

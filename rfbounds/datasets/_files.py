@@ -8,7 +8,8 @@ import math
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -80,3 +81,19 @@ def check_size(path: object, rows: int, columns: int) -> None:
         raise InputError(
             f"{path} has {rows} × {columns} values, over the limit of {MAX_VALUES:,}; use a part of it"
         )
+
+
+@contextmanager
+def library_errors(path: Path, kind: str) -> Iterator[None]:
+    """Turn what goes wrong in an optional library that reads this kind of file into an InputError."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"reading {path} needs {error.name or f'a newer library ({error})'}; install it with: "
+            "pip install pyarrow openpyxl --upgrade (the extra 'tables')"
+        ) from None
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # these readers have no common error class
+        raise InputError(f"{path} is a damaged {kind}, or is cut short ({error}); save it again") from None

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import chain, filterfalse, islice, pairwise
 from typing import NamedTuple
 
 from rfbounds.datasets._numbers import is_missing, looks_numeric
@@ -155,42 +155,38 @@ def _likeliest_delimiter(lines: list[str], where: str) -> str:
 def _start(
     sample: list[Row], width: int, numeric: list[int], where: str, wanted: set[str], header: bool | None
 ) -> tuple[int, Row | None]:
-    """Return the position of the first data row, and the header if there is one."""
+    """Return the position of the first data row, and the header if there is one.
+
+    All that is below the header is data, unless the header goes on with a unit for every column of numbers.
+    """
 
     def numbers(row: Row) -> list[str]:
         return [row.cells[i] for i in numeric if i < len(row.cells) and looks_numeric(row.cells[i])]
 
-    def is_data(row: Row) -> bool:
-        return len(row.cells) >= width and 2 * len(numbers(row)) > len(numeric)
+    def words_in(row: Row) -> list[str]:
+        cells = (row.cells[i] for i in numeric if i < len(row.cells))
+        return [cell for cell in cells if not looks_numeric(cell) and not is_missing(cell)]
 
     def names_them(row: Row) -> bool:
-        return (
-            bool(wanted) and not all(map(looks_numeric, wanted)) and wanted <= set(map(name_key, row.cells))
-        )
+        return not all(map(looks_numeric, wanted)) and wanted <= set(map(name_key, row.cells))
 
-    first = next((i for i, row in enumerate(sample) if is_data(row)), None)
-    if first is None:
+    with_numbers = [i for i, row in enumerate(sample) if len(row.cells) >= width and numbers(row)]
+    if not with_numbers:
         raise InputError(f"{where} has no rows of numbers; check its content or delimiter")
-    while (
-        first
-        and numbers(sample[first - 1])
-        and all(is_missing(c) or looks_numeric(c) for c in sample[first - 1].cells)
-    ):
-        first -= 1  # a row with most of its values missing is still data
-    above, top = (
-        [row for row in sample[:first] if 2 * len(row.filled) > width or names_them(row)],
-        sample[first],
-    )
+    first, top = with_numbers[0], sample[with_numbers[0]]
     if header is False:
         return first, None
-    if above:
-        return first, next(filter(names_them, above), above[-1])
-    words = [
-        top.cells[i] for i in numeric if not looks_numeric(top.cells[i]) and not is_missing(top.cells[i])
-    ]
+    full = max(with_numbers, key=lambda i: 2 * len(numbers(sample[i])) > len(numeric))
+    above = (row for row in reversed(sample[:full]) if 2 * len(row.filled) > width and words_in(row))
+    named = filter(names_them, chain(sample[: full + 1], filterfalse(numbers, sample)))
+    if names := next(chain(named, filterfalse(numbers, above)), None):
+        below = sample.index(names) + 1
+        units = [cell for row in sample[below:full][:1] for cell in words_in(row) if not cell[0].isdigit()]
+        return below + 1 if len(units) == len(numeric) > 1 else below, names
+    words = words_in(top)
     counts = len(numbers(top)) > 1 and numbers(top)[0] in (("0", "1") if words else ("0",))
     counts = counts and all(a.isdecimal() and str(int(a) + 1) == b for a, b in pairwise(numbers(top)))
-    if header or names_them(top):
+    if header:
         return first + 1, top
     if counts:  # pandas numbers the columns that have no names
         fractions = any(not cell.isdecimal() for row in sample[first + 1 :] for cell in numbers(row))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rfbounds.datasets import _binary, _frames
+from rfbounds.datasets import _binary, _frames, _workbook
 from rfbounds.datasets._columns import Column, inputs_of, labels_of, listed
 from rfbounds.datasets._files import decode, read_bytes
 from rfbounds.datasets._libsvm import is_libsvm, read_libsvm
@@ -115,7 +115,7 @@ def _read(
         target = target if y is None else None
     elif content.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
         raise InputError(f"{path} is a pickle, and pickles are never loaded; save it as CSV or NPZ")
-    elif not (_frames.is_parquet(content) or _frames.is_workbook(content)) and is_libsvm(
+    elif not (_frames.is_parquet(content) or _workbook.is_workbook(content)) and is_libsvm(
         text := decode(content, path)
     ):
         X, y, notes = sparse(text, path)

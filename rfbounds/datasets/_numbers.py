@@ -10,6 +10,7 @@ MISSING = (
     "n/a",
     "n.a.",
     *("#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!"),  # a spreadsheet's errors
+    *("#spill!", "#calc!"),
     "nan",
     "-nan",
     "null",

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rfbounds.datasets import _frames
+from rfbounds.datasets import _frames, _workbook
 from rfbounds.datasets._decimal_mark import decimal_mark, has_commas
 from rfbounds.datasets._files import check_size, decode, read_bytes
 from rfbounds.datasets._layout import Layout, find_layout
@@ -44,8 +44,8 @@ def read_table(
 ) -> Table:
     """`wanted` names columns that the caller will ask for, which helps to find the header and the sheet."""
     content = content or read_bytes(path)
-    if _frames.is_workbook(content):
-        return _from_sheet(_frames.read_sheet(content, path, options.sheet, wanted), path, wanted, options)
+    if _workbook.is_workbook(content):
+        return _from_sheet(_workbook.read_sheet(content, path, options.sheet, wanted), path, wanted, options)
     if options.sheet is not None:
         raise InputError(f"{path} is no workbook, so it has no sheet {options.sheet!r}")
     if _frames.is_parquet(content):
@@ -59,9 +59,11 @@ def read_table(
     return _with_mark(Table.of_frame(str(path), frame, unit), options.decimal, is_open=has_commas(frame))
 
 
-def _from_sheet(sheet: _frames.Sheet, path: Path, wanted: Collection[str], options: TableOptions) -> Table:
+def _from_sheet(sheet: _workbook.Sheet, path: Path, wanted: Collection[str], options: TableOptions) -> Table:
     """The header and the rows are found as in delimited text, but the cells keep their types."""
-    text = sheet.cells.to_csv(header=False, index=False, lineterminator="\n")
+    lines = sheet.cells.to_csv(header=False, index=False, lineterminator="\n").splitlines()
+    gaps = np.diff(sheet.cells.index, prepend=1)  # so that each row's line has its number
+    text = "".join("\n" * gap + line for gap, line in zip(gaps.tolist(), lines, strict=True))
     layout = find_layout(text, str(path), wanted, ",", options.header)
     frame, uncalculated = (each.loc[layout.lines] for each in (sheet.cells, sheet.uncalculated))
     table = Table(str(path), frame, layout.header or [""] * layout.width, notes=sheet.notes + layout.notes)

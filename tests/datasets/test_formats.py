@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -180,3 +181,25 @@ def test_scaling_by_column_survives_a_constant_column(tmp_path):
     data = load(tmp_path / "a.npy", -1).standardized("columns", center_labels=True)
     assert data.X.var(axis=0) == pytest.approx([1.5, 1.5, 0])
     assert data.y.tolist() == [-2, -1, 3]
+
+
+@pytest.mark.parametrize("sheet", ["data", "unused"])
+def test_a_formatted_empty_cell_takes_no_room(tmp_path, sheet):
+    book = openpyxl.Workbook()
+    book.active.title = "data"
+    for row in [("x", "y"), *((i / 2, i * i) for i in range(48))]:
+        book.active.append(row)
+    book.create_sheet("unused")
+    book[sheet]["XFD1048576"].font = openpyxl.styles.Font(bold=True)
+    book.save(tmp_path / "table.xlsx")
+    assert load(tmp_path / "table.xlsx", target="y").y.tolist() == [i * i for i in range(48)]
+
+
+def test_a_library_that_is_too_old_is_named(tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise ImportError("Pandas requires version '99' or newer of 'pyarrow'")
+
+    WRITERS["parquet"](tmp_path / "table")
+    monkeypatch.setattr(pd, "read_parquet", refuse)
+    with pytest.raises(ValueError, match=r"needs a newer library \(Pandas requires version '99'.*--upgrade"):
+        load(tmp_path / "table", target=0)

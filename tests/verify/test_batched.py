@@ -15,6 +15,8 @@ import pytest
 
 from rfbounds import InputError, Problem, empirics
 from verify import check_bound, check_rate, check_study
+from verify.running.cells import block_starts
+from verify.verdicts.shared_draws import share_draws
 
 SIZES = [16, 32, 64, 128, 256]
 PYTORCH = Path(__file__).parents[2] / "examples" / "pytorch"
@@ -246,3 +248,104 @@ def test_a_trial_that_fails_does_not_cost_the_others(cli, tmp_path):
 def test_a_list_of_tensors_with_a_gradient(torch):
     model = batched(lambda rng, n, size: list(torch.randn(size, requires_grad=True) ** 2 / n))
     assert check(model, trials=500)["verdict"] == "holds"
+
+
+@batched
+def one_draw_a_block(rng, n, size):
+    return np.full(size, rng.exponential() / n)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_block_that_shares_one_draw_is_one_trial(seed):
+    false = check(one_draw_a_block, {"at_most": "0.9/n"}, trials=2000, seed=seed)
+    assert (false["verdict"], "shared_draws" in false["codes"]) == ("inconclusive", True)
+    assert "these 2,000 count as 12" in false["reason"]
+    searched = check_bound(
+        one_draw_a_block, "0.9/n", for_all={"n": (4, 64)}, statement="at_most", seed=seed, budget=1
+    )
+    assert searched.verdict != "holds"
+    assert "each block is one trial" in searched.reason
+
+
+def test_with_enough_blocks_the_error_is_that_of_the_blocks():
+    found = check(one_draw_a_block, {"at_most": "3/n"}, trials=384 * 94)  # 100 blocks
+    assert (found["verdict"], "shared_draws" in found["codes"]) == ("holds", True)
+    assert found["details"]["ratio_stderr"] == pytest.approx(1 / 3 / 10, rel=0.5)
+    assert abs(found["details"]["ratio"] - 1 / 3) < 4 * found["details"]["ratio_stderr"]
+
+
+def test_a_draw_that_is_shared_beside_the_trials_own_is_noticed():
+    partly = batched(lambda rng, n, size: (rng.exponential() + 0.1 * rng.random(size)) / n)
+    assert "shared_draws" in check(partly, {"at_most": "0.9/n"}, trials=200)["codes"]
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda rng, size: rng.random(size) < 0.002, lambda rng, size: rng.pareto(1, size)]
+)
+def test_independent_trials_do_not_seem_to_share_draws(draw):
+    rng, starts = np.random.default_rng(0), block_starts(range(768))
+    assert not any(share_draws(draw(rng, 768).astype(float), starts) for _ in range(2000))
+
+
+def test_trials_past_the_limit_are_refused():
+    with pytest.raises(InputError, match="trials must be at most 100,000, got 2,000,000"):
+        check_rate(SIZES, chi_squared, "1/n", trials=2_000_000)
+
+
+def hiding(values):
+    return np.ma.masked_greater(np.where(np.arange(len(values)) == 1, 1e6, values), 1e5)
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        batched(lambda rng, n, size: hiding(rng.chisquare(4, size) / n)),
+        lambda n, rng: np.ma.masked if rng.random() < 0.3 else 1 / n,
+        [hiding(np.full(8, 1 / n)) for n in SIZES],
+        [[1 / n, np.ma.masked] for n in SIZES],
+        np.ma.array([hiding(np.full(8, 1 / n)) for n in SIZES]),
+    ],
+)
+def test_a_masked_value_is_a_lost_trial(samples):
+    with pytest.raises(InputError, match=r"masked, .*a lost (trial|run)"):
+        check_rate(SIZES, samples, "1/n")
+
+
+def test_a_mask_that_hides_nothing_changes_nothing():
+    masked = batched(lambda rng, n, size: np.ma.masked_invalid(chi_squared(rng, n, size)))
+    assert check(masked)["details"] == check(chi_squared)["details"]
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self._array = array
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
+
+
+class OlderDLPack(OnlyDLPack):
+    def __dlpack__(self, stream=None):
+        return self._array.__dlpack__(stream=stream)
+
+
+@pytest.mark.parametrize("kind", [OnlyDLPack, OlderDLPack])
+def test_dlpack_alone_is_enough(kind):
+    exported = batched(lambda rng, n, size: kind(chi_squared(rng, n, size)))
+    assert check(exported)["details"] == check(chi_squared)["details"]
+    rows = np.random.default_rng(0).chisquare(4, (5, 30)) / np.array(SIZES)[:, None]
+    for samples in (kind(rows), list(map(kind, rows))):
+        assert check_rate(SIZES, samples, "1/n").exponent == check_rate(SIZES, rows, "1/n").exponent
+    assert check_rate(SIZES, lambda n, rng: kind(np.array(rng.uniform(1, 2) / n)), "1/n")
+
+
+def test_an_older_array_that_cannot_leave_its_device_is_refused():
+    class Elsewhere(OlderDLPack):
+        def __dlpack_device__(self):
+            return 2, 0
+
+    with pytest.raises(InputError, match="copy it to the CPU"):
+        check(batched(lambda rng, n, size: Elsewhere(np.ones(size))))

@@ -189,6 +189,17 @@ def test_a_model_that_aborts_is_reported(cli, folder, jobs):
     assert (run.status, "f at n=64 failed: its worker died" in run.stderr) == (2, True)
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_abort_prints_no_dump(folder, jobs, monkeypatch):
+    monkeypatch.delenv("PYTHONFAULTHANDLER", raising=False)
+    folder({"sim.py": f"import os\ndef f(rng, n):\n    return os.abort() if n == 64 else {NOISE} / n"})
+    run = subprocess.run(
+        command("--model", "sim.py:f", "--jobs", jobs), capture_output=True, text=True, check=False
+    )
+    assert (run.returncode, run.stderr.count("its worker died")) == (2, 1)
+    assert not any(words in run.stderr for words in ("Fatal Python error", "most recent call"))
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_ctrl_c_names_the_setting_that_was_running(folder, jobs):

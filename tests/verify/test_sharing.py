@@ -8,6 +8,7 @@ import unicodedata
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from verify import check_study
@@ -59,7 +60,18 @@ def test_a_study_with_a_model_and_paths_among_its_settings(cli, private):
     run = cli(private / "study.toml", "--model", f"{private / 'sim.py'}:f")
     assert ([check["verdict"] for check in run.checks], leaks(run.out)) == (["violated"], [])
     (printed,) = (line for line in run.stdout.splitlines() if line.startswith("To replay"))
-    assert cli(*shlex.split(printed)[7:]).status == 1
+    (file,) = run.out.glob("counterexamples/*.toml")
+    assert not any(word in file.read_text("utf-8") for word in ("alice/", "pytest-"))
+    assert "--path" in file.read_text("utf-8")
+    again = cli(*shlex.split(printed)[7:], out=run.out.parent / "again")
+    assert (again.status, again.stderr.count("error")) == (1, 0)
+
+
+@pytest.mark.parametrize("private", ["home"], indirect=True)
+def test_the_way_to_a_data_set_does_not_name_the_user(cli, private):
+    (private / "study.toml").write_text(ON_DATA.format(path="table.csv"))
+    (file,) = cli(private / "study.toml").out.glob("counterexamples/*.toml")
+    assert 'path = "~/project/table.csv"' in file.read_text("utf-8")
 
 
 def test_a_table(cli, private):
@@ -102,3 +114,28 @@ def test_the_latex_table_compiles_with_any_sign_in_a_title(program, tmp_path):
     command = [program("pdflatex"), "-interaction=nonstopmode", "paper.tex"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     assert run.returncode == 0, [line for line in run.stdout.splitlines() if line.startswith(b"!")]
+
+
+def exported(cli, tmp_path, model, study):
+    (tmp_path / "sim.py").write_text(model)
+    (tmp_path / "study.toml").write_text(study)
+    out = cli(tmp_path / "study.toml", "--model", f"{tmp_path / 'sim.py'}:f").out
+    return {path.stem: pd.read_csv(path) for path in out.glob("figures/*.csv")}
+
+
+def test_a_figures_numbers_stand_beside_the_setting_at_which_they_were_measured(cli, tmp_path):
+    study = "exact = true\nfor_all = { n = [4, inf], g = [0.5, 0] }\nclaims = [{ id = 'c', rate = '1/n' }]"
+    tables = exported(cli, tmp_path, "def f(rng, n, g):\n    return 1 / (n * g)", study)
+    cells = tables["c"].dropna(subset="ratio to the bound")
+    assert (cells["g"] != cells["centre of the cell in g"]).any()
+    assert cells["ratio to the bound"].tolist() == pytest.approx((1 / cells["g"]).tolist())
+    path = tables["c_curve"].query("role == 'measured'")
+    assert path["y"].tolist() == pytest.approx((1 / (path["n"] * path["g"])).tolist())
+
+
+def test_a_figure_of_ranked_settings_exports_the_settings(cli, tmp_path):
+    study = "exact = true\nfor_all = { a = [1, 5], b = [1, 3] }\nclaims = [{ id = 'c', at_most = 100 }]"
+    ranked = exported(cli, tmp_path, "def f(rng, a: int, b: int):\n    return a * b", study)["c_curve"]
+    ranked = ranked.query("role == 'measured'")
+    assert ranked["x"].tolist() == [1, 2, 3, 4, 5]
+    assert ranked["y"].tolist() == (ranked["a"] * ranked["b"]).tolist()

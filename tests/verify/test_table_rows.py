@@ -248,3 +248,69 @@ def test_a_run_is_lost_also_without_its_size_or_behind_a_filter(cli, tmp_path):
 
 def test_one_value_before_rounded_zeros_shows_no_fall():
     assert not check_rate([10, 40, 160, 640], [0.01, 0, 0, 0], "n^-5", exact=True)
+
+
+def test_a_report_without_lost_runs_does_not_repeat_itself(cli):
+    run = cli(*table("lost.csv"), "--drop-lost")
+    assert run.stdout.lower().count("lost runs left out") == 1
+    page = (run.out / "index.html").read_text("utf-8")
+    first_screen = page[page.index("</h1>") : page.index('id="verdicts"')]
+    assert first_screen.lower().count("left out") == 1
+
+
+def judged(cli, path, *more):
+    return cli("--measurements", path, "--value", "err", "--along", "n", "--bound", "1/n", *more)
+
+
+SAVED = {
+    "commas": (",", "utf-8", ""),
+    "semicolons": (";", "utf-8-sig", "Errors by size\n\n"),
+    "tabs": ("\t", "utf-16", "Results\t\t\nseed\t42\t\n\t\t\n"),
+    "bars": ("|", "cp1252", "# a comment\n"),
+}
+
+
+@pytest.fixture(params=SAVED)
+def written(request, tmp_path):
+    def write(rows):
+        mark, encoding, title = SAVED[request.param]
+        lines = [mark.join(map(str, row)) for row in [("method", "n", "err"), *rows]]
+        (tmp_path / "runs.txt").write_text(title + "\n\n".join(lines), encoding)
+        return tmp_path / "runs.txt"
+
+    return write
+
+
+@pytest.mark.parametrize("lost", ["nan", "", "#DIV/0!"])
+def test_a_lost_run_in_the_first_row_counts(cli, written, lost):
+    rows = [("sgd", row.n, row.loss) for row in runs().itertuples()]
+    (check,) = judged(cli, written([("sgd", 16, lost), *rows])).checks
+    assert (check["verdict"], "1 of 31 values is lost" in check["reason"]) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize("sign", ["±", r"$\pm$", "+/-"])
+def test_leading_rows_with_a_spread_are_not_lost(cli, written, sign):
+    sizes = [*SIZES, 512]
+    flat = [("sgd", n, f"5.0 {sign} 0.1") for n in sizes]
+    run = judged(cli, written(flat + [("gd", n, 1 / n) for n in sizes]), "--group", "method")
+    assert (run.status, "what is the ± in err?" in run.stderr) == (2, True)
+    falling = [("gd", n, f"{10 / n:.5f} {sign} {1 / n:.5f}") for n in sizes]
+    run = judged(cli, written(flat + falling), "--group", "method", "--runs", 50)
+    assert verdicts(run) == ["holds", "violated"]
+
+
+@pytest.mark.parametrize("form", [r"{} $\pm$ {}", r"${}$ $\pm$ ${}$", r"${}\,\pm\,{}$", r"${}{{\pm}}{}$"])
+def test_a_cell_as_a_paper_has_it(cli, saved, form):
+    def details(form):
+        cells = [form.format(f"{10 / n:.4f}", f"{1 / n:.4f}") for n in SIZES]
+        return judged(cli, saved(pd.DataFrame({"n": SIZES, "err": cells})), "--runs", 50).checks[0]["details"]
+
+    assert details(form) == details("{} ± {}")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("target", ["y", 2])
+def test_a_first_row_with_gaps_is_no_header(tmp_path, target):
+    (tmp_path / "table.csv").write_text("name,x,y\na,?,1\nb,2,3\nc,4,5\nd,6,7\n")
+    data = load(tmp_path / "table.csv", target=target, missing="mean")
+    assert (data.X.tolist(), data.y.tolist()) == ([[4], [2], [4], [6]], [1, 3, 5, 7])

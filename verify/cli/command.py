@@ -15,6 +15,7 @@ from verify.cli import terminal
 from verify.cli.options import DATA_OPTIONS, FILE_OPTIONS, STATEMENT_OPTIONS, TABLE_OPTIONS, program
 from verify.cli.progress import with_progress
 from verify.models.user_code import FileFunction
+from verify.report.counterexamples import paths_to_give
 from verify.report.outcome import Results
 from verify.report.outline import Outline
 from verify.report.plain_text import FEW_CHECKS, is_surprise, text_lines
@@ -86,11 +87,11 @@ def run(options: Namespace) -> int:
         terminal.show(f"To decide more: {command} {shlex.quote(f'--out={options.out}')}")
     model = [f"--model={options.model}"] if options.model else []
     is_whole = options.verbose or len(record.checks) <= FEW_CHECKS
-    for name in outline.counterexamples if is_whole else ():
+    for name, details in outline.counterexamples.items() if is_whole else ():
         file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
-        terminal.show(
-            f"To replay the counterexample: {program()} {shlex.join([as_argument(file), *model, f'--out={out}'])}"
-        )
+        paths = [f"--path={each}" for each in paths_to_give(details.local_study)]
+        words = [as_argument(file), *model, *paths, f"--out={out}"]
+        terminal.show(f"To replay the counterexample: {program()} {shlex.join(words)}")
     if not is_whole:
         terminal.show("The other claims and the counterexamples are in the report, or under --verbose.")
     terminal.show(f"Report: {page}")
@@ -172,7 +173,11 @@ def _whole_study(options: Namespace) -> Study:
     if options.samplers:
         overrides["data"] = data | {"profile": False}
     reader = Reader(
-        options.preset, overrides, options.trials, with_deferred=options.list or bool(options.claims)
+        options.preset,
+        overrides,
+        options.trials,
+        with_deferred=options.list or bool(options.claims),
+        paths=options.path or (),
     )
     if options.samplers:
         return reader.build(parsed(LIBRARY / "samplers.toml")[0], Path())
@@ -193,12 +198,12 @@ def _with_shareable_paths(options: Namespace) -> Namespace:
     if options.model:
         file, _, function = options.model.rpartition(":")
         paths["model"] = f"{shareable(file)}:{function}"
-    return Namespace(**vars(options) | paths)
+    return Namespace(**vars(options) | paths | {"path": list(map(shareable, options.path or ()))})
 
 
 def _rerun_command(options: Namespace, seed: int, claim: str | None, budget: float | None) -> str:
     words = [*program().split(), *([as_argument(options.study)] if options.study else [])]
-    sources = ("library", "model", "preset", "samplers", "data", "measurements")
+    sources = ("library", "model", "path", "preset", "samplers", "data", "measurements")
     for name in (*sources, *DATA_OPTIONS, *TABLE_OPTIONS, *FILE_OPTIONS):
         value, flag = getattr(options, name), name.replace("_", "-")
         if value is True:

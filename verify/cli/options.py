@@ -95,6 +95,12 @@ def parser() -> Parser:
     )
     add("--model", metavar="FILE:FUNCTION", help="the study's model, such as sim.py:simulate or pkg.mod:fn")
     add(
+        "--path",
+        action="append",
+        metavar="FILE",
+        help="the whole of a path that a counterexample gives in part",
+    )
+    add(
         "--preset",
         metavar="NAME",
         help="how far the study goes; the built-in one has quick, standard and full",
@@ -229,8 +235,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         command.error("--samplers goes alone or with --data")
     if "preset" in given and "data" in given:
         command.error("--preset and --data exclude each other")
-    if "model" in given and "study" not in given:
-        command.error("--model needs a study file, which says what to check")
+    for name in given & {"model", "path"} if "study" not in given else ():
+        command.error(f"--{name} needs a study file, which says what to check")
     if "print" in given and options.library in (None, "", "all"):
         command.error("--print needs --library with the name of one theorem")
     for names, needed in ((DATA_OPTIONS, ["data"]), (FILE_OPTIONS, ["data", "measurements"])):

@@ -193,6 +193,8 @@ class Simulation:
             return Returned(entry)
         try:
             numbers, precision = with_precision(entry)
+        except InputError:
+            raise
         except ValueError:
             raise InputError("with rows of unequal length; return one number") from None
         if numbers.dtype.kind not in "biuf":
@@ -202,7 +204,8 @@ class Simulation:
         step = setting.get(STEP) if STEP not in self._keywords else None
         values = _at_step(numbers if size else numbers[None], step, setting.get("n")).astype(float)
         if np.isnan(values).any():
-            raise NumericalError("= nan; return a number, or inf for a run that blew up")
+            lost = "masked, which is a lost trial" if np.ma.is_masked(entry) else "= nan"
+            raise NumericalError(f"{lost}; return a number, or inf for a run that blew up")
         return Returned(values, precision)
 
 

@@ -11,15 +11,19 @@ from verify.models.model import Assessment
 from verify.referee.rules import apply_rule
 from verify.results.records import AssumptionRecord, plain
 from verify.results.verdict import Status, Verdict
+from verify.running.cells import block_starts
 from verify.running.columns import Failed
 from verify.running.samples import MissingError, Samples
 from verify.verdicts.intervals import standard_errors
 from verify.verdicts.result import NOTHING, SOME_TRIALS, Reason, Result, Shortfall, because, inconclusive
+from verify.verdicts.sequential import LEAST_TRIALS
+from verify.verdicts.shared_draws import share_draws
 from verify.verdicts.slopes import is_noiseless
 
 # What a run can meet with no bug in it. Nothing else is caught, so that a bug can never become a verdict.
 UNMEASURED = (MissingError, UndefinedError)
 IDENTICAL = "identical"
+SHARED_DRAWS = "shared_draws"
 AGREEING_TRIALS = 192  # fewer can all miss a value that one draw in thirty gives
 
 
@@ -58,6 +62,8 @@ def examine(check: Check, samples: Samples) -> Result:
         for i, row in enumerate(check.measured.rows(samples)):
             if not np.isfinite(row).all():
                 raise UndefinedError(f"the quantity is not finite at {check.design.place(i)}")
+        if _blocks_are_trials(check, samples):
+            return _by_blocks(check, samples)
         if not _is_one_run(check, samples):
             return apply_rule(check, samples)
         if _may_agree_by_chance(check, samples):
@@ -94,6 +100,24 @@ def remarks_on(check: Check, samples: Samples) -> list[Reason]:
             at = parts[0].design.places[0]
             remarks.append(because("omission", names=names, counted=counted, left_out=left_out, at=at))
     return remarks
+
+
+def _blocks_are_trials(check: Check, samples: Samples) -> bool:
+    """Return whether a batched model shares a draw among the trials of one call."""
+    batched = (each for each in check.rule_requests if each.experiment.is_batched and len(each.trials) > 1)
+    return not check.is_exact and any(
+        share_draws(samples.values(each), block_starts(each.trials)) for each in batched
+    )
+
+
+def _by_blocks(check: Check, samples: Samples) -> Result:
+    """Judge one trial of each block, if there are as many blocks as a claim needs trials to hold."""
+    trials = check.design.size.trials
+    count = len(block_starts(range(trials)))
+    reason = because(SHARED_DRAWS, trials=trials, blocks=count)
+    if count < LEAST_TRIALS:
+        return Result(Verdict.INCONCLUSIVE, (reason,), SOME_TRIALS)
+    return apply_rule(check, samples.one_trial_a_block()).adding(reason)
 
 
 def _is_one_run(check: Check, samples: Samples) -> bool:

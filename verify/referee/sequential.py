@@ -24,13 +24,17 @@ UNJUDGED = (Verdict.OUT_OF_SCOPE, Verdict.DIVERGED)
 
 
 class RatioGrid(NamedTuple):
-    """A search's worst ratio at each pair of values of two variables: `ratios[j, i]` at `x[i]` and `y[j]`."""
+    """A search's worst ratio near each pair of values of two variables: `ratios[j, i]` near `x[i]` and `y[j]`.
+
+    settings: for each variable, its value where that ratio was measured.
+    """
 
     names: tuple[str, str]
     x: list[float]
     y: list[float]
     ratios: Array
     marked: list[tuple[int, int]]
+    settings: dict[str, Array]
 
 
 class Counterexample(NamedTuple):

@@ -1,8 +1,9 @@
 """The study file of a counterexample, which shows a search's violation as a plain sweep."""
 
+import json
 import os
 import tomllib
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from numbers import Real
@@ -18,6 +19,7 @@ from verify.claims.settings import StatedSettings
 from verify.referee.sequential import Conclusion
 from verify.report.layout import CaseLayout
 from verify.results.ledger import STUDY_MARK
+from verify.results.paths import seen_from, shareable
 from verify.results.records import plain
 from verify.running.instances import as_stated
 
@@ -121,22 +123,33 @@ def _claim_keys(claim: Claim) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
 
 
-def shareable_study(text: str) -> str:
-    """Return the study with no absolute path in it."""
-    return _with_keys(text, plain(tomllib.loads(text)))
-
-
-def study_in(folder: Path, text: str) -> str:
-    """Return the study with the paths of its data set as seen from this folder."""
-    study = tomllib.loads(text)
-    data = study.get("data", {})
+def shareable_study(text: str, folder: Path | None = None) -> str:
+    """Return the study with no absolute path in it. Those of its data set are as seen from the `folder`, if given."""
+    if not text:
+        return ""
+    stated = tomllib.loads(text)
+    study = plain(stated)
     for key in DATA_FILES:
-        if os.path.isabs(data.get(key, "")):
-            with suppress(ValueError):  # Windows has no way from one drive to another
-                data[key] = Path(os.path.relpath(data[key], folder.resolve())).as_posix()
-    return _with_keys(text, study)
+        if folder and os.path.isabs(path := stated.get("data", {}).get(key, "")):
+            study["data"][key] = seen_from(folder, path)
+    shown = ", ".join(json.dumps(shareable(each), ensure_ascii=False) for each in paths_to_give(text))
+    note = f"# Run it with --path and the whole path of {shown}.\n" if shown else ""
+    return f"{text.splitlines()[0]}\n{note}{tomli_w.dumps(study)}"
 
 
-def _with_keys(text: str, study: dict) -> str:
-    """Return the study with these keys, under its first line, which is a comment."""
-    return text and f"{text.splitlines()[0]}\n{tomli_w.dumps(study)}"
+def paths_to_give(text: str) -> list[str]:
+    """Return the paths among a study's settings whose shareable form does not lead to them."""
+
+    def strings(value: Any) -> Iterator[str]:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list):
+            for each in value.values() if isinstance(value, dict) else value:
+                yield from strings(each)
+
+    settings = {key: value for key, value in tomllib.loads(text).items() if key != "data"}
+    return [
+        each
+        for each in dict.fromkeys(strings(settings))
+        if os.path.abspath(plain(each)) != os.path.abspath(each)
+    ]

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from itertools import product, zip_longest
 from typing import Any
 
 from verify.report.panels import Drawn, Witness
@@ -23,13 +23,18 @@ def figure_csv(drawn: Drawn) -> bytes:
 
 
 def _curve_rows(plots: list[tuple[str, Plot]]) -> Iterator[Iterable[Any]]:
-    yield ("case", "curve", "role", "x", "y", "low", "high", "x_name", "y_name")
+    """Yield each point of each curve, with the setting that a search chose there."""
+    names = list(dict.fromkeys(name for _, plot in plots for name in plot.settings))
+    yield ("case", "curve", "role", "x", "y", "low", "high", "x_name", "y_name", *names)
     for case, plot in plots:
+        measured = next((curve.x for curve in plot.curves if curve.role == "measured"), [])
+        settings = dict(
+            zip(measured, zip_longest(*(plot.settings.get(name, ()) for name in names)), strict=False)
+        )
         for curve in plot.curves:
-            points = zip_longest(curve.x, curve.y, curve.low or (), curve.high or ())
-            yield from (
-                (case, curve.label, curve.role, *point, plot.x_label, plot.y_label) for point in points
-            )
+            for point in zip_longest(curve.x, curve.y, curve.low or (), curve.high or ()):
+                setting = settings.get(point[0], [None] * len(names))
+                yield (case, curve.label, curve.role, *point, plot.x_label, plot.y_label, *setting)
 
 
 def _witness_rows(witness: Witness) -> Iterator[Iterable[Any]]:
@@ -49,6 +54,9 @@ def _witness_rows(witness: Witness) -> Iterator[Iterable[Any]]:
 
 
 def _map_rows(found: RatioMap) -> Iterator[Iterable[Any]]:
-    yield (found.x_label, found.y_label, "ratio to the bound", "on the path")
-    for j, y in enumerate(found.y):
-        yield from ((x, y, found.ratios[j][i], (i, j) in found.path) for i, x in enumerate(found.x))
+    """Yield each cell's worst ratio after the setting at which it was measured, which need not be the cell's centre."""
+    centre = (f"centre of the cell in {label}" for label in (found.x_label, found.y_label))
+    yield (*found.settings, "ratio to the bound", "on the path", *centre)
+    for (j, y), (i, x) in product(enumerate(found.y), enumerate(found.x)):
+        setting = (table[j][i] for table in found.settings.values())
+        yield (*setting, found.ratios[j][i], (i, j) in found.path, x, y)

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 from scipy.special import stdtrit
 
 from verify.claims.check import DRAWN_REACH, Check
 from verify.claims.claim import Bound, Comparison, Equality, Shape
-from verify.claims.domains import Scatter
+from verify.claims.domains import Scatter, Sweep
 from verify.claims.quantities import reference_of, series_of
 from verify.claims.series import Shifted
 from verify.formulas.names import display_name
 from verify.referee.rules import predicted_curve
 from verify.referee.sequential import Conclusion, RatioGrid
 from verify.report.layout import FigureLayout, Labelled, Style
-from verify.results.records import Curve, Plot, RatioMap, Role
+from verify.results.records import Curve, Plot, RatioMap, Role, plain
 from verify.results.verdict import Verdict
 from verify.running.samples import Samples
 from verify.verdicts.intervals import Array, Rows, per_row, quantile_limits, standard_errors
@@ -54,10 +55,25 @@ def check_plot(conclusion: Conclusion, style: Style, samples: Samples) -> Plot:
         else share_below(check.probability, check.claim.bound.sides[0]).tolist()
     )
     plot = figure_plot(figure_of(check, style), samples, beside, shares, result.details.get("left_out", ()))
-    changes = {"y_label": "Worst ratio to the bound"} if check.claim.of_ratio else {}
+    changes: dict[str, object] = {"y_label": "Worst ratio to the bound"} if check.claim.of_ratio else {}
+    if conclusion.test is None:  # a search chose the points
+        changes["settings"] = _settings(check)
     return plot.model_copy(
         update={**changes, "log_x": _is_log_x(check) if style.log_x is None else style.log_x}
     )
+
+
+def _settings(check: Check) -> dict[str, list[float]]:
+    """Return the values of each variable that is a number, at the check's points."""
+    domain = check.claim.domain
+    assert isinstance(domain, Sweep | Scatter)
+    positions = (
+        domain.extended(check.design.size.extensions).positions
+        if isinstance(domain, Sweep)
+        else domain.positions
+    )
+    names = (name for name in positions[0] if all(isinstance(each.get(name), Real) for each in positions))
+    return {display_name(name): [plain(each[name]) for each in positions] for name in names}
 
 
 def figure_plot(
@@ -105,6 +121,7 @@ def ratio_map(grid: RatioGrid, side: Side, quantity: str) -> RatioMap:
         y=grid.y,
         ratios=grid.ratios,
         path=grid.marked,
+        settings={display_name(name): table for name, table in grid.settings.items()},
     )
 
 

@@ -47,7 +47,11 @@ REMARKS = (
     "inequality.untrained",
     "identical",
     "omission",
-    "table.",
+    "shared_draws",
+    "table.size_zero",
+    "table.summary",
+    "table.condensed",
+    "table.lost",
     "repair.",
     "search.few_values",
     "search.rising",
@@ -396,6 +400,10 @@ _ANY_CLAIM: dict[str, Sentence] = {
     "identical": (
         "The trials are identical at every point, so they count as one run. If it is random, draw everything from rng, "
         "with no seed of its own; if it is not, say so with exact or --exact."
+    ),
+    "shared_draws": (
+        "The model shares a draw among the trials of one call, so each block is one trial: these {trials:,} count "
+        "as {blocks:,}. Draw anew for each trial, as in rng.normal(size=size), or leave out batched."
     ),
     "agree": "All {trials:,} trials agree at every point, which a few draws can do by chance.",
     "unconfirmed": lambda first, fresh: (

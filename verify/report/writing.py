@@ -17,7 +17,7 @@ from markupsafe import Markup, escape
 from rfbounds.errors import InputError
 from verify.formulas.formula import Formula
 from verify.report import findings, phrases
-from verify.report.counterexamples import study_in
+from verify.report.counterexamples import shareable_study
 from verify.report.figure_data import figure_csv
 from verify.report.latex import verdict_table
 from verify.report.notation import used_notation
@@ -107,7 +107,7 @@ def _drawn(drawings: list[Drawn], statements: list[str], jobs: int) -> tuple["Ty
 def _counterexample(details: Details, path: Path) -> bytes:
     """Stored results lack this machine's paths, so drawing them again keeps a file that has them."""
     if details.local_study:
-        return study_in(path.parent, details.local_study).encode()
+        return shareable_study(details.local_study, path.parent).encode()
     return path.read_bytes() if path.is_file() else details.study.encode()
 
 

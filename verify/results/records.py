@@ -63,7 +63,10 @@ class Curve(Record):
 
 
 class Plot(Record):
-    """`marks` are labelled vertical lines, and `best` is one labelled point."""
+    """`marks` are labelled vertical lines, and `best` is one labelled point.
+
+    settings: for each variable that a search chose, its value at each point of the measured curve.
+    """
 
     x_label: str
     y_label: str
@@ -72,10 +75,14 @@ class Plot(Record):
     marks: list[tuple[float, str]]
     curves: list[Curve]
     best: tuple[float, float, str] | None = None
+    settings: dict[str, list[int | float]] = {}
 
 
 class RatioMap(Record):
-    """`ratios[j][i]` belongs to `x[i]` and `y[j]`, with null where nothing was measured. `path` lists such (i, j)."""
+    """`ratios[j][i]` is the worst in the cell around `x[i]` and `y[j]`, with null where nothing was measured.
+
+    `settings[name][j][i]` is where it was measured. `path` lists such (i, j).
+    """
 
     x_label: str
     y_label: str
@@ -85,6 +92,7 @@ class RatioMap(Record):
     y: list[float]
     ratios: Data
     path: list[tuple[int, int]]
+    settings: dict[str, Data] = {}
 
 
 class FigureRecord(Record):

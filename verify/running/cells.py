@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rfbounds.errors import InputError
 from verify.running.columns import Column, Columns, Cost, Failed, Value
 from verify.running.global_state import seed_generators
@@ -141,6 +143,11 @@ def blocks(trials: range) -> Iterator[range]:
         block = _block_of(start)
         yield block
         start = block.stop
+
+
+def block_starts(trials: range) -> np.ndarray:
+    """Return the places among these trials at which a block begins."""
+    return np.array([max(0, block.start - trials.start) for block in blocks(trials)])
 
 
 def _block_of(trial: int) -> range:

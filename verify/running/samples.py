@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 
 from verify.results.formats import Trials
-from verify.running.cells import Cell, Experiment, Request, Setting
+from verify.running.cells import Cell, Experiment, Request, Setting, block_starts
 from verify.running.columns import EMPTY, Column, Columns, Diverged, Failed
 from verify.running.costs import Timings
 from verify.verdicts.intervals import Array
@@ -24,6 +25,7 @@ class Samples:
     def __init__(self) -> None:
         self._columns: dict[tuple[Experiment, Setting], Columns] = {}
         self._most_trials: int | None = None
+        self._one_a_block = False
         self.has_gaps = False
         self.timings = Timings()
 
@@ -31,6 +33,12 @@ class Samples:
         """Return a view with one trial at each setting."""
         view = copy(self)
         view._most_trials = 1
+        return view
+
+    def one_trial_a_block(self) -> "Samples":
+        """Return a view with the first trial of each of a batched model's blocks."""
+        view = copy(self)
+        view._one_a_block = True
         return view
 
     def with_gaps(self) -> "Samples":
@@ -65,6 +73,9 @@ class Samples:
             )
         column = self._column(request).part(request.trials[: self._most_trials])
         assert len(column.trials) == len(request.trials[: self._most_trials]), f"{request} was never sampled"
+        if self._one_a_block:
+            starts = block_starts(request.trials[: self._most_trials])
+            return replace(column, trials=column.trials[starts], values=column.values[starts])
         return column
 
     def values(self, request: Request) -> Array:

@@ -76,6 +76,7 @@ def _load(module: str) -> None:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
+    os.environ.setdefault("PYTHONFAULTHANDLER", "")  # or else joblib dumps its own stack when a model crashes
     multiprocessing.set_start_method(None, force=True)  # a model's own processes start as in a script
     gc.set_threshold(YOUNG_OBJECTS)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
@@ -20,6 +20,7 @@ from verify.profile.advice import Pilot
 from verify.profile.data_set import UserData
 from verify.profile.sizes import DISTRIBUTION_ROWS, profile_keys
 from verify.report.layout import ClaimLayout
+from verify.results.paths import with_paths
 from verify.study.compiling import compile_claims
 from verify.study.presets import Deferred, apply_preset, deferred
 from verify.study.schema import BUDGET, StudySpec, lower_keys, validated
@@ -47,19 +48,21 @@ class Reader:
 
     `trials` replaces every number of trials in the study, and with it the study's own budget.
     `with_deferred` adds the claims that only another preset runs, at this preset's sizes.
+    `paths` complete those that a counterexample's file gives only in part.
     """
 
     preset: str | None = None
     overrides: Mapping[str, Any] | None = None
     trials: int | None = None
     with_deferred: bool = False
+    paths: Sequence[str] = ()
     is_included: bool = False
 
     def read(self, path: Path) -> Study:
         raw, lines = parsed(path)
         hints = _eaten_commands(lines)
         try:
-            study = self.build(raw, path.parent, path.stem)
+            study = self.build(with_paths(raw, self.paths), path.parent, path.stem)
         except StudyError as error:
             line = line_of(error.place, lines)
             hint = f"; {hints[line]}" if line in hints else ""

@@ -9,7 +9,6 @@ from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
 from verify.formulas.formula import may_be_latex, plain_form, reading
 from verify.formulas.names import symbol_name
-from verify.report.layout import Summary
 from verify.results.records import Glossary
 from verify.study.study import Study
 from verify.tables.columns import as_formula, columns_of, measured_in, without_floor
@@ -87,8 +86,7 @@ def table_study(path: Path, claim: SingleBound, rows: RowOptions, options: Table
     judged = replace(judged, notation=notation)
     if rows.drop_lost and (lost := sum(group.lost for group in found)):
         left_out = f"lost runs left out ({lost:,} value{'s' if lost > 1 else ''})"
-        summary = "With lost runs left out, the verdict speaks only for the rest."
-        judged = replace(judged, title=f"{judged.title}, with {left_out}", summary=Summary(summary))
+        judged = replace(judged, title=f"{judged.title}, with {left_out}")
     return replace(
         study,
         title=judged.title,

@@ -20,7 +20,7 @@ def rows_by_size(samples: Any, sizes: Any) -> tuple[list[Array], float]:
     """Return the trials at each size, in the order of `sizes`, and their precision. A run that blew up is inf."""
     precision = DOUBLE
     if is_foreign(samples):
-        samples, precision = with_precision(samples)
+        samples, precision = _imported("samples", samples)
     if _is_frame(samples):
         samples = _trials_across(samples, sizes)
     table = by_size("samples", samples, sizes)
@@ -32,9 +32,8 @@ def rows_by_size(samples: Any, sizes: Any) -> tuple[list[Array], float]:
     for row in filter(_has_index, table[:1]):
         _refuse_summaries(row.index)
     for i, row in enumerate(table):
-        if hasattr(row, "dtype") and not np.ma.is_masked(row):
-            table[i], own = with_precision(row)
-            precision = max(precision, own)
+        table[i], own = _imported(f"samples[{i}]", row)
+        precision = max(precision, own)
     rows = [
         np.atleast_1d(finite_array(f"samples[{i}]", row, 0, 1, scan=False)) for i, row in enumerate(table)
     ]
@@ -45,10 +44,19 @@ def rows_by_size(samples: Any, sizes: Any) -> tuple[list[Array], float]:
     for i, row in enumerate(rows):
         if np.isnan(row).any():
             raise InputError(
-                f"samples[{i}][{np.isnan(row).argmax()}] is nan, a lost run; repeat it, or write inf if it blew up, "
-                "since the rest may look better than the truth"
+                f"samples[{i}][{np.isnan(row).argmax()}] is nan or masked, a lost run; repeat it, "
+                "or write inf if it blew up, since the rest may look better than the truth"
             )
     return rows, precision
+
+
+def _imported(name: str, value: Any) -> tuple[np.ndarray, float]:
+    try:
+        return with_precision(value)
+    except InputError as error:
+        raise InputError(f"{name} is given {error}") from None
+    except ValueError:
+        raise InputError(f"{name} has rows of unequal length; give one number a trial") from None
 
 
 def spread_by_size(rows: list[Array], sizes: Any, **given: Any) -> Spread | None:

@@ -18,7 +18,8 @@ from verify.tables.columns import ValueColumns, measured_in
 from verify.tables.spread import Spread
 from verify.verdicts.intervals import Array
 
-PLUS_MINUS = r"±|\+/?-|\\pm"
+PLUS_MINUS = r"±|\+/?-|\{\\pm\}|\\pm"
+LATEX_PADDING = r"\$|~|\\[,;:! ]"
 
 
 class SpreadOptions(NamedTuple):
@@ -41,7 +42,8 @@ def with_plus_minus_split(
         ):
             continue
         cells = pd.Series(table.text(column), table.frame.index)
-        parts = cells.str.strip("$").str.split(PLUS_MINUS, n=1, expand=True, regex=True).fillna("")
+        bare = cells.str.replace(LATEX_PADDING, " ", regex=True)
+        parts = bare.str.split(PLUS_MINUS, n=1, expand=True, regex=True).fillna("")
         if parts.shape[1] == 1:
             continue
         if not any(options):
@@ -56,7 +58,7 @@ def with_plus_minus_split(
         spread, is_split = f"spread of {name}", True
         table = table.with_column(name, parts[0]).with_column(spread, parts[1])
         if (
-            not decimal and cells.str.contains(",").any()
+            not decimal and bare.str.contains(",").any()
         ):  # these cells settle the mark for the other columns too
             mark = decimal_mark(parts.apply(lambda part: part.str.strip()), table.where, table.unit)
             table = replace(

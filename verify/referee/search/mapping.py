@@ -50,14 +50,15 @@ def ratio_grid(profile: Profile, path: Ray | None, worst: Position | None) -> Ra
         return x, y
 
     grid = np.full((len(ticks[1]), len(ticks[0])), np.nan)
-    for position, value in _ratios(profile):
+    settings = {each.name: grid.copy() for each in profile.region.variables}
+    for position, value in sorted(_ratios(profile), key=lambda each: each[1]):
         x, y = cell(position)
-        grid[y, x] = np.fmax(grid[y, x], value)
-    marked = path.positions if path else [worst] if worst else []
-    ratios = np.exp(profile.side * grid)
-    return RatioGrid(
-        (shown[0].name, shown[1].name), ticks[0], ticks[1], ratios, list(dict.fromkeys(map(cell, marked)))
-    )
+        grid[y, x] = value
+        for name, table in settings.items():
+            table[y, x] = position[name]
+    marked = list(dict.fromkeys(map(cell, path.positions if path else [worst] if worst else [])))
+    names = (shown[0].name, shown[1].name)
+    return RatioGrid(names, ticks[0], ticks[1], np.exp(profile.side * grid), marked, settings)
 
 
 def _ratios(profile: Profile) -> list[tuple[Position, float]]:

@@ -13,7 +13,7 @@ from verify.claims.domains import Scatter
 from verify.claims.regions import first_probe, region_of
 from verify.claims.series import requests_of, sampled
 from verify.referee.budget import Budget, Proposal, Terms
-from verify.referee.judge import IDENTICAL, UNMEASURED, judge
+from verify.referee.judge import IDENTICAL, SHARED_DRAWS, UNMEASURED, judge
 from verify.referee.loop import Strategy, sample
 from verify.referee.search.candidates import Candidate
 from verify.referee.search.deciding import decide_region
@@ -55,8 +55,8 @@ def search(claim: Claim, samples: Samples, budget: Budget, seed: int) -> Strateg
         *filter(None, [claim.doubt]),
         *claim.remarks,
     ]
-    if IDENTICAL in shown.result.codes and because(IDENTICAL) not in reasons:
-        reasons.append(because(IDENTICAL))
+    said = {each.code for each in reasons}
+    reasons += [each for each in shown.result.reasons if each.code in {IDENTICAL, SHARED_DRAWS} - said]
     remarks = list(remarks_of(profile, decision))
     repair, why = (yield from _repair(profile, decision)) if is_violated else (Repair(), [])
     result = Result(

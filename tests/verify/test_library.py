@@ -9,7 +9,7 @@ import pytest
 from verify import check_study
 from verify.running.recheck import CheckedStore
 from verify.running.sampler import Sampler
-from verify.study.reading import THEOREMS, Reader, library_entries, parsed
+from verify.study.reading import THEOREMS, Reader, library_entries, library_study, parsed
 from verify.study.schema import STATEMENTS
 from verify.study.study import run_study
 from verify.study.unknowns import KINDS
@@ -108,3 +108,8 @@ def test_all_theorems_make_one_study_that_the_docs_list(cli):
 
 def test_zous_two_bounds_fit_in_30_lines():
     assert len(library_entries()["zou"].read_text(encoding="utf-8").splitlines()) <= 30
+
+
+def test_a_picked_claim_gets_the_budget_that_it_has_alone():
+    picked = library_study("all", Reader()).selected(["zou-tail.upper"])
+    assert (picked.budget, picked.for_searches) == (30, 30)

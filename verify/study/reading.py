@@ -14,7 +14,6 @@ from pydantic import BaseModel
 from rfbounds.datasets._files import BACKSLASHES, decode, read_bytes
 from rfbounds.errors import InputError
 from rfbounds.model.validation import one_of, whole
-from verify.claims.domains import Region
 from verify.claims.places import StudyError, at, line_of
 from verify.profile.advice import Pilot
 from verify.profile.data_set import UserData
@@ -115,20 +114,18 @@ class Reader:
         _check_ids(claims, len(spec.claims))
         if self.preset and not preset and not self.is_included:
             raise StudyError((), f"there is no preset {self.preset!r}, since the study has no [presets]")
-        budget, for_searches = _budgets(claims, spec.budget)
-        return Study(
+        study = Study(
             title=spec.title or name or (f"Random features on {data.raw.name}" if data else "A study"),
             note=" ".join(filter(None, (spec.note, data.description if data else ""))),
             layout=tuple(claims),
             seed=spec.seed,
-            budget=budget,
-            for_searches=for_searches,
             warnings=warnings,
             readings=tuple(readings),
             pilots=pilots,
             inputs=inputs,
             description={"preset": preset or None, "definition": _keys(spec), "data": data and data.record},
         )
+        return study.with_budget(spec.budget)
 
     def _profile(
         self, sampled: UserData, data: UserData, spec: StudySpec, advice: Mapping[str, Any]
@@ -147,15 +144,6 @@ class Reader:
             "trials": whole("trials", self.trials),
             "budget": (self.overrides or {}).get("budget"),
         }
-
-
-def _budgets(layout: list[ClaimLayout], stated: float | None) -> tuple[float, float]:
-    """Return the whole budget, and the part of it that searches get."""
-    is_search = [isinstance(case.claim.domain, Region) for each in layout for case in each.cases]
-    searches, has_sweeps = sum(is_search), not all(is_search)
-    if stated is None:
-        return BUDGET * max(1, searches + has_sweeps), BUDGET * searches
-    return stated, stated / 3 if has_sweeps else stated
 
 
 def _without_trials(section: Any) -> Any:

@@ -24,6 +24,7 @@ from verify.results.records import FORMAT, GENERATOR, Description, StudyRecord
 from verify.running.cells import Request
 from verify.running.sampler import Sampler
 from verify.running.samples import Samples
+from verify.study.schema import BUDGET
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,7 @@ class Study:
     """Claims that are run and reported together, each under its place in the `layout`.
 
     budget: the seconds of forecast work that further looks may take, of which searches get `for_searches`.
+    has_own_budget: it was stated, and does not follow from the claims.
     warnings: printed before the run. readings: say how each formula in LaTeX was read.
     pilots: each is measured first, and settles what some of the claims are about.
     description: what the results record of how the study was defined.
@@ -44,6 +46,7 @@ class Study:
     seed: int = 0
     budget: float = 0.0
     for_searches: float = 0.0
+    has_own_budget: bool = True
     warnings: tuple[str, ...] = ()
     readings: tuple[str, ...] = ()
     pilots: tuple[Pilot, ...] = ()
@@ -58,6 +61,15 @@ class Study:
     @property
     def searches(self) -> list[Claim]:
         return [claim for claim in self.claims if isinstance(claim.domain, Region)]
+
+    def with_budget(self, stated: float | None) -> "Study":
+        """Return it with this budget, or else with the default for each search and once for all sweeps."""
+        searches = len(self.searches)
+        has_sweeps = searches < len(self.claims)
+        if stated is None:
+            budget = BUDGET * max(1, searches + has_sweeps)
+            return replace(self, budget=budget, for_searches=BUDGET * searches, has_own_budget=False)
+        return replace(self, budget=stated, for_searches=stated / 3 if has_sweeps else stated)
 
     def first_requests(self) -> list[Request]:
         """Return what is sampled in any case. A search chooses its own points."""
@@ -79,7 +91,8 @@ class Study:
                 hint = suggestion(name, [*ids, *(id_.split(".")[0] for id_ in ids)])
                 raise InputError(f"unknown claim {name!r}{hint}; --list shows the claims")
             chosen.update(matches)
-        return replace(self, layout=tuple(each for each in self.layout if each.id in chosen))
+        kept = replace(self, layout=tuple(each for each in self.layout if each.id in chosen))
+        return kept if self.has_own_budget else kept.with_budget(None)
 
 
 class Run(NamedTuple):

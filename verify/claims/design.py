@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from verify.claims.claim import Measurement
 from verify.claims.domains import Scatter, Sweep
 from verify.claims.settings import Settings
 from verify.formulas.formula import usable
-from verify.formulas.indexed import SEQUENCE, padded
 from verify.formulas.names import display_position
+from verify.formulas.symbolic import SEQUENCE
 from verify.models.model import Model, Point
 from verify.verdicts.intervals import Array
 from verify.verdicts.result import Position
@@ -40,12 +41,12 @@ class Design:
         return np.array([point.x for point in self.points], dtype=float)
 
     @cached_property
-    def numbers(self) -> dict[str, Array]:
-        """Every value that is a number, as a column of shape (points, 1), and every sequence, with one row a point."""
+    def numbers(self) -> dict[str, Any]:
+        """Every value that is a number, as a column of shape (points, 1), and every sequence, in a list by point."""
         each = [usable(point.values) for point in self.points]
         columns = {name: [values[name] for values in each] for name in each[0]}
         return {
-            name: padded(column) if name.endswith(SEQUENCE) else np.array(column, float)[:, None]
+            name: column if name.endswith(SEQUENCE) else np.array(column, float)[:, None]
             for name, column in columns.items()
         }
 

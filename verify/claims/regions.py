@@ -7,7 +7,6 @@ from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
-import sympy
 
 from rfbounds.errors import InputError
 from verify.claims.assumptions import assumptions_of
@@ -17,8 +16,9 @@ from verify.claims.design import design_of
 from verify.claims.domains import Axis, Closed, Region, Scatter
 from verify.claims.quantities import bound_series, measured_series, with_constants
 from verify.claims.series import Evaluated, Exact, Series, requests_of
+from verify.formulas.building import call, every, minus, times
 from verify.formulas.formula import Formula
-from verify.formulas.parser import OPAQUE
+from verify.formulas.tree import Node, conjuncts, number
 from verify.running.cells import Request
 from verify.verdicts.intervals import Array
 from verify.verdicts.result import Position, because
@@ -92,34 +92,33 @@ def searches_of(claim: Claim) -> list[Claim]:
     return [replace(claim, statement=replace(claim.bound, key=key)) for key in ONE_SIDED]
 
 
-def equations_of(claim: Claim) -> list[sympy.Eq]:
+def equations_of(claim: Claim) -> list[Node]:
     """Return the equations in its condition that must be solved, since a continuum meets them only by chance."""
     region = region_of(claim)
     continua = {each.name for each in region.closed if each.is_range and not each.is_whole}
     continua |= {each.name for each in region.unknowns}
     discrete = {each.name for each in region.variables} - continua
-    parts = sympy.And.make_args(claim.when.expression) if claim.when and continua else ()
-    equations = (each for each in sympy.ordered(parts) if isinstance(each, sympy.Eq))
-    return [each for each in equations if not set(Formula.of(each).names) <= discrete]
+    parts = conjuncts(claim.when.tree) if claim.when and continua else ()
+    return [each for each in parts if each.op == "==" and not set(Formula.of(each).names) <= discrete]
 
 
 def without_equations(claim: Claim) -> Claim:
     """Return the claim with the rest of its condition."""
     if not claim.when or not (equations := equations_of(claim)):
         return claim
-    rest = set(sympy.And.make_args(claim.when.expression)) - set(equations)
-    return replace(claim, when=Formula.of(sympy.And(*rest)) if rest else None)
+    rest = [each for each in conjuncts(claim.when.tree) if each not in equations]
+    return replace(claim, when=Formula.of(every(*rest)) if rest else None)
 
 
 def _as_gap(claim: Claim, equality: Equality) -> Claim:
     """Return the claim that the two sides differ by at most the allowance, which is absolute only beside 0."""
-    other = equality.other.expression
-    allowed = sympy.Rational(repr(equality.allowance)) * (OPAQUE["abs"](other) if other != 0 else 1)
-    difference = claim.quantity.expression - other
-    gap = OPAQUE["abs"](difference if claim.exact else OPAQUE["mean"](difference))
-    bound = Bound("at_most", Formula.of(allowed))
-    remark = because("search.as_gap", gap=Formula.of(gap).text, allowed=bound.formula.text)
-    return replace(claim, quantity=Formula.of(gap), statement=bound, remarks=(*claim.remarks, remark))
+    other, share = equality.other.tree, number(repr(equality.allowance))
+    is_zero = equality.other.expression == 0
+    difference = claim.quantity.tree if is_zero else minus(claim.quantity.tree, other)
+    gap = Formula.of(call("abs", difference if claim.exact else call("mean", difference)))
+    bound = Bound("at_most", Formula.of(share if is_zero else times(share, call("abs", other))))
+    remark = because("search.as_gap", gap=gap.text, allowed=bound.formula.text)
+    return replace(claim, quantity=gap, statement=bound, remarks=(*claim.remarks, remark))
 
 
 def _check_region(claim: Claim) -> None:
@@ -135,9 +134,7 @@ def _check_region(claim: Claim) -> None:
         return False
 
     if not is_met(chain(*region.rows_at.values()) if region.rows else _scattered(region)):
-        hint = '; to keep to an equation, tie one variable to another, as in m = "2*n"' * when.expression.has(
-            sympy.Eq
-        )
+        hint = '; to keep to an equation, tie one variable to another, as in m = "2*n"' * when.tree.has("==")
         raise InputError(
             f"{when.text!r} is false at every setting that was tried, so the region is empty{hint}"
         )

@@ -128,8 +128,8 @@ class Evaluated(Series):
 
     def rows(self, samples: Samples) -> Rows:
         """Return the value in each trial; a single one if nothing in the formula is measured."""
-        if self.formula.expression.is_Symbol and self.inputs and not self.pooled:
-            return self.inputs[self.formula.symbols[0]].rows(samples)
+        if len(self.inputs) == 1 and self.formula.is_symbol and not self.pooled:
+            return next(iter(self.inputs.values())).rows(samples)
         values = self._numbers(self.design) | self._measured(samples)
         result = _each_point(self.formula.by_trial(values), self.design)
         # A gap in an input, or an infinite prediction, is no fault of the formula's.

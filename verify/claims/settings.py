@@ -13,8 +13,8 @@ from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from verify.claims.places import Place, StudyError, at
 from verify.formulas.formula import ONLY_LATEX, Formula, usable
-from verify.formulas.indexed import SEQUENCE
 from verify.formulas.names import display_position
+from verify.formulas.symbolic import SEQUENCE
 from verify.models.model import Kind, Model, Resolved
 from verify.running.cells import MAX_SIZE, Setting
 from verify.running.instances import ArraySetting, ConvexFunction, is_instance

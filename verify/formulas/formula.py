@@ -1,10 +1,10 @@
-"""A formula: one sympy expression, which gives its values and its printed forms."""
+"""A formula: its text, the tree that gives its values, and its printed forms."""
 
 import math
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from numbers import Real
 from typing import Any
@@ -14,11 +14,15 @@ import sympy
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, suggestion
+from verify.formulas.floats import snapped
 from verify.formulas.from_latex import from_latex
-from verify.formulas.indexed import SEQUENCE, is_sequence, worked_out
-from verify.formulas.parser import OPAQUE, parse
-from verify.formulas.printing import as_latex, as_text, compiled
-from verify.formulas.rounding import snapped
+from verify.formulas.interpreter import evaluated
+from verify.formulas.parser import parse
+from verify.formulas.printing import as_latex, as_text
+from verify.formulas.symbolic import SEQUENCE, in_sympy, is_scalar
+from verify.formulas.symbols import Symbols
+from verify.formulas.tree import Node, Shape, rewritten, symbol
+from verify.formulas.writing import as_plain, as_typeset
 
 CONSTANTS = {"pi": math.pi, "e": math.e}  # unless a study gives these names other values
 STEPWISE = ("floor", "ceil", "round", "min", "max", "cases")
@@ -26,7 +30,8 @@ MAX_LENGTH = 500
 ONLY_LATEX = r"[\\$\a\x08\f\v]|_\{"  # with the control codes that a lost backslash leaves
 STEP = 1e-6  # relative, for the derivative by a mean
 
-Values = Mapping[str, Any]  # numbers, or arrays that broadcast to shape (points, trials)
+# Numbers, or arrays that broadcast to shape (points, trials). A sequence is a tuple, or a list with one a point.
+Values = Mapping[str, Any]
 
 
 class UndefinedError(InputError):
@@ -39,11 +44,18 @@ def usable(values: Values) -> dict[str, Any]:
     return numbers | {name + SEQUENCE: value for name, value in values.items() if is_sequence(value)}
 
 
+def is_sequence(value: Any) -> bool:
+    """Return whether it is a tuple of numbers, or of such tuples."""
+    if not (isinstance(value, tuple) and value):
+        return False
+    return all(isinstance(each, int | float) or is_sequence(each) for each in value[:2])
+
+
 def may_be_latex(text: str) -> bool:
     return bool(re.search(rf"{ONLY_LATEX}|\^\s*{{|^\s*O\s*\(", text))
 
 
-def plain_form(text: str, known: Collection[str] = ()) -> str:
+def plain_form(text: str, known: Collection[str] = (), shapes: Mapping[str, Shape] = {}) -> str:
     """Return the formula in the plain grammar. `known` tells a product of symbols in LaTeX from a longer name.
 
     Text that both grammars allow, such as n^{-1}, is plain unless only LaTeX makes sense of it.
@@ -56,7 +68,7 @@ def plain_form(text: str, known: Collection[str] = ()) -> str:
     if not is_only_latex and _makes_sense(text, known):
         return text
     try:
-        plain = from_latex(text, known)
+        plain = from_latex(text, Symbols(known, shapes))
     except InputError as error:
         if is_only_latex or (not _makes_sense(text, ()) and "two ways" in str(error)):
             raise InputError(f"the formula {text} {str(error).removeprefix('the formula ')}") from None
@@ -73,8 +85,8 @@ def _makes_sense(text: str, known: Collection[str]) -> bool:
     """Return whether it is a plain formula or comparison, in the known symbols if any are given."""
     for is_test in (False, True):
         with suppress(InputError):
-            symbols = parse(" ".join(_without_big_o(text).split()), is_test).free_symbols
-            return not known or {each.name.removesuffix(SEQUENCE) for each in symbols} <= {*known, *CONSTANTS}
+            symbols = parse(" ".join(_without_big_o(text).split()), is_test).symbols
+            return not known or symbols <= {*known, *CONSTANTS}
     return False
 
 
@@ -88,37 +100,57 @@ def _without_big_o(text: str) -> str:
 class Formula:
     """Numbers, names, + - * / ^, a few functions, `mean(x)` over the trials, `a if m <= n else b`, and sums."""
 
-    def __init__(self, text: object, *, is_test: bool = False) -> None:
-        """With `is_test` it is a comparison, whose value is 1 or 0."""
+    def __init__(self, text: object, *, is_test: bool = False, shapes: Mapping[str, Shape] = {}) -> None:
+        """With `is_test` it is a comparison, whose value is 1 or 0. `shapes` are those of its vectors and matrices."""
         if isinstance(text, bool) or not isinstance(text, str | Real):
             raise InputError(f"a formula must be text such as 'n^-1', got {type(text).__name__}")
-        plain = plain_form(str(text))
+        plain = plain_form(str(text), shapes=shapes)
         inner = _without_big_o(plain)
         self.is_big_o = inner != plain
         self.text = " ".join(inner.split())
         if len(self.text) > MAX_LENGTH:
             raise InputError(f"a formula may have {MAX_LENGTH} characters, got {len(self.text)}; shorten it")
-        self._take(parse(self.text, is_test))
+        self._take(_tree_of(self.text, is_test, tuple(shapes.items())))
 
     @classmethod
-    def of(cls, expression: sympy.Basic) -> "Formula":
-        """Return the formula of an expression that we have built, which may be longer than a user's."""
+    def of(cls, built: Node | sympy.Basic) -> "Formula":
+        """Return the formula of a tree or an expression that we have built, which may be longer than a user's."""
         formula = cls.__new__(cls)
-        formula.text = as_text(expression)
         formula.is_big_o = False
-        formula._take(expression)
+        if isinstance(built, Node):
+            formula.text = as_plain(built)
+            formula._take(built)
+        else:
+            formula.text, formula.expression = as_text(built), built
+            formula._take(
+                parse(formula.text, isinstance(built, sympy.logic.boolalg.Boolean) and not built.is_Symbol)
+            )
         return formula
 
-    def _take(self, expression: sympy.Basic) -> None:
-        self.expression = expression
-        self.symbols = sorted(symbol.name for symbol in self.expression.free_symbols)
+    def _take(self, tree: Node) -> None:
+        self.tree = tree
+        self.symbols = sorted(_symbols_of(tree))
         self.names = [name for name in self.symbols if name not in CONSTANTS]  # these must be given
         self.sequences = [name for name in self.names if name.endswith(SEQUENCE)]
+
+    @cached_property
+    def is_scalar(self) -> bool:
+        """Whether its `expression` says what it does, so that it can be edited and tidied."""
+        return is_scalar(self.tree)
+
+    @cached_property
+    def expression(self) -> sympy.Basic:
+        return _expression_of(self.tree) if self.is_scalar else sympy.Symbol(self.text)
+
+    @property
+    def is_symbol(self) -> bool:
+        """Whether it is one symbol, however that is spelled: 1*risk is risk."""
+        return len(self.symbols) == 1 and self.expression == sympy.Symbol(self.symbols[0])
 
     @property
     def is_smooth(self) -> bool:
         """Whether it has no step or corner, where different measurements could give one value."""
-        return not self.expression.has(*(OPAQUE[name] for name in STEPWISE))
+        return not self.tree.has(*STEPWISE)
 
     def require(self, known: Collection[str]) -> None:
         """Refuse any symbol that is not among the known ones."""
@@ -134,7 +166,7 @@ class Formula:
         values = usable(values)
         self.require(values)
         given = tuple(values.get(name, CONSTANTS.get(name)) for name in self.symbols)
-        number = _value(self.expression, tuple(zip(self.symbols, given, strict=True)))
+        number = _value(self.tree, tuple(zip(self.symbols, given, strict=True)))
         if not math.isfinite(number):
             raise self.undefined({name: values[name] for name in self.names})
         return number
@@ -151,14 +183,14 @@ class Formula:
 
     def at_means(self, values: Values) -> Array:
         """The value at each point with every measured name at its mean, shape (points,); NaN where it has none."""
-        return _at_means(self.expression, self._arrays(values))[:, 0]
+        return _at_means(self.tree, self._arrays(values))[:, 0]
 
     def by_trial(self, values: Values) -> Array:
         """The value in each trial, shape (points, trials); NaN where it has none.
 
         A `mean(x)` spreads its error over the trials, to first order, so that the rules can see it.
         """
-        return _by_trial(self.expression, self._arrays(values))
+        return _by_trial(self.tree, self._arrays(values))
 
     def undefined(self, values: Mapping[str, float]) -> UndefinedError:
         at = ", ".join(f"{name} = {value:g}" for name, value in values.items() if not name.endswith(SEQUENCE))
@@ -167,66 +199,112 @@ class Formula:
         return UndefinedError(f"the formula {self.text!r} {fault}; check its {suspects}")
 
     def latex(self) -> str:
-        return as_latex(self.expression)
+        return as_latex(self.expression) if self.is_scalar else as_typeset(self.tree)
 
     def __str__(self) -> str:
-        return as_text(self.expression)
+        return as_text(self.expression) if self.is_scalar else self.text
 
-    def _arrays(self, values: Values) -> dict[str, Array]:
-        given = {name: values.get(name, CONSTANTS.get(name)) for name in self.symbols}
-        return {name: np.array(value, dtype=float, ndmin=2) for name, value in given.items()}
+    def _arrays(self, values: Values) -> dict[str, Any]:
+        return _as_arrays({name: values.get(name, CONSTANTS.get(name)) for name in self.symbols})
+
+
+@lru_cache(maxsize=1024)
+def _tree_of(text: str, is_test: bool, shapes: tuple[tuple[str, Shape], ...]) -> Node:
+    try:
+        tree = parse(text, is_test, dict(shapes))
+        if tree.shape:
+            raise InputError("gives a vector or a matrix; take its norm, its trace or an entry")
+        if is_scalar(tree):
+            _expression_of(tree)  # which refuses a part that can have no value
+    except InputError as error:
+        raise InputError(f"the formula {text!r} {error}") from None
+    return tree
+
+
+_expression_of = lru_cache(maxsize=1024)(in_sympy)
+
+
+@lru_cache(maxsize=1024)
+def _symbols_of(tree: Node) -> frozenset[str]:
+    return _marked(tree).symbols
+
+
+@lru_cache(maxsize=1024)
+def _marked(tree: Node) -> Node:
+    """Return it with each array under its name among the values, which may differ from a number's."""
+
+    def mark(node: Node) -> Node | None:
+        is_array = node.op == "symbol" and node.shape and node.value in tree.symbols
+        return symbol(node.value + SEQUENCE, node.shape) if is_array else None
+
+    return rewritten(tree, mark)
 
 
 @lru_cache(maxsize=4096)
-def _value(expression: sympy.Basic, values: tuple[tuple[str, Any], ...]) -> float:
+def _value(tree: Node, values: tuple[tuple[str, Any], ...]) -> float:
     """A study asks for the same ties at the same sizes in case after case."""
-    arrays = {name: np.array(value, float, ndmin=2) for name, value in values}
-    return snapped(_at_means(expression, arrays)).item()
+    return snapped(_at_means(tree, _as_arrays(dict(values)))).item()
 
 
-def _evaluate(expression: sympy.Basic, values: Mapping[str, Array]) -> Array:
-    expression, values = worked_out(expression, values, _evaluate)
-    names, function = compiled(expression)
-    with np.errstate(all="ignore"):
-        result = function(*np.broadcast_arrays(*(values[name] for name in names)))
-    result = np.array(result, dtype=float, ndmin=2)
-    if expression.is_Relational:  # a comparison with a side that has no value is neither true nor false
-        return np.where(
-            np.isnan(_evaluate(expression.lhs, values)) | np.isnan(_evaluate(expression.rhs, values)),
-            np.nan,
-            result,
+def _as_arrays(values: Values) -> dict[str, Any]:
+    def as_array(name: str, value: Any) -> Any:
+        if not name.endswith(SEQUENCE):
+            return np.array(value, dtype=float, ndmin=2)
+        return [
+            np.array(each, dtype=float)[None, None]
+            for each in (value if isinstance(value, list) else [value])
+        ]
+
+    return {name: as_array(name, value) for name, value in values.items()}
+
+
+def _evaluate(tree: Node, values: Values) -> Array:
+    """Return the values, shape (points, trials). Sequences may differ in length, so they go a point at a time."""
+    tree = _marked(tree)
+    used = {name: values[name] for name in tree.symbols}
+    if not any(isinstance(each, list) and len(each) > 1 for each in used.values()):
+        return evaluated(
+            tree, {name: each[0] if isinstance(each, list) else each for name, each in used.items()}
         )
-    return result
+
+    def at(point: int, each: Any) -> Array:
+        return each[point % len(each)] if isinstance(each, list) else each[point % len(each)][None]
+
+    points = range(max(map(len, used.values())))
+    rows = (evaluated(tree, {name: at(point, each) for name, each in used.items()}) for point in points)
+    return np.concatenate(np.broadcast_arrays(*rows))
 
 
-def _without_means(expression: sympy.Basic, values: Values) -> tuple[sympy.Basic, dict[str, Array]]:
+def _without_means(tree: Node, values: Values) -> tuple[Node, dict[str, Array]]:
     """Put a new symbol for each outermost mean(x). Return the result, and each such symbol's trials of x."""
-    outer, averaged = _split_at_means(expression)
+    outer, averaged = _split_at_means(tree)
     return outer, {name: _by_trial(inner, values) for name, inner in averaged.items()}
 
 
 @lru_cache(maxsize=1024)
-def _split_at_means(expression: sympy.Basic) -> tuple[sympy.Basic, dict[str, sympy.Basic]]:
-    means = sympy.ordered(expression.atoms(OPAQUE["mean"]))
-    symbols = {mean: sympy.Symbol(f"mean {i}") for i, mean in enumerate(means)}
-    outer = expression.xreplace(symbols)
-    return outer, {symbol.name: mean.args[0] for mean, symbol in symbols.items() if outer.has(symbol)}
+def _split_at_means(tree: Node) -> tuple[Node, dict[str, Node]]:
+    names: dict[Node, str] = {}
+
+    def named(node: Node) -> Node | None:
+        return symbol(names.setdefault(node.args[0], f"mean {len(names)}")) if node.op == "mean" else None
+
+    return rewritten(tree, named), {name: inner for inner, name in names.items()}
 
 
-def _centres(values: Mapping[str, Array]) -> dict[str, Array]:
+def _centres(values: Values) -> dict[str, Any]:
     return {
-        name: rows if name.endswith(SEQUENCE) else rows.mean(axis=1, keepdims=True)
+        name: rows if isinstance(rows, list) else rows.mean(axis=1, keepdims=True)
         for name, rows in values.items()
     }
 
 
-def _at_means(expression: sympy.Basic, values: dict[str, Array]) -> Array:
-    outer, averaged = _without_means(expression, values)
+def _at_means(tree: Node, values: dict[str, Any]) -> Array:
+    outer, averaged = _without_means(tree, values)
     return _evaluate(outer, _centres(values | averaged))
 
 
-def _by_trial(expression: sympy.Basic, values: Values) -> Array:
-    outer, averaged = _without_means(expression, values)
+def _by_trial(tree: Node, values: Values) -> Array:
+    outer, averaged = _without_means(tree, values)
     known = {**values, **_centres(averaged)}
     result = _evaluate(outer, known)
     for name, rows in averaged.items():

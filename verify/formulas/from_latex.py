@@ -1,366 +1,556 @@
-r"""From a formula as a paper prints it, such as \frac{d \log n}{n}, to the plain grammar.
+r"""From a formula as a paper prints it, such as \frac{d \log n}{n}, to its tree.
 
-Each method reads one level of precedence and returns plain text, with a product's factors in brackets.
+Each method reads one level of precedence. What could be read in two ways is refused.
 """
 
 import re
-import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 from rfbounds.errors import InputError
-from verify.formulas.latex_tokens import FUNCTIONS, Token, TokenType, tokens_of
-from verify.formulas.names import symbol_name
-from verify.formulas.parser import MAX_DEPTH, parse, respelled
-from verify.formulas.printing import as_text
+from verify.formulas import building
+from verify.formulas.building import INFINITY, call, over, power, times
+from verify.formulas.indices import over_indices, with_dots
+from verify.formulas.latex_cursor import ACCENTS, BRACKETS, Cursor, Letter
+from verify.formulas.latex_tokens import FUNCTIONS, Token, TokenType, check_fonts, split, tokens_of, typed
+from verify.formulas.parser import MAX_DEPTH
+from verify.formulas.symbols import Symbols
+from verify.formulas.tree import NO_VALUE, ONE, REDUCTIONS, UNSIZED, ZERO, Node, conjuncts, number, symbol
+from verify.formulas.writing import as_plain
 
-END = Token(TokenType.SIGN, "the end")
-BRACKETS = {"(": ")", "[": "]", "{": "}", "⦃": "⦄"}
 FENCES = {"|": ("|", "abs"), "⌊": ("⌋", "floor"), "⌈": ("⌉", "ceil")}
 LATTICE = {"∨": "max", "∧": "min"}
-RELATIONS = {"<": "<", ">": ">", "<=": "<=", ">=": ">=", "=": "=="}
-ACCENTS = {
-    "hat": "hat",
-    "widehat": "hat",
-    "bar": "bar",
-    "overline": "bar",
-    "tilde": "tilde",
-    "widetilde": "tilde",
-}
-OTHER_NAMES = {"lambda": "lam", "epsilon": "eps", "ell": "l"}  # that a model may have for these letters
-_SPELLINGS = {
-    "[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+": r"^{\g<0>}",
-    "[₀-₉]+": r"_{\g<0>}",
-    r"(?<=\d)(\\,|\{,\})(?=\d{3}(?!\d))": "",  # between thousands
-    r"(?<![\w\\])log(2|10)(?=\()": r"\\log_{\1}",
-    "<=": "≤",
-    ">=": "≥",
-    r"(?<!\\)(?<!\\right)[$., ]+$": "",
-}
-SHOWN = {"⦃": r"\{", "⦄": r"\}", "‖": r"\|"}
+RELATIONS = {"=": "=="} | {sign: sign for sign in ("<", ">", "<=", ">=", "!=", "≺", "≻", "⪯", "⪰")}
+OVER_AN_INDEX = {"sum": "sum", "prod": "prod", "max": "max_over", "min": "min_over"}
+FUNCTION_NAMES = {"Tr": "trace", "tr": "trace", "sgn": "sign"}
+MATRIX_NORMS = {"op": "norm", "F": "frobenius_norm", "*": "nuclear_norm", "nuc": "nuclear_norm"}
 
 
-def from_latex(text: str, known: Collection[str]) -> str:
-    """Return the plain form, which keeps an enclosing O(…). Refuse what could be read in two ways."""
-    for pattern, spelling in _SPELLINGS.items():
-        text = re.sub(pattern, spelling, text)
-    tokens = tokens_of(unicodedata.normalize("NFKC", text), known)
-    return _Translator(tokens, known).formula()
+def from_latex(text: str, symbols: Symbols) -> str:
+    """Return a study's formula in the plain grammar, which keeps an enclosing O(…)."""
+    tokens = tokens_of(re.sub(r"(?<!\\)(?<!\\right)[$., ]+$", "", text), symbols.words)
+    check_fonts(tokens)
+    texts = [token.text for token in tokens]
+    if "O" in texts[1:3] and texts[0] in ACCENTS:
+        raise InputError("has an O with a tilde, which hides log factors; write them out")
+    if texts[:1] in (["Omega"], ["Theta"]) and not symbols.has(texts[0]):
+        key = "lower_rate" if texts[0] == "Omega" else "exact_rate"
+        raise InputError(f"has {texts[0]}(...); state it as {key}, and write the bound without that")
+    if texts[:1] == ["O"] and not symbols.has("O"):
+        parser = LatexParser(tokens[1:], symbols)
+        return f"O({as_plain(parser.whole(parser.in_brackets))})"
+    parser = LatexParser(tokens, symbols)
+    return as_plain(parser.whole(parser.condition))
 
 
-class _Translator:
-    def __init__(self, tokens: list[Token], known: Collection[str]) -> None:
-        self._tokens, self._known = tokens[::-1], known
-        self._closers: list[str] = []  # of the brackets that are open
+class LatexParser(Cursor):
+    """Reads some tokens. `indices` are the names that stand for themselves, as those of an enclosing sum do."""
 
-    def formula(self) -> str:
-        texts = [token.text for token in self._tokens[::-1]]
-        if "O" in texts[1:3] and texts[0] in ACCENTS:
-            raise InputError("has an O with a tilde, which hides log factors; write them out")
-        if texts[:1] in (["Omega"], ["Theta"]) and texts[0] not in self._known:
-            key = "lower_rate" if texts[0] == "Omega" else "exact_rate"
-            raise InputError(f"has {texts[0]}(...); state it as {key}, and write the bound without that")
-        if texts[:1] == ["O"] and "O" not in self._known and self._take():
-            plain = f"O({_tidy(self._one(self._bracketed()))})"
-        else:
-            plain = self._condition()
-            plain = _tidy(plain, is_test=bool({*RELATIONS} & {*texts}))
+    def __init__(
+        self, tokens: Sequence[Token], symbols: Symbols, indices: Sequence[str] = (), depth: int = 0
+    ) -> None:
+        super().__init__(tokens, symbols.TO_GET_AROUND)
+        self._symbols, self._indices = symbols, list(indices)
+        self._letters = {token.text for token in tokens if token.kind == TokenType.NAME}
+        self._closers: list[str] = [""] * depth  # of the brackets that are open
+
+    def whole(self, read: Callable[[], Node] | None = None) -> Node:
+        """Return what all its tokens say, by default as a value."""
+        node = (read or self._sum)()
         if self._tokens:
             self._refuse()
-        return plain
+        return node
 
-    def _condition(self) -> str:
-        text = self._lattice()
-        while (sign := self._next.text) in (*RELATIONS, "and", "or"):
-            self._take()
-            side = self._lattice()
-            if sign in RELATIONS and self._next.text in RELATIONS and side.startswith(("max(", "min(")):
+    def condition(self) -> Node:
+        """Read comparisons that are joined by `and` and `or`, or else a value."""
+        choices = [[self._chain()]]
+        while (joiner := self._next.text) in ("and", "or") and self._take():
+            choices += [[]] if joiner == "or" else []
+            choices[-1].append(self._chain())
+        parts = tuple(building.every(*each) for each in choices)
+        return parts[0] if len(parts) == 1 else Node("or", parts)
+
+    def in_brackets(self) -> Node:
+        return self._one(self._bracketed())
+
+    def _chain(self) -> Node:
+        left, tests = self._sum(), []
+        while (sign := self._next.text) in RELATIONS and self._take():
+            ahead = split(self._tokens[::-1], [*RELATIONS, "and", "or"])[0][0]
+            right = self._sum()
+            if self._next.text in RELATIONS and split(ahead, list(LATTICE))[1]:
                 raise InputError(
                     r"could be read in two ways, with \vee and \wedge as max and min, or as or and and; "
                     r"write \max and \min, or \lor and \land"
                 )
-            text += f" {RELATIONS.get(sign, sign)} {side}"
-        return text
+            tests.append(building.compared(left, RELATIONS[sign], right))
+            left = right
+        return building.every(*tests) if tests else left
 
-    def _lattice(self) -> str:
-        """Read a ∨ b. It binds more loosely than a product, but there is no agreed order between it and a sum."""
+    def _test(self) -> Node:
+        if not (test := self.condition()).has(*RELATIONS.values(), "equal_arrays"):
+            raise InputError(f"has {as_plain(test)} where a comparison is needed")
+        return test
+
+    def _sum(self) -> Node:
+        """Read a + b or a ∨ b. The latter binds more loosely than a product, and has no agreed order beside a sum."""
         terms, signs = [self._product()], []
         while self._next.text in ("+", "-", *LATTICE):
-            signs.append(self._take().text)
-            terms.append(self._product())
-        if len(set(signs)) > 1 and LATTICE.keys() & signs:
-            i = next(
-                i
-                for i in range(len(signs) - 1)
-                if signs[i] != signs[i + 1] and LATTICE.keys() & signs[i : i + 2]
-            )
-            (a, b, c), (first, second) = terms[i : i + 3], signs[i : i + 2]
-            _two_ways(_joined(_joined(a, first, b), second, c), _joined(a, first, _joined(b, second, c)))
+            sign = self._take().text
+            if sign == "+" and self._skip("…"):
+                self._expect("+")
+                *earlier, last = with_dots("sum", _signed(terms, signs), self._product())
+                terms, signs = [*earlier, last], ["+"] * len(earlier)
+            else:
+                terms.append(self._product())
+                signs.append(sign)
+        for i in range(len(signs) - 1):
+            if signs[i] != signs[i + 1] and LATTICE.keys() & signs[i : i + 2]:
+                (a, b, c), (first, second) = terms[i : i + 3], signs[i : i + 2]
+                _two_ways(_joined(_joined(a, first, b), second, c), _joined(a, first, _joined(b, second, c)))
         if signs and signs[0] in LATTICE:
-            return f"{LATTICE[signs[0]]}({', '.join(terms)})"
-        return terms[0] + "".join(f" {sign} {term}" for sign, term in zip(signs, terms[1:], strict=True))
+            return call(LATTICE[signs[0]], *terms)
+        return building.plus(*_signed(terms, signs))
 
-    def _product(self) -> str:
-        text = self._take().text if self._next.text in ("+", "-") else ""
-        text += (factor := self._factor())
-        while self._next.text in ("*", "/") or self._starts_a_factor():
-            first, before = self._next, factor
-            sign = self._take().text if first.text in ("*", "/") else "*"
+    def _product(self) -> Node:
+        is_negative = self._next.text in ("+", "-") and self._take().text == "-"
+        product = times(*self._factors())
+        return building.negative(product) if is_negative else product
+
+    def _factors(self) -> list[Node]:
+        factors = [self._factor()]
+        while self._next.text in ("*", "/", "…") or self._starts_a_factor():
+            first = self._next
+            sign = self._take().text if first.text in ("*", "/") else ""
+            if sign != "/" and self._skip("…"):
+                self._skip("*")
+                factors = with_dots("prod", factors, self._factor())
+                continue
             factor = self._factor()
-            if first.text not in ("*", "/"):
-                _refuse_if_no_product(before, first, factor)
+            if not sign:
+                _refuse_if_no_product(factors[-1], first, factor)
             if sign == "/" and self._starts_a_factor():
-                further = self._factor()
-                _two_ways(f"{text}/{factor}*{further}", f"{text}/({factor}*{further})")
-            text += sign + factor
-        return text
+                top, further = times(*factors), self._factor()
+                _two_ways(times(over(top, factor), further), over(top, times(factor, further)))
+            factors = [over(times(*factors), factor)] if sign == "/" else [*factors, factor]
+        return factors
 
-    def _factor(self) -> str:
-        if (
-            self._next.kind == TokenType.COMMAND
-            and self._next.text in FUNCTIONS
-            and self._next.text != "sqrt"
-        ):
-            return self._function(self._take().text)
-        if self._next.kind == TokenType.NAME or self._next.text in ACCENTS:
-            return self._symbol()
-        return self._raised(self._atom())
+    def _factor(self) -> Node:
+        token = self._next
+        if token.kind == TokenType.COMMAND:
+            if token.text in ("sum", "prod") or (token.text in OVER_AN_INDEX and self._ahead(1) == "_"):
+                return self._reduction(OVER_AN_INDEX[self._take().text])
+            if token.text in FUNCTIONS and token.text != "sqrt":
+                return self._function(self._take().text)
+            if token.text in ("mean", "Pr", "Var"):
+                return self._expectation(self._take().text)
+        is_symbol = token.kind == TokenType.NAME or token.text in ACCENTS
+        return self._with_scripts(self._symbol() if is_symbol else self._atom())
 
-    def _atom(self) -> str:
+    def _atom(self) -> Node:
         token = self._next
         if token.text in BRACKETS:
-            return f"({self._one(self._bracketed())})"
+            return self.in_brackets()
         if token.text in FENCES:
             closer, function = FENCES[self._take().text]
-            return f"{function}({self._one(self._until(closer))})"
+            return call(function, self._one(self._until(closer)))
         if token.kind == TokenType.NUMBER:
-            return self._take().text
-        if token.text == "‖":
+            return number(self._take().text)
+        if self._skip("‖"):
             return self._norm()
-        if token.text in ("frac", "dfrac", "tfrac", "nicefrac") and self._take():
-            return f"({self._argument(one_digit=True)}/{self._argument(one_digit=True)})"
-        if token.text == "sqrt" and self._take():
-            degree = self._one(self._bracketed()) if self._next.text == "[" else "2"
-            return f"({self._argument()}^(1/({degree})))"
-        if token.text == "mean" and self._take():
-            inner = self._one(self._bracketed())
-            if power := self._raised(""):
-                _two_ways(f"mean({inner}){power}", f"mean(({inner}){power})")
-            return f"mean({inner})"
+        if self._skip("⟨"):
+            return call("dot", *self._until("⟩"))
+        if token.kind != TokenType.COMMAND:
+            self._refuse()
+        if self._skip("frac", "dfrac", "tfrac", "cfrac", "nicefrac"):
+            return over(self._argument(one_digit=True), self._argument(one_digit=True))
+        if self._skip("binom", "dbinom", "tbinom"):
+            return call("binomial", self._argument(one_digit=True), self._argument(one_digit=True))
+        if self._skip("sqrt"):
+            degree = self.in_brackets() if self._next.text == "[" else None
+            return call("root", self._argument(), degree) if degree else call("sqrt", self._argument())
+        if self._skip("indicator"):
+            self._skip("_")
+            return building.cases(self._event(), ONE, ZERO)
+        if self._skip("cases"):
+            return self._cases()
         self._refuse()
 
-    def _function(self, name: str) -> str:
-        base = power = ""
+    def _with_scripts(self, base: Node) -> Node:
+        """Read the powers, transposes, factorials and entries that follow a factor."""
+        is_raised = False
+        while self._next.text in ("^", "_", "!"):
+            sign = self._take().text
+            if sign == "!":
+                base = call("factorial", base)
+            elif self._group_is("+") and not base.shape:
+                base = call("max", base, ZERO)
+            elif sign == "_":
+                for position in self._positions(self._group(), len(base.shape)):
+                    base = building.entry(base, position)
+            elif is_raised:
+                raise InputError("has two powers on one symbol; add brackets")
+            else:
+                base, is_raised = self._raised(base), True
+        return base
+
+    def _raised(self, base: Node) -> Node:
+        is_a_number_too = len(base.shape) == 2 and self._symbols.has("T") and not self._peek_group()[0].font
+        if base.shape and is_a_number_too and [token.text for token in self._peek_group()] == ["T"]:
+            raise InputError(
+                rf"could be read in two ways, with {as_plain(base)}^T as a power or a transpose; write ^\top"
+            )
+        if self._group_is("⊤") or (base.shape and self._group_is("T")):
+            return call("transpose", base)
+        exponent = self._argument()
+        return call("exp", exponent) if base == Node("exp", (ONE,)) else power(base, exponent)
+
+    def _function(self, name: str) -> Node:
+        base = exponent = None
         while self._next.text in ("_", "^"):
             if self._take().text == "_":
                 base = self._argument()
+            elif [token.text for token in self._peek_group()][:3:2] == ["(", ")"]:
+                raise InputError(
+                    rf"has \{name} with a power in brackets, which may mean that it is repeated; write it out"
+                )
             else:
-                power = f"^{self._argument()}"
-        if re.fullmatch(r"\^\(\(\w+\)\)", power):
-            raise InputError(
-                rf"has \{name} with a power in brackets, which may mean that it is repeated; write it out"
-            )
-        if name in ("Tr", "tr"):
-            return self._raised(self._trace()) + power
-        if (base and name != "log") or (name != "log" and name != "ln" and "-" in power):
+                exponent = self._argument()
+        if (base and name != "log") or (name not in ("log", "ln") and exponent and exponent.has("negate")):
             raise InputError(rf"has an index or an inverse on \{name}; write it in the plain form")
-        is_bare = self._next.text not in BRACKETS or (self._next.text == "{" and self._is_one_token())
-        arguments = [self._bare_argument(name)] if is_bare else self._bracketed()
-        call = f"{name}({', '.join(arguments)})"
-        if base:
-            call = (
-                f"log{base.strip('()')}({self._one(arguments)})"
-                if base in ("(2)", "(10)")
-                else f"({call}/log{base})"
-            )
-        return f"({call}{power})" if is_bare else self._raised(f"({call}{power})")
 
-    def _bare_argument(self, name: str) -> str:
+        def apply(*arguments: Node) -> Node:
+            if FUNCTION_NAMES.get(name) == "trace" and not self._one(arguments).shape:
+                return self._symbols.measured_trace(arguments[0])
+            if base and base.value in (2, 10):
+                return call(f"log{base.value}", *arguments)
+            if name in LATTICE.values() and len(arguments) == 1 and arguments[0].op == f"{name}_over":
+                return arguments[0]
+            return (
+                call("logarithm", *arguments, base)
+                if base
+                else call(FUNCTION_NAMES.get(name, name), *arguments)
+            )
+
+        is_bare = self._next.text not in BRACKETS or (self._next.text == "{" and self._ahead(2) == "}")
+        value = self._of_bare_argument(apply) if is_bare else apply(*self._bracketed(dots=f"{name}_over"))
+        value = power(value, exponent) if exponent else value
+        return value if is_bare else self._with_scripts(value)
+
+    def _of_bare_argument(self, apply: Callable[[Node], Node]) -> Node:
         r"""Read the n of \log n. Nothing says where it ends, so only a sign, a space or a function may follow."""
-        argument, token = self._nested_factor(), self._next
-        is_apart = token.follows_space or (token.text in FUNCTIONS and token.text != "sqrt")
+        with self._inside():
+            argument, token = self._factor(), self._next
+        is_apart = token.follows_space or (token.text in (*FUNCTIONS, "sum", "prod") and token.text != "sqrt")
         if token.text in ("/", *LATTICE) or (self._starts_a_factor() and not is_apart):
             sign = self._take().text if token.text in ("/", *LATTICE) else "*"
-            further = self._factor()
-            _two_ways(
-                _joined(f"{name}({argument})", sign, further), f"{name}({_joined(argument, sign, further)})"
-            )
-        return argument
+            with self._inside():
+                further = self._factor()
+            _two_ways(_joined(apply(argument), sign, further), apply(_joined(argument, sign, further)))
+        return apply(argument)
 
-    def _symbol(self) -> str:
-        """Read a letter with its accent, subscript, primes, star and power, in any order."""
-        if accent := ACCENTS.get(self._next.text):
-            self._take()
-        stem, subscript, marks, power = "".join(self._plain_group()), [], [accent] if accent else [], ""
-        while self._next.text in ("_", "^", "'"):
-            sign = self._take().text
-            if sign == "_":
-                subscript = self._plain_group()
-            elif mark := "prime" if sign == "'" else self._mark():
-                marks.append(mark)
-            elif power:
-                raise InputError("has two powers on one symbol; add brackets")
+    def _expectation(self, name: str) -> Node:
+        if name == "Pr":
+            return self._with_scripts(call("mean", building.cases(self._event(), ONE, ZERO)))
+        has_brackets = self._next.text in BRACKETS
+        with self._inside():
+            inner = self.in_brackets() if has_brackets else times(*self._factors())
+        if name == "Var":
+            return self._with_scripts(
+                call("mean", power(building.minus(inner, call("mean", inner)), number(2)))
+            )
+        if has_brackets and self._skip("^"):
+            exponent = self._argument()
+            _two_ways(power(call("mean", inner), exponent), call("mean", power(inner, exponent)))
+        return call("mean", inner)
+
+    def _event(self) -> Node:
+        tokens = self._group() if self._next.text == "{" else self._enclosed()
+        parser = self._part(tokens[1:-1] if tokens and tokens[0].text == "⦃" else tokens)
+        return parser.whole(parser._test)
+
+    def _cases(self) -> Node:
+        rows = []
+        while not self._skip("endcases"):
+            with self._inside():
+                body = self._sum()
+            self._skip(",")
+            self._expect("&")
+            self._skip("if", "for", "when")
+            with self._inside():
+                rows.append((None if self._skip("otherwise", "else") else self._test(), body))
+            self._skip(",", ".", ";")
+            self._skip("⏎")
+        result = times(NO_VALUE, rows[0][1]) if rows else self._refuse()
+        for test, body in reversed(rows):
+            result = building.cases(test, body, result) if test else body
+        return result
+
+    def _reduction(self, op: str) -> Node:
+        """Read a sum, a product or an extreme over an index. Its term is the product that follows."""
+        self._symbols.check_sum()
+        under: list[Token] = []
+        last = None
+        while self._next.text in ("_", "^"):
+            if self._take().text == "_":
+                under = self._group()
             else:
-                power = f"^{self._argument()}"
-        if stem == "e" and power and "e" not in self._known and not subscript:
-            return f"exp{power[1:]}"
-        parts = ["".join(subscript).replace("*", "star"), *marks]
-        if not {stem, _name(stem, *parts)} & {*self._known} and (other := OTHER_NAMES.get(stem)):
-            stem = other if {other, _name(other, *parts)} & {*self._known} else stem
-        name = _name(stem, *parts)
-        is_entry = {"+", "-"} & {*subscript} or (name not in self._known and stem in self._known)
-        is_index = all(each in self._known or not each[0].isalpha() for each in subscript)
-        if subscript and is_entry and is_index and not marks:
-            name = f"{stem}[{from_latex(' '.join(subscript), self._known)}]"
-        return name + power
+                last = self._argument()
+        indices, conditions = self._range_of(under)
+        conditions += [building.compared(symbol(index), "<=", last) for index in indices if last]
+        self._indices += indices
+        with self._inside():
+            factors = self._factors()
+        del self._indices[-len(indices) :]
+        count = 1 + max((i for i, each in enumerate(factors) if each.symbols & {*indices}), default=0)
+        if op == "sum" or count == len(factors):
+            return over_indices(op, times(*factors), indices, conditions)
+        shorter = times(over_indices(op, times(*factors[:count]), indices, conditions), *factors[count:])
+        if factors[count].op not in REDUCTIONS:
+            _two_ways(shorter, over_indices(op, times(*factors), indices, conditions))
+        return shorter
 
-    def _mark(self) -> str:
-        """Take a raised star or prime, if that comes next."""
-        count = 3 if self._is_one_token() else 1
-        mark = {"*": "star", "'": "prime"}.get(self._tokens[-1 - count // 2].text if self._tokens else "", "")
-        if mark:
-            del self._tokens[-count:]
-        return mark
-
-    def _norm(self) -> str:
-        """Read ‖f*‖ as the symbol f_norm, since a formula has no vectors."""
-        self._take()
-        name = self._symbol()
-        name = "f" if name == "f_star" and "f_star_norm" not in self._known else name
-        if not name.isidentifier() or self._take().text != "‖":
+    def _range_of(self, under: list[Token]) -> tuple[list[str], list[Node]]:
+        r"""Read what stands under a sum, such as i = 1, s < t, i, j or i \in [n]: its indices, and their conditions."""
+        parts, signs = split(under, ["=", "∈"])
+        names = list(dict.fromkeys(token.text for token in parts[0] if token.kind == TokenType.NAME))
+        if not names or "cyc" in "".join(names) or len(signs) > 1:
             raise InputError(
-                "has the norm of more than a symbol; let the model return that norm, and name it"
+                r"has a sum, product or extreme with no plain index; write it as in \sum_{i=1}^n"
             )
-        if self._next.text == "_" and self._take() and self._plain_group() != ["2"]:
-            raise InputError("has a norm with an index; let the model return that norm, and name it")
-        return f"{name}_norm"
-
-    def _trace(self) -> str:
-        """Read Tr Σ as the symbol trace."""
-        closer = BRACKETS[self._take().text] if self._next.text in BRACKETS else None
-        if self._symbol() not in ("Sigma", "Sigma_m") or (closer and self._take().text != closer):
-            raise InputError(
-                r"has the trace of something other than \Sigma; let the model return it, and name it"
+        if not signs and split(under, list(RELATIONS))[1]:
+            free = [name for name in names if name not in self._indices and self._symbols.is_index(name)]
+            if len(free) > 1 and under[-1].text == free[-1] and len(split(under, list(RELATIONS))[1]) > 1:
+                free.pop()  # the n of 1 <= i <= n
+            indices = free or names[:1]
+            parser = self._part(
+                [token._replace(text="and") if token.text == "," else token for token in under], indices
             )
-        return "trace"
+            return indices, list(conjuncts(parser.whole(parser._test)))
+        if any(len(each) != 1 for each in split(parts[0], [","])[0]):
+            raise InputError(rf"has {typed(under)} under a sum; write it as in \sum_{{i=1}}^n")
+        if signs == ["∈"]:
+            first, last = self._part(parts[1]).whole_numbers()
+            return names, [
+                building.compared(symbol(n), sign, end)
+                for n in names
+                for sign, end in ((">=", first), ("<=", last))
+            ]
+        start, *rest = split(parts[-1], [","])[0]
+        first = self._part(start).whole() if signs else None
+        tests = [(parser := self._part(each, names)).whole(parser._test) for each in (rest if signs else ())]
+        return names, [*(building.compared(symbol(name), ">=", first) for name in names if first), *tests]
 
-    def _raised(self, base: str) -> str:
-        return f"{base}^{self._argument()}" if self._next.text == "^" and self._take() else base
+    def whole_numbers(self) -> tuple[Node, Node]:
+        r"""Read all its tokens as [n], \{1, …, n\} or 1, 2, …, n, and return the first and the last."""
+        tokens = self._tokens[::-1]
+        opener = tokens[0].text if tokens and BRACKETS.get(tokens[0].text) == tokens[-1].text else ""
+        parts, _ = split(tokens[1:-1] if opener in ("[", "⦃") else tokens, [","])
+        if opener == "[" and len(parts) == 1:
+            return ONE, self._part(parts[0]).whole()
+        if len(parts) > 2 and [token.text for token in parts[-2]] == ["…"]:
+            *firsts, last = (self._part(each).whole() for each in (*parts[:-2], parts[-1]))
+            if all(
+                building.shifted(each, 0) == building.shifted(firsts[0], k) for k, each in enumerate(firsts)
+            ):
+                return firsts[0], last
+        raise InputError(rf"has {typed(tokens)} for an index; write [n] or \{{1, \dots, n\}}")
 
-    def _argument(self, one_digit: bool = False) -> str:
-        r"""Read a group or one token, in brackets. With `one_digit`, \frac12 is a half."""
+    def _symbol(self) -> Node:
+        """Read a letter with its marks, and its position or its arguments if it takes any."""
+        letter, symbols = self.letter(), self._symbols
+        if letter.name in self._indices:
+            return symbol(letter.name)
+        letter = self._as_known(letter)
+        name, family, subscript = letter.name, letter.family, letter.subscript
+        if symbols.is_function(name) and self._next.text == "(":
+            return symbols.call(name, self._bracketed())
+        if not symbols.has(name) and (known := self._well_known(*letter)):
+            return known
+        may_be_entry = subscript and symbols.has_entries(family) and not symbols.has(name)
+        if self._is_position(subscript) or (may_be_entry and all(map(self._may_be_index, subscript))):
+            first, *rest = self._positions(subscript, symbols.rank(family))
+            node = symbols.entry(family, first)
+            for position in rest:
+                node = building.entry(node, position)
+            return self._unless_called(node)
+        return self._unless_called(symbols.value(name))
+
+    def _as_known(self, letter: Letter) -> Letter:
+        r"""Return it under a spelling that the symbols have, such as lam for \lambda, unless that is another's."""
+        own, *others = self._symbols.spellings(letter.stem)
+        spellings = [
+            letter._replace(stem=each) for each in (own, *others) if each == own or each not in self._letters
+        ]
+        is_variant = len(spellings) > 1 and own.startswith("var")
+        known = (each for each in spellings if self._symbols.has(each.stem) or self._symbols.has(each.name))
+        return next(known, spellings[is_variant])
+
+    def _well_known(self, stem: str, subscript: list[Token], marks: list[str]) -> Node | None:
+        """Return e, the identity matrix or an extreme eigenvalue, if that is what an unknown symbol must be."""
+        word = "".join(token.text for token in subscript)
+        if marks:
+            return None
+        if stem == "e" and not subscript and self._next.text == "^":
+            return call("exp", ONE)
+        if stem == "I" and self._symbols.has_arrays:
+            return call("identity", self._part(subscript).whole() if subscript else UNSIZED)
+        if (
+            stem == "lambda"
+            and word in ("max", "min")
+            and self._next.text in ("(", "[")
+            and self._symbols.has_arrays
+        ):
+            return call(f"lambda_{word}", self.in_brackets())
+        return None
+
+    def _is_position(self, subscript: list[Token]) -> bool:
+        return (
+            any(token.text in ("+", "-", "^", *self._indices) for token in subscript)
+            and len([token for token in subscript if token.text not in ("+", "-")]) > 0
+        )
+
+    def _may_be_index(self, token: Token) -> bool:
+        return token.kind != TokenType.NAME or self._symbols.may_be_position(token.text)
+
+    def _positions(self, subscript: list[Token], rank: int) -> list[Node]:
+        """Read one position, or several with commas between. Those of a matrix may also be single letters in a row."""
+        parts, _ = split(subscript, [","])
+        if (
+            len(parts) == 1
+            and len(subscript) == 2 <= rank
+            and all(each.kind == TokenType.NAME for each in subscript)
+        ):
+            parts = [[each] for each in subscript]
+        elif rank >= 2 and re.fullmatch(r"[1-9]{2}", typed(subscript)):
+            return list(map(number, typed(subscript)))
+        return [self._part(each).whole() for each in parts]
+
+    def _unless_called(self, node: Node) -> Node:
+        """Refuse a symbol that may be a function of what follows it in brackets."""
+        if self._next.text == "(" and not self._next.follows_space and self._symbols.MAY_BE_FUNCTIONS:
+            inside = self._peek_enclosed()
+            is_one_symbol = (
+                bool(inside)
+                and inside[0].kind == TokenType.NAME
+                and (
+                    len(inside) == 1
+                    or (inside[1].text == "_" and len(self._part(inside[2:])._braced()) == len(inside) - 2)
+                )
+            )
+            if is_one_symbol or split(inside, [","])[1]:
+                raise InputError(
+                    f"could be read in two ways, with {as_plain(node)} as a function of ({typed(inside)}) or as a "
+                    rf"factor; {self._symbols.TO_NAME_A_FUNCTION}, or write \cdot"
+                )
+        return node
+
+    def _norm(self) -> Node:
+        inside, index, function = self._one(self._until("‖")), None, "norm"
+        raised = [self._take(), *self._braced()] if self._next.text == "^" else []
+        if self._skip("_"):
+            tokens = self._group()
+            word = "".join(token.text for token in tokens if token.text not in "{}")
+            if word in MATRIX_NORMS and len(inside.shape) == 2 and not self._symbols.has(word):
+                function = MATRIX_NORMS[word]
+            else:
+                index = INFINITY if word == "∞" else self._part(tokens).whole()
+        self._tokens += raised[::-1]
+        if not inside.shape or (
+            not index and inside.op == "symbol" and self._symbols.has(f"{inside.value}_norm")
+        ):
+            return self._symbols.measured_norm(inside, index)
+        if index and index.shape:  # as in ‖x‖_A
+            return call("sqrt", call("dot", inside, times(index, inside)))
+        return call(function, inside, *filter(None, [index]))
+
+    def _argument(self, one_digit: bool = False) -> Node:
+        r"""Read a group or one token. With `one_digit`, \frac12 is a half."""
         token = self._next
-        if token.text == "-" and self._take():
-            return f"(-{self._argument()})"
-        if token.kind == TokenType.NUMBER and one_digit and token.text[1:].isdecimal():
-            self._tokens[-1] = Token(TokenType.NUMBER, token.text[1:])
-            return f"({token.text[0]})"
-        if token.kind == TokenType.NAME:
-            alone = _Translator([self._take()], self._known)
-            return f"({alone._symbol()})"
-        return f"({self._atom()})" if token.text not in BRACKETS else self._atom()
+        with self._inside():
+            if self._skip("-"):
+                return building.negative(self._argument())
+            if token.kind == TokenType.NUMBER and one_digit and token.text[1:].isdecimal():
+                self._tokens[-1] = Token(TokenType.NUMBER, token.text[1:])
+                return number(token.text[0])
+            if token.kind == TokenType.NAME:
+                return self._part([self._take()]).whole()
+            if token.text not in BRACKETS:
+                return self._atom()
+        return self.in_brackets()
 
-    def _plain_group(self) -> list[str]:
-        """Take one token, or all of those in braces, as they stand."""
-        if self._next.text != "{":
-            return [self._take().text]
-        self._take()
-        texts, depth = [], 1
-        while depth:
-            text = self._take().text
-            depth += {"{": 1, "}": -1}.get(text, 0)
-            texts += [] if text in ("{", "}") else [text]
-        return texts
+    def _part(self, tokens: Sequence[Token], indices: Sequence[str] = ()) -> "LatexParser":
+        with self._inside():
+            part = LatexParser(tokens, self._symbols, [*self._indices, *indices], len(self._closers))
+        part._letters = self._letters
+        return part
 
-    def _bracketed(self) -> list[str]:
+    def _bracketed(self, dots: str = "") -> list[Node]:
         if self._next.text not in BRACKETS:
             self._refuse()
-        return self._until(BRACKETS[self._take().text])
+        return self._until(BRACKETS[self._take().text], dots)
 
-    def _until(self, closer: str) -> list[str]:
-        """Read the parts between commas, and the bracket that closes them."""
-        self._open(closer)
-        parts = [self._lattice()]
-        while self._next.text == "," and self._take():
-            parts.append(self._lattice())
-        if self._next.text != closer:
-            self._refuse()
-        self._take()
-        self._closers.pop()
+    def _until(self, closer: str, dots: str = "") -> list[Node]:
+        """Read the parts between commas, and the closing bracket. Dots among them may stand for a reduction."""
+        with self._inside(closer):
+            parts = [self._sum()]
+            if closer == "}" and self._skip("choose"):
+                parts = [call("binomial", parts[0], self._sum())]
+            while self._skip(","):
+                if dots in REDUCTIONS and self._skip("…"):
+                    self._expect(",")
+                    parts = with_dots(dots, parts, self._sum())
+                else:
+                    parts.append(self._sum())
+        self._expect(closer)
         return parts
 
-    def _nested_factor(self) -> str:
-        self._open(self._closers[-1] if self._closers else "")
-        factor = self._factor()
-        self._closers.pop()
-        return factor
-
-    def _open(self, closer: str) -> None:
+    @contextmanager
+    def _inside(self, closer: str | None = None) -> Iterator[None]:
         if len(self._closers) >= MAX_DEPTH:
             raise InputError(f"is nested more than {MAX_DEPTH} deep; simplify it")
-        self._closers.append(closer)
+        self._closers.append("".join(self._closers[-1:]) if closer is None else closer)
+        yield
+        self._closers.pop()
 
-    def _one(self, parts: list[str]) -> str:
+    def _one(self, parts: Sequence[Node]) -> Node:
         if len(parts) > 1:
             raise InputError(r"has a comma outside \min and \max; write decimals with a point")
         return parts[0]
 
     def _starts_a_factor(self) -> bool:
         token = self._next
-        if token.text == "|":
-            return self._closers[-1:] != ["|"]
-        return token.kind != TokenType.SIGN or token.text in (*BRACKETS, *FENCES, "‖")
-
-    def _is_one_token(self) -> bool:
-        """Return whether braces with a single token come next."""
-        return len(self._tokens) >= 3 and (self._tokens[-1].text, self._tokens[-3].text) == ("{", "}")
-
-    @property
-    def _next(self) -> Token:
-        return self._tokens[-1] if self._tokens else END
-
-    def _take(self) -> Token:
-        if not self._tokens:
-            self._refuse()
-        return self._tokens.pop()
-
-    def _refuse(self) -> NoReturn:
-        token = self._next
-        if token.kind == TokenType.COMMAND:
-            advice = "as in sum(l[i] for i in 1..d)" if token.text == "sum" else "or name it in [constants]"
-            raise InputError(
-                rf"has \{token.text}, which cannot be read; write it in the plain form, {advice}"
-            )
-        raise InputError(f"cannot be read at {SHOWN.get(token.text, token.text)}; check the brackets")
+        if token.text in ("|", "‖"):
+            return self._closers[-1:] != [token.text]
+        if token.text in ("choose", "endcases"):
+            return False
+        return token.kind != TokenType.SIGN or token.text in (*BRACKETS, *FENCES, "⟨")
 
 
-def _refuse_if_no_product(left: str, first: Token, right: str) -> None:
-    """Refuse neighbours that may be a function and its argument, a mixed fraction, or an equation's number."""
-    if left.isidentifier() and first.text == "(" and re.match(r"\([^\W\d]\w*\)", right):
+def _refuse_if_no_product(left: Node, first: Token, right: Node) -> None:
+    """Refuse neighbours that may be a mixed fraction, or a formula and its number."""
+    is_number = all(each.op in ("number", "divide") for each in right.walk())
+    if is_number and (left.op == "number" or (first.follows_space and first.text == "(")):
         raise InputError(
-            f"could be read in two ways, with {left} as a function of {right} or as a factor; name the function's "
-            r"value in [constants], or write \cdot"
-        )
-    is_number = re.fullmatch(r"[\d.()/]+", right)
-    if is_number and (re.fullmatch(r"[\d.]+", left) or (first.follows_space and first.text == "(")):
-        raise InputError(
-            rf"has the number {respelled(right)} with no sign before it; write \cdot, or take it out"
+            rf"has the number {as_plain(right)} with no sign before it; write \cdot, or take it out"
         )
 
 
-def _name(*parts: str) -> str:
-    return symbol_name("_".join(filter(None, parts)))
+def _signed(terms: Sequence[Node], signs: Sequence[str]) -> list[Node]:
+    return [
+        building.negative(term) if sign == "-" else term
+        for sign, term in zip(["+", *signs], terms, strict=True)
+    ]
 
 
-def _joined(left: str, sign: str, right: str) -> str:
-    return f"{LATTICE[sign]}({left}, {right})" if sign in LATTICE else f"(({left}) {sign} ({right}))"
+def _joined(left: Node, sign: str, right: Node) -> Node:
+    if sign in LATTICE:
+        return call(LATTICE[sign], left, right)
+    return {"+": building.plus, "-": building.minus, "*": times, "/": over}[sign](left, right)  # type: ignore[operator]
 
 
-def _two_ways(first: str, second: str) -> NoReturn:
+def _two_ways(first: Node, second: Node) -> NoReturn:
     raise InputError(
-        f"could be read in two ways, as {respelled(first)} or as {respelled(second)}; add brackets"
+        f"could be read in two ways, as {as_plain(first)} or as {as_plain(second)}; add brackets"
     )
-
-
-def _tidy(plain: str, is_test: bool = False) -> str:
-    return as_text(parse(plain, is_test))

@@ -1,52 +1,20 @@
-"""An expression as NumPy code, as plain text and as LaTeX. Equal expressions print alike."""
+"""A sympy expression as plain text and as LaTeX. Equal expressions print alike."""
 
-import functools
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
 import sympy
 from sympy.printing.latex import LatexPrinter
-from sympy.printing.numpy import NumPyPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
-from verify.formulas.indexed import SEQUENCE, Element, Reduction
 from verify.formulas.names import symbol_latex
-from verify.formulas.rounding import snapped
+from verify.formulas.symbolic import SEQUENCE, Element, Reduction
 
-_NUMPY = {
-    "log2": np.log2,
-    "log10": np.log10,
-    "abs": np.abs,
-    "snapped": snapped,
-    "floor": lambda x: np.floor(snapped(x)),
-    "ceil": lambda x: np.ceil(snapped(x)),
-    "round": lambda x: np.floor(snapped(x + 0.5)),
-    "min": lambda *values: functools.reduce(np.minimum, values),
-    "max": lambda *values: functools.reduce(np.maximum, values),
-    "cases": lambda test, body, otherwise, left=0, right=0: np.where(
-        np.isnan(left) | np.isnan(right), np.nan, np.where(test, body, otherwise)
-    ),
-}
 _FENCES = {
     "abs": (r"\left|", r"\right|"),
     "floor": (r"\lfloor ", r"\rfloor"),
     "ceil": (r"\lceil ", r"\rceil"),
     "mean": (r"\mathbb{E}\left[", r"\right]"),
 }
-
-
-@functools.lru_cache(maxsize=1024)
-def compiled(expression: sympy.Basic) -> tuple[list[str], Callable[..., Any]]:
-    """Return the names of the expression's symbols, and a NumPy function that takes them in that order."""
-    symbols = sorted(expression.free_symbols, key=str)
-    safe = {symbol: sympy.Symbol(f"x{i}") for i, symbol in enumerate(symbols)}  # no user's name becomes code
-    function = sympy.lambdify(
-        list(safe.values()), expression.xreplace(safe), [_NUMPY | {"numpy": np}], _Code()
-    )
-    return [symbol.name for symbol in symbols], function
 
 
 def as_text(expression: sympy.Basic) -> str:
@@ -62,26 +30,6 @@ def _with_decimals(expression: sympy.Basic) -> sympy.Basic:
     """Write 21/20 as 1.05 again, but leave 3/4 and n/8 as they are."""
     fractions = (number for number in expression.atoms(sympy.Rational) if number.q % 5 == 0)
     return expression.xreplace({x: sympy.Float(x) for x in fractions if 10**18 % x.q == 0})
-
-
-class _Code(NumPyPrinter):
-    _print_Mul = StrPrinter._print_Mul  # n/49, since (1/49)*n falls short of a whole number
-
-    def _print_Float(self, number: sympy.Float) -> str:
-        return repr(float(number))
-
-    def _print_Integer(self, number: sympy.Integer) -> str:
-        """NumPy would take max(2, 3) for a 64-bit integer, whose powers wrap."""
-        return f"{number}.0"
-
-    def _print_Relational(self, test: sympy.Rel) -> str:
-        return f"(snapped({self._print(test.lhs)}) {test.rel_op} snapped({self._print(test.rhs)}))"
-
-    def _print_AppliedUndef(self, call: sympy.Function) -> str:
-        """A comparison with a side that has no value picks neither branch."""
-        name, first = call.func.__name__, call.args[0]
-        sides = first.args if name == "cases" and first.is_Relational else ()
-        return f"{name}({', '.join(map(self._print, (*call.args, *sides)))})"
 
 
 class _PositiveFirst(Printer):

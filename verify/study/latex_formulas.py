@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from rfbounds.errors import InputError
 from verify.claims.places import Place, StudyError
 from verify.formulas.formula import Formula, may_be_latex, plain_form, reading
-from verify.formulas.indexed import SEQUENCE
 from verify.formulas.names import symbol_name
+from verify.formulas.symbolic import SEQUENCE
 from verify.models.model import Kind, Model
 from verify.study.schema import STATEMENTS, Scope, StudySpec
 

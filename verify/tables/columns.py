@@ -16,7 +16,6 @@ from rfbounds.model.validation import Array
 from verify.claims.claim import Floor
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
-from verify.formulas.parser import OPAQUE
 from verify.tables.labelled import are_summaries
 from verify.verdicts.floor import NEAR_ROUND_OFF
 
@@ -50,7 +49,7 @@ def as_formula(text: str) -> Formula | None:
         formula = Formula(text)
     except InputError:
         return None
-    return formula if formula.names and not formula.expression.is_Symbol else None
+    return formula if formula.names and not formula.is_symbol else None
 
 
 class ValueColumns(NamedTuple):
@@ -117,7 +116,7 @@ def without_floor(text: str, name: str) -> tuple[str, Floor]:
 
 
 def row_columns(table: Table, formula: Formula) -> dict[str, int]:
-    if formula.expression.has(OPAQUE["mean"]):
+    if formula.tree.has("mean"):
         raise InputError(f"{formula.text!r} is worked out row by row, so it cannot take a mean")
     return columns_of(table, [formula])
 

@@ -19,7 +19,7 @@ from rfbounds.errors import InputError
 from verify.claims.claim import Claim
 from verify.claims.domains import Coordinates, Region
 from verify.claims.regions import region_of
-from verify.formulas.parser import OPAQUE
+from verify.formulas.symbolic import OPAQUE
 
 COARSE, FINE = (0, 0.5, 1), (0, 0.25, 0.5, 1)  # speeds that are tried whatever the formula
 MOST_WALLS = 14

@@ -12,8 +12,8 @@ import sympy
 
 from verify.claims.domains import Axis, Coordinates
 from verify.formulas.formula import Formula
-from verify.formulas.parser import OPAQUE
 from verify.formulas.printing import as_text
+from verify.formulas.symbolic import OPAQUE
 from verify.verdicts.intervals import Array
 
 FACTOR = sympy.Symbol("repairs_factor")  # stands for any factor in a place

@@ -16,6 +16,7 @@ from verify.claims.domains import Scatter
 from verify.claims.quantities import with_constants
 from verify.claims.regions import equations_of
 from verify.claims.series import requests_of
+from verify.formulas.building import minus
 from verify.formulas.formula import Formula
 from verify.referee.budget import Budget, Proposal, Terms
 from verify.referee.loop import Strategy
@@ -39,7 +40,7 @@ def solved(
     claim: Claim, problems: Sequence[Problem], samples: Samples, budget: Budget
 ) -> Strategy[list[Members | None]]:
     """Return members that meet the equations, near each of these; None where none were found."""
-    gaps = [Formula.of(each.lhs - each.rhs) for each in equations_of(claim)]
+    gaps = [Formula.of(minus(*each.args)) for each in equations_of(claim)]
     found: list[Members | None] = [None] * len(problems)
     going = dict(enumerate(problems))
     for _ in range(MOST_STEPS):

@@ -28,7 +28,8 @@ from verify.models.function import function_model
 from verify.models.model import Point
 from verify.models.simulation import SIZE, is_batched, needs_size
 from verify.referee.sequential import Conclusion
-from verify.report.outcome import BoundResult, RateResult, Results
+from verify.report.findings import PRECEDENCE
+from verify.report.outcome import BoundResult, LemmaResult, RateResult, Results
 from verify.results.records import Details
 from verify.results.verdict import Status, Verdict
 from verify.running.instances import as_argument
@@ -36,7 +37,7 @@ from verify.running.sampler import Sampler
 from verify.running.samples import Samples
 from verify.study.reading import Reader
 from verify.study.statements import listed_bound
-from verify.study.study import run_study
+from verify.study.study import refuse_if_empty, run_study
 from verify.tables.labelled import by_size, rows_by_size, spread_by_size
 from verify.tables.single import Group, SingleBound
 from verify.verdicts.floor import NEAR_ROUND_OFF
@@ -232,6 +233,43 @@ def assert_bound(
     """Raise AssertionError unless `check_bound` says that the bound holds."""
     __tracebackhide__ = True
     result = check_bound(model, bound, **options)
+    if not result:
+        raise AssertionError(repr(result))
+    return result
+
+
+def check_lemma(
+    lemma: str, *, best: str | None = None, budget: float | None = None, seed: int = 0, jobs: int = 1
+) -> LemmaResult:
+    r"""Check a lemma as it is printed, such as r"For $x \ge 0$, $\log(1+x) \le x$.", and prove any counterexample.
+
+    best: names a constant in it, whose best value is wanted.
+    """
+    built = Reader(None, {} if budget is None else {"budget": budget}).lemma(lemma, best)
+    record, drawn, _ = run_study(built, _sampler(seed, jobs))
+    refuse_if_empty(record)
+    check = min(record.checks, key=lambda each: PRECEDENCE.index(each.verdict))
+    details, stated = check.details, check.details.witness or check.details.worst
+    return LemmaResult(
+        check.verdict,
+        check.reason,
+        witness=stated
+        and {
+            name: np.array(each["array"]) if isinstance(each, dict) else each for name, each in stated.items()
+        },
+        reading=record.claims[0].reading,
+        _results=Results(record, drawn.by_setting),
+        **{
+            name: getattr(details, name)
+            for name in ("proved", "constant", "in_a_limit", "repair", "review", "script")
+        },
+    )
+
+
+def assert_lemma(lemma: str, **options: Any) -> LemmaResult:
+    """Raise AssertionError unless `check_lemma` says that the lemma holds."""
+    __tracebackhide__ = True
+    result = check_lemma(lemma, **options)
     if not result:
         raise AssertionError(repr(result))
     return result

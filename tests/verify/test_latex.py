@@ -254,3 +254,29 @@ def test_a_setting_that_is_text_reaches_the_model_as_it_is(text):
         "claims": [{"at_least": 1}],
     }
     assert check_study(study)
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "want"),
+    [
+        (r"\lambda_{2^{k+1}}", {"lam": (1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0), "k": 2}, 8),
+        (r"\phi/\varphi", {"phi": 1, "varphi": 4}, 0.25),
+        (r"\epsilon + \varepsilon", {"epsilon": 1, "varepsilon": 4}, 5),
+        (r"T^2\,128", {"T": 3}, 1152),
+    ],
+)
+def test_symbols_and_numbers_that_look_alike_are_kept_apart(text, values, want):
+    assert Formula(plain_form(text, values)).value(values) == want
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(r"\mathcal{H}\mathbf{H}", "two fonts"), (r"\lambda_k(n)", "two ways")]
+)
+def test_a_letter_in_two_fonts_and_a_function_of_an_entry_are_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        plain_form(text, ["lam", "k", "n", "H"])
+
+
+def test_a_case_whose_test_has_no_value_has_none():
+    with pytest.raises(InputError, match="undefined"):
+        Formula("1 if 0 < log(a) < 1 else 2").value({"a": -1.0})

@@ -190,7 +190,7 @@ def _with_bound(check: Check) -> Check:
     check = replace(check, omissions=_omissions(claim, design))
     if claim.bound.is_rate:
         return _with_rate(check)
-    if not check.bound.inputs and not claim.when:
+    if not check.bound.inputs and not (claim.when or claim.formal):
         check.bound.rows(Samples())  # refuse it now if it has no value
     is_upper_on_mean = claim.bound.sides == (Side.UPPER,) and check.probability is None
     return replace(check, untrained=untrained_of(claim, design) if is_upper_on_mean else None)

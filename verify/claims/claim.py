@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.claims.domains import Domain, Scatter
+from verify.claims.formal import Formal
 from verify.claims.places import Place, at
 from verify.claims.settings import Settings
 from verify.formulas.formula import Formula
@@ -141,6 +142,7 @@ class Claim(Measurement):
     doubt: why it cannot hold, however its measurements look. remarks: what a reader must be told in any case.
     shows_noise: its trials differ somewhere in its region, so it is no fault if they agree at these points.
     of_ratio: what is judged is that the ratio to the bound does not grow, as a search asks of its worst points.
+    formal: it is on formulas alone. weight: its share of a study's budget, beside that of another search.
     """
 
     statement: Statement
@@ -156,6 +158,8 @@ class Claim(Measurement):
     remarks: tuple[Reason, ...] = ()
     shows_noise: bool = False
     of_ratio: bool = False
+    formal: Formal | None = None
+    weight: float = 1.0
 
     @property
     def bound(self) -> Bound:

@@ -332,3 +332,9 @@ def between(free: Array, ends: Ends) -> Array:
     if math.isfinite(low) or math.isfinite(high):
         return low + free**2 if math.isfinite(low) else high - free**2
     return free
+
+
+def rounded(member: Array, digits: int) -> Array:
+    """Keep so many digits of each entry, and none of one that is negligible beside the largest."""
+    kept = np.where(np.abs(member) < 10.0 ** (-digits - 1) * np.abs(member).max(), 0, member)
+    return np.array([float(f"{entry:.{digits}g}") for entry in kept.flat]).reshape(member.shape)

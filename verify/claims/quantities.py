@@ -35,7 +35,7 @@ def series_of(design: Design, formula: Formula) -> Evaluated:
 def measured_series(measurement: Measurement, design: Design) -> Series:
     """Return the measurement's quantity; with variants, that of the largest at each point."""
     with measurement.at("quantity"):
-        if not measured_names(design, measurement.quantity):
+        if not measured_names(design, measurement.quantity) and design.model.measures:
             examples = " or ".join(list(design.model.quantities)[:2]) or "a key that the model returns"
             raise InputError(
                 f"{measurement.quantity.text!r} holds nothing that is measured; name one such as {examples}"
@@ -65,6 +65,8 @@ def bound_series(bound: Bound, design: Design) -> Evaluated:
 
 def reference_of(measurement: Measurement, design: Design) -> Series | None:
     """Return the quantity with each measured name at its expected curve; None unless the model knows them all."""
+    if not design.model.measures:
+        return None
     curves = []
     for variant in _variants(measurement, design):
         inputs = {}

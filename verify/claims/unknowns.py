@@ -25,8 +25,6 @@ from verify.formulas.formula import Formula
 from verify.models.model import Model
 from verify.verdicts.result import Position
 
-MAX_NUMBERS = 300  # in all the unknowns of one instance
-
 
 class TooLargeError(InputError):
     """The unknowns hold more numbers than can be searched."""
@@ -44,14 +42,16 @@ class Unknown:
     norm: float | None = None
     decreasing: bool = False
 
+    MOST_NUMBERS = 300  # in all the unknowns of one instance
+
     @property
     def size_names(self) -> set[str]:
         return {name for each in (*self.sizes, self.count) if each for name in each.names}
 
     def family(self, numbers: Position) -> Family:
         """Return what it ranges over, where its sizes' symbols have these values."""
-        one = self._one([_size(each, numbers) for each in self.sizes])
-        return Several(one, _size(self.count, numbers)) if self.count else one
+        one = self._one([size_of(each, numbers) for each in self.sizes])
+        return Several(one, size_of(self.count, numbers)) if self.count else one
 
     def _one(self, sizes: list[int]) -> Family:
         match self.kind, sizes:
@@ -85,10 +85,8 @@ def families_at(
     needed = needed_by({name for each in unknowns for name in each.size_names}, stated, position)
     numbers = {**work_out(needed, model.settings, model.defaults), **position}
     families = {each.name: each.family(numbers) for each in unknowns}
-    if (count := numbers_in(families)) > MAX_NUMBERS:
-        raise TooLargeError(
-            f"the unknowns hold {count:,} numbers, and may hold {MAX_NUMBERS}; give smaller sizes"
-        )
+    if (count := numbers_in(families)) > (most := min((each.MOST_NUMBERS for each in unknowns), default=0)):
+        raise TooLargeError(f"the unknowns hold {count:,} numbers, and may hold {most:,}; give smaller sizes")
     return families
 
 
@@ -108,6 +106,6 @@ def needed_by(names: set[str], stated: Stated, position: Position) -> Stated:
     return needed
 
 
-def _size(formula: Formula, numbers: Position) -> int:
+def size_of(formula: Formula, numbers: Position) -> int:
     value = formula.value(numbers)
     return whole("a size", round(value) if formula.names or value % 1 == 0 else value)

@@ -30,7 +30,7 @@ from verify.running.sampler import Sampler
 from verify.running.samples import Samples
 from verify.running.workers import warm_up
 from verify.study.reading import LIBRARY, Reader, library_entries, library_entry, library_study, parsed
-from verify.study.study import Study, run_study
+from verify.study.study import Study, refuse_if_empty, run_study
 from verify.tables.single import SingleBound
 
 
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
         return _show_library(options.library)
     jobs = options.jobs or cpu_count()
     # The built-in studies take a second to build, which the workers can spend on their own imports.
-    narrowing = ("study", "library", "measurements", "claims", "list", "dry_run", "scheduler")
+    narrowing = ("study", "lemma", "library", "measurements", "claims", "list", "dry_run", "scheduler")
     is_whole = not any(getattr(options, name) for name in narrowing)
     warming = warm_up(jobs if is_whole else 1, "verify.models.builtin.random_features")
     try:
@@ -72,6 +72,8 @@ def run(options: Namespace) -> int:
         record, samples, _ = run_study(
             study, sampler, partial(_rerun_command, _with_shareable_paths(options), seed)
         )
+    if options.lemma:
+        refuse_if_empty(record)
     failures = _report_failures(study, samples, record)
     outline = Outline(record)
     terminal.say("Drawing the report")
@@ -92,6 +94,10 @@ def run(options: Namespace) -> int:
         paths = [f"--path={each}" for each in paths_to_give(details.local_study)]
         words = [as_argument(file), *model, *paths, f"--out={out}"]
         terminal.show(f"To replay the counterexample: {program()} {shlex.join(words)}")
+    for name in (each for each in outline.proofs if each.endswith(".py") and is_whole):
+        script = options.out / COUNTEREXAMPLES / name
+        terminal.show(f"To check the proof without rfbounds: python {shlex.quote(as_argument(script))}")
+        terminal.show(f"A paragraph for a review: {script.with_suffix('.tex')}")
     if not is_whole:
         terminal.show("The other claims and the counterexamples are in the report, or under --verbose.")
     terminal.show(f"Report: {page}")
@@ -179,6 +185,8 @@ def _whole_study(options: Namespace) -> Study:
         with_deferred=options.list or bool(options.claims),
         paths=options.path or (),
     )
+    if options.lemma is not None:
+        return reader.lemma(options.lemma, options.best)
     if options.samplers:
         return reader.build(parsed(LIBRARY / "samplers.toml")[0], Path())
     if options.library:
@@ -203,7 +211,7 @@ def _with_shareable_paths(options: Namespace) -> Namespace:
 
 def _rerun_command(options: Namespace, seed: int, claim: str | None, budget: float | None) -> str:
     words = [*program().split(), *([as_argument(options.study)] if options.study else [])]
-    sources = ("library", "model", "path", "preset", "samplers", "data", "measurements")
+    sources = ("lemma", "best", "library", "model", "path", "preset", "samplers", "data", "measurements")
     for name in (*sources, *DATA_OPTIONS, *TABLE_OPTIONS, *FILE_OPTIONS):
         value, flag = getattr(options, name), name.replace("_", "-")
         if value is True:

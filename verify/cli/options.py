@@ -21,6 +21,7 @@ SOURCES = {
     "data": "--data",
     "measurements": "--measurements",
     "library": "--library",
+    "lemma": "--lemma",
 }
 STATEMENT_OPTIONS = ("statement", "probability", "statistic", "exact")
 FORMULA_FLAGS = ("--value", "--bound", "--where", "--classes")
@@ -111,6 +112,9 @@ def parser() -> Parser:
     add("--seed", type=at_least(0), metavar="N", help="seed of every random stream (0)")
     add("--verbose", action="store_true", help="print every claim and check, and not only the main ones")
     add("--strict", action="store_true", help="also fail on a check that is left undecided")
+    add = result.add_argument_group("a lemma as it is printed").add_argument
+    add("--lemma", metavar="TEXT", help="its words and LaTeX, in single quotes")
+    add("--best", metavar="NAME", help="find the best value of this constant in it")
     add = result.add_argument_group("published theorems").add_argument
     add("--library", nargs="?", const="", metavar="NAME", help="list them; or check one by its name, or all")
     add("--print", action="store_true", help="print that theorem's study file, to edit")
@@ -231,12 +235,14 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         command.error(f"--measurements needs {' and '.join(missing)}")
     if "inequality" in given and options.statement not in (None, "at_most"):
         command.error(f"--inequality and --statement {options.statement} exclude each other")
-    if "samplers" in given and given & {"study", "preset", "measurements", "library"}:
+    if "samplers" in given and given & {"study", "preset", "measurements", "library", "lemma"}:
         command.error("--samplers goes alone or with --data")
     if "preset" in given and "data" in given:
         command.error("--preset and --data exclude each other")
     for name in given & {"model", "path"} if "study" not in given else ():
         command.error(f"--{name} needs a study file, which says what to check")
+    if "best" in given and "lemma" not in given:
+        command.error("--best needs --lemma")
     if "print" in given and options.library in (None, "", "all"):
         command.error("--print needs --library with the name of one theorem")
     for names, needed in ((DATA_OPTIONS, ["data"]), (FILE_OPTIONS, ["data", "measurements"])):

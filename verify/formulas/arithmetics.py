@@ -1,8 +1,10 @@
 """The arithmetics in which a tree can be worked out. Each has its values as NumPy arrays with a batch's axes first."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from flint import fmpq
 
 from verify.formulas import balls, floats
 from verify.formulas.operations import OPERATIONS, TESTS
-from verify.formulas.tree import Node
+from verify.formulas.tree import Node, is_whole
 
 JITTER = 1e-13  # relative; some hundred roundings
 
@@ -69,17 +71,28 @@ class Jittered(Floats):
 
     _tolerance = 100 * JITTER
 
-    def __init__(self) -> None:
-        self._phases: dict[Node, int] = {}
+    def __init__(self, inexact: frozenset[str]) -> None:
+        """The other symbols are taken as whole, and sums and products of them are left as they are."""
+        self._inexact, self._count = inexact, 0
 
     def rounded(self, node: Node, values: np.ndarray) -> np.ndarray:
-        if node.op in TESTS:
+        if node.op in TESTS or _is_exact(node, self._inexact):
             return values
-        phase = self._phases.setdefault(node, len(self._phases) + 1)
-        batch_end = values.ndim - len(node.shape)
-        shape = (*values.shape[: max(0, batch_end - 2)], 1, 1, *values.shape[batch_end:])
-        pattern = np.sin(phase * (phase + 0.7) + 2.4 * np.arange(np.prod(shape, dtype=int))).reshape(shape)
-        return values + values * (pattern * np.reshape([0, JITTER], (2, 1) + (1,) * len(node.shape)))
+        self._count += 1
+        batch_end = max(self.batch_axes, values.ndim - len(node.shape))
+        shape = (*values.shape[: batch_end - 2], 1, 1, *values.shape[values.ndim - len(node.shape) :])
+        return values + values * _errors(self._count, shape, len(node.shape))
+
+
+@lru_cache(maxsize=4096)
+def _is_exact(node: Node, inexact: frozenset[str]) -> bool:
+    return is_whole(node, node.symbols - inexact)
+
+
+def _errors(phase: int, shape: tuple[int, ...], rank: int) -> np.ndarray:
+    """Return no error for the first copy. For the second, return one that differs by operation and by entry."""
+    pattern = np.sin(phase * (phase + 0.7) + 2.4 * np.arange(math.prod(shape))).reshape(shape)
+    return pattern * np.reshape([0, JITTER], (2, 1) + (1,) * rank)
 
 
 class Balls(Arithmetic):

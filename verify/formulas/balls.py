@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq, fmpz
 
-Ball = fmpq | arb
+Ball = Any  # an fmpq or an arb, whose declared types do not mix in arithmetic
 
 NAN = arb("nan")
 MOST_BITS = 8192  # of a fraction, beyond which it becomes a ball
@@ -29,6 +29,8 @@ def is_finite(x: Ball) -> bool:
 
 
 def as_float(x: Ball) -> float:
+    if isinstance(x, fmpq) and abs(x) < 2**1000:
+        return int(x.p) / int(x.q)  # which is rounded to the nearest
     return float(arb(x).mid()) if is_finite(x) else math.nan
 
 
@@ -69,6 +71,10 @@ def comparison(*signs: int) -> Callable[[Any, Any], np.ndarray]:
     return test
 
 
+def _is_exact(x: Ball) -> bool:
+    return isinstance(x, fmpq)
+
+
 def _is_whole(x: Ball) -> bool:
     return isinstance(x, fmpq) and x.q == 1
 
@@ -76,7 +82,7 @@ def _is_whole(x: Ball) -> bool:
 def _power(x: Ball, p: Ball) -> Ball:
     if sign(x) == 0:
         return {1: fmpq(0), 0: fmpq(1)}.get(sign(p), NAN)  # type: ignore[call-overload]
-    if isinstance(x, fmpq) and isinstance(p, fmpq) and p.q <= HIGHEST_ROOT and (p.q == 1 or x > 0):
+    if _is_exact(x) and _is_exact(p) and p.q <= HIGHEST_ROOT and (p.q == 1 or x > 0):
         base = fmpq(x.p.root(int(p.q)), x.q.root(int(p.q))) if p.q > 1 else x
         if base ** int(p.q) == x and (abs(base) == 1 or base.height_bits() * abs(p.p) <= MOST_BITS):
             return base ** int(p.p % 2 if abs(base) == 1 else p.p)
@@ -108,7 +114,7 @@ def _floor(x: Ball) -> Ball:
 
 def _factorial(n: Ball) -> Ball:
     if _is_whole(n) and 0 <= n <= 500:
-        return fmpq(fmpz.fac_ui(int(n.p)))
+        return fmpq(math.factorial(int(n.p)))
     return arb(n + 1).gamma() if n >= 0 else NAN
 
 

@@ -45,14 +45,14 @@ def are_equal(A: Array, B: Array) -> Array:
 
 
 def where_defined(
-    function: Callable[..., Array], is_defined: Callable[[Array], ArrayLike] = lambda A: True
+    function: Callable[..., Array], is_defined: Callable[[Array], np.ndarray | bool] = lambda A: True
 ) -> Callable[..., Array]:
     """Return a function of matrices that gives NaN for those at which LAPACK would fail for the whole batch."""
 
     @wraps(function)
     def guarded(A: Array, *others: Array) -> Array:
         stand_in = np.eye(*A.shape[-2:])
-        is_good = np.isfinite(A).all(axis=(-2, -1))
+        is_good = np.array(np.isfinite(A).all(axis=(-2, -1)))
         A = np.where(is_good[..., None, None], A, stand_in)
         is_good &= is_defined(A)
         result = function(np.where(is_good[..., None, None], A, stand_in), *others)
@@ -62,7 +62,7 @@ def where_defined(
     return guarded
 
 
-def is_symmetric(A: Array) -> Array:
+def is_symmetric(A: Array) -> np.ndarray:
     return np.abs(A - A.mT).max(axis=(-2, -1)) <= NEARLY * np.abs(A).max(axis=(-2, -1))
 
 

@@ -95,7 +95,8 @@ class LatexParser(Cursor):
 
     def _sum(self) -> Node:
         """Read a + b or a ∨ b. The latter binds more loosely than a product, and has no agreed order beside a sum."""
-        terms, signs = [self._product()], []
+        terms = [self._product()]
+        signs: list[str] = []
         while self._next.text in ("+", "-", *LATTICE):
             sign = self._take().text
             if sign == "+" and self._skip("…"):
@@ -338,9 +339,12 @@ class LatexParser(Cursor):
                 for sign, end in ((">=", first), ("<=", last))
             ]
         start, *rest = split(parts[-1], [","])[0]
-        first = self._part(start).whole() if signs else None
+        firsts = [self._part(start).whole()] if signs else []
         tests = [(parser := self._part(each, names)).whole(parser._test) for each in (rest if signs else ())]
-        return names, [*(building.compared(symbol(name), ">=", first) for name in names if first), *tests]
+        return names, [
+            *(building.compared(symbol(name), ">=", first) for name in names for first in firsts),
+            *tests,
+        ]
 
     def whole_numbers(self) -> tuple[Node, Node]:
         r"""Read all its tokens as [n], \{1, …, n\} or 1, 2, …, n, and return the first and the last."""

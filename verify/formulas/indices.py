@@ -6,7 +6,18 @@ from rfbounds.errors import InputError
 from verify.formulas import building
 from verify.formulas.building import MIRRORS, shifted, without_offset
 from verify.formulas.symbolic import in_sympy
-from verify.formulas.tree import ONE, TRUE, UNKNOWN, Node, number, rewritten, substituted, symbol, unused_name
+from verify.formulas.tree import (
+    ONE,
+    TRUE,
+    UNKNOWN,
+    Node,
+    is_whole,
+    number,
+    rewritten,
+    substituted,
+    symbol,
+    unused_name,
+)
 from verify.formulas.writing import as_plain
 
 FIRST_TRIED = (1, 0, 2, 3)  # values of the index at the first of some terms before dots
@@ -41,7 +52,7 @@ def over_indices(op: str, term: Node, indices: Sequence[str], conditions: Sequen
                 f"does not say where the index {index} ends; write it as in {index} = 1, \\dots, n"
             )
         tests = [each for each, limit in zip(own, stated, strict=True) if not limit]
-        ends = _extreme("max", firsts or [ONE]), _extreme("min", lasts)
+        ends = extreme("max", firsts or [ONE]), extreme("min", lasts)
         term = building.reduction(op, term, index, *ends, building.every(*tests) if tests else TRUE)
     return term
 
@@ -106,18 +117,14 @@ def _limit(condition: Node, index: str) -> tuple[str, Node] | None:
     if index in other.symbols:
         return None
     if condition.op in ("<", ">"):
-        is_whole = all(
-            each.op in ("symbol", "add", "negate") or _is_whole_number(each) for each in other.walk()
+        rounded = (
+            other if is_whole(other, other.symbols) else building.call("floor" if way > 0 else "ceil", other)
         )
-        other = shifted(other if is_whole else building.call("floor" if way > 0 else "ceil", other), way)
+        other = shifted(rounded, way)
     return ">=" if way > 0 else "<=", other
 
 
-def _is_whole_number(node: Node) -> bool:
-    return node.op == "number" and node.value.denominator == 1
-
-
-def _extreme(name: str, limits: Sequence[Node]) -> Node:
+def extreme(name: str, limits: Sequence[Node]) -> Node:
     """Return the largest or the smallest. Of those that differ by a number, one is enough."""
     offsets: dict[Node, list[int]] = {}
     for base, offset in map(without_offset, limits):

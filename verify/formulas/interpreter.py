@@ -58,8 +58,7 @@ class Interpreter:
             case "number":
                 return arithmetic.array(node.value)
             case "symbol":
-                values = self._own[node.value]
-                return arithmetic.rounded(node, values) if len(node.shape) == 2 else values
+                return arithmetic.rounded(node, self._own[node.value])
             case "named":
                 return self(node.args[0])
             case "identity":
@@ -185,6 +184,8 @@ class Interpreter:
 
     def _taken(self, table: np.ndarray, places: np.ndarray, rank: int) -> np.ndarray:
         """Return the entries along a table's first axis at these places from 0. One that it lacks has no value."""
+        if places.size == 1 and 0 <= (place := places.item()) < len(table):
+            return table[int(place)]
         places = _collapsed(places)
         exists = (places >= 0) & (places < len(table))
         steps = np.where(exists, places, 0).astype(int)

@@ -67,7 +67,9 @@ class Cursor:
     def letter(self) -> Letter:
         """Read a symbol. A power that stands between its parts is left to come next."""
         marks = [ACCENTS[self._take().text]] if self._next.text in ACCENTS else []
-        stem_tokens, subscript, raised = self._group(), [], []
+        stem_tokens = self._group()
+        subscript: list[Token] = []
+        raised: list[Token] = []
         if any(token.kind == TokenType.SIGN for token in stem_tokens) or not stem_tokens:
             raise InputError(f"has an accent on {typed(stem_tokens) or 'nothing'}; put it on one letter")
         while self._next.text in ("_", "^", "'"):

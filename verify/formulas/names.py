@@ -14,8 +14,23 @@ GREEK = dict(
         strict=True,
     )
 )
-OVER = "_over_"
+OVER, PLUS = "_over_", "_plus_"
 _LETTERS = {name: letter for letter, name in GREEK.items()}
+_FURTHER_LETTERS = (
+    "Gamma",
+    "Delta",
+    "Theta",
+    "Lambda",
+    "Xi",
+    "Pi",
+    "Sigma",
+    "Phi",
+    "Psi",
+    "Omega",
+    "chi",
+    "ell",
+)
+_MARKS = {"hat": r"\hat{#}", "bar": r"\bar{#}", "tilde": r"\tilde{#}", "prime": "{#}'", "star": "{#}^*"}
 _PRINTED = {"r_prime": "r′", "f_norm": "‖f*‖", "trace": "Tr Σ"}
 _TYPESET = {"r_prime": "r'", "trace": r"\mathrm{Tr}\,\Sigma_m", "f_norm": r"\Vert{f^*}\Vert"}
 
@@ -30,7 +45,7 @@ def symbol_name(text: str) -> str:
 
 def display_name(name: str) -> str:
     """Return a symbol for plain text: gamma0 is γ₀, and m_over_n is m/n."""
-    return "/".join(map(_greek, name.split(OVER)))
+    return "/".join(" + ".join(map(_greek, each.split(PLUS))) for each in name.split(OVER))
 
 
 def _greek(name: str) -> str:
@@ -67,9 +82,14 @@ def symbol_latex(name: str) -> str:
         return _TYPESET[name]
     if OVER in name:
         return f"({'/'.join(map(symbol_latex, name.split(OVER)))})"
+    stem, _, mark = name.rpartition("_")
+    if stem and mark in _MARKS:
+        return _MARKS[mark].replace("#", symbol_latex(stem))
+    if stem and (len(mark) == 1 or mark in ("min", "max")) and "text" not in (letter := symbol_latex(stem)):
+        return f"{letter}_{{{mark}}}" if len(mark) == 1 else rf"{letter}_{{\{mark}}}"
     stem = name.rstrip("0123456789")
     index = f"_{{{name[len(stem) :]}}}" if stem != name else ""
-    if stem in _LETTERS:
+    if stem.removeprefix("var") in _LETTERS or stem in _FURTHER_LETTERS:
         return rf"\{stem}{index}"
     if len(stem) == 1 and stem.isalpha():
         return stem + index

@@ -1,6 +1,6 @@
 """A formula as an unsimplified tree, in which each node knows its shape."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -139,3 +139,12 @@ def _with_index_renamed(reduction: Node, taken: frozenset[str]) -> Node:
     index = unused_name(reduction.value, taken | term.symbols | test.symbols)
     term, test = (substituted(each, {reduction.value: symbol(index)}) for each in (term, test))
     return replace(reduction, args=(term, test, *ends), value=index)
+
+
+def is_whole(node: Node, wholes: Container[str]) -> bool:
+    """Return whether it only adds and multiplies whole numbers and these symbols."""
+    if node.op in ("add", "negate", "multiply"):
+        return all(is_whole(each, wholes) for each in node.args)
+    return (
+        node.value.denominator == 1 if node.op == "number" else node.op == "symbol" and node.value in wholes
+    )

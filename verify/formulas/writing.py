@@ -223,7 +223,8 @@ class _Code(_Plain):
         return self._joined(node)
 
     def _entry(self, node: Node) -> str:
-        return f"entry({self.write(node.args[0])}, {self.write(node.args[1])}, {node.value})"
+        array, position = map(self.write, node.args)
+        return f"{'part' if node.shape else 'entry'}({array}, {position}, {node.value})"
 
     def _recurrence(self, node: Node) -> str:
         (step, position, *firsts), (name, index, start) = map(self.write, node.args), node.value

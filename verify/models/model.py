@@ -138,6 +138,11 @@ class Model:
     is_continuous: bool = False
     notation: Glossary | None = None
 
+    @property
+    def measures(self) -> bool:
+        """Whether it has any quantity. A claim on formulas alone needs none."""
+        return bool(self.quantities or self.unlisted)
+
     def quantity(self, name: str) -> Quantity:
         return self.unlisted(name) if self.unlisted else self.quantities[name]
 

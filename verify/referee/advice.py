@@ -43,9 +43,12 @@ def advice_on(
 
 def _may_go_further(search: Conclusion) -> bool:
     """Return whether a larger budget could help, which it cannot where settings or noise are missing."""
-    return search.check.claim.sampling.can_draw and not {IDENTICAL, "search.excluded"} & set(
-        search.result.codes
-    )
+    return search.check.claim.sampling.can_draw and not {
+        IDENTICAL,
+        "search.excluded",
+        "lemma.undefined",
+        "lemma.unproved",
+    } & set(search.result.codes)
 
 
 def _lack(conclusion: Conclusion, test: SequentialTest, samples: Samples, budget: int | None) -> Advice:

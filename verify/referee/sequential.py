@@ -1,15 +1,19 @@
 """The strategy for a claim at fixed points: judge it, look again while that may help, and confirm a violation."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from rfbounds.errors import InputError
 from verify.claims.check import Check, check_of
 from verify.claims.claim import Claim
 from verify.claims.domains import Scatter, Sweep
+from verify.claims.formal import Disproof
 from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import examine, judge, remarks_on
 from verify.referee.loop import Strategy
@@ -50,7 +54,8 @@ class Conclusion:
     """What any strategy ends with: the result, and the check that shows it.
 
     confirmed: whether a violation showed again on fresh draws.
-    test: for a claim at fixed points, its looks. The last two are a search's.
+    test: for a claim at fixed points, its looks. The rest are a search's.
+    stated: on formulas alone, the exact values of the worst point.
     """
 
     check: Check
@@ -59,6 +64,8 @@ class Conclusion:
     test: SequentialTest | None = None
     grid: RatioGrid | None = None
     counterexample: Counterexample | None = None
+    stated: Mapping[str, np.ndarray] | None = None
+    disproof: Disproof | None = None
 
 
 def sequential_test(

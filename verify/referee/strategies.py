@@ -22,13 +22,17 @@ def decide(
 ) -> list[Conclusion]:
     """Return each claim's conclusion. What is wanted `beside` them is sampled with their first looks.
 
-    The searches get equal shares of their part of the budget, and the sweeps get what they leave.
+    The searches share their part of the budget by their weights, and the sweeps get what they leave.
     """
-    searches = sum(isinstance(claim.domain, Region) for claim in claims)
+    searches = sum(claim.weight for claim in claims if isinstance(claim.domain, Region))
     tasks = []
     for claim in claims:
         if isinstance(claim.domain, Region):
-            share = budget.lend(for_searches / searches) if claim.sampling.can_draw else Budget(math.inf)
+            share = (
+                budget.lend(for_searches * claim.weight / searches)
+                if claim.sampling.can_draw
+                else Budget(math.inf)
+            )
             tasks.append(Task(search(claim, sampler.samples, share, sampler.seed), share))
         else:
             tasks.append(Task(sequential_test(claim, sampler.samples), budget))

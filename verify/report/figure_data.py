@@ -27,7 +27,7 @@ def _curve_rows(plots: list[tuple[str, Plot]]) -> Iterator[Iterable[Any]]:
     names = list(dict.fromkeys(name for _, plot in plots for name in plot.settings))
     yield ("case", "curve", "role", "x", "y", "low", "high", "x_name", "y_name", *names)
     for case, plot in plots:
-        measured = next((curve.x for curve in plot.curves if curve.role == "measured"), [])
+        measured: list[float] = next((curve.x for curve in plot.curves if curve.role == "measured"), [])
         settings = dict(
             zip(measured, zip_longest(*(plot.settings.get(name, ()) for name in names)), strict=False)
         )

@@ -34,6 +34,7 @@ LINES: dict[str, dict[str, Any]] = {
     "rival": {"linewidth": 1.0, "markersize": 4.5, "marker": "o", "markerfacecolor": "white"},
     "mean": {"linewidth": 0, "marker": "_", "markersize": 6},
     "part": {"linewidth": 6},
+    "left": {"linewidth": 1.3, "zorder": 3},
 }
 LONE_COLOURS = {"bound": COLOURS[1], "rival": COLOURS[1], "predicted": COLOURS[2]}
 REFERENCE_COLOURS = (GREY, COLOURS[3], COLOURS[4], COLOURS[6])
@@ -157,6 +158,11 @@ def _draw_case(axes: Axes, plot: Plot, label: str, index: int, alone: bool) -> d
         else:
             key = line if alone or role == "reference" else Line2D([], [], color="black", **style)
             legend[curve.label] = (True, key)
+    for start, stop in plot.failing:
+        legend["the claim fails"] = (
+            True,
+            axes.axvspan(start, stop, color=COLOURS[1], alpha=0.18, linewidth=0.8),
+        )
     if plot.best:
         *place, name = plot.best
         (ring,) = axes.plot(*place, "o", markersize=11, markerfacecolor="none", color="black", zorder=5)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from rfbounds.model.estimate import plus_minus
 from verify.formulas.names import display_formula, display_position
+from verify.lemmas.lemma import ENDS
 from verify.report import phrases
 from verify.report.instances import instance_words
 from verify.results.records import CheckRecord, ClaimRecord, Details
@@ -65,7 +66,9 @@ class Finding:
 def finding(checks: Sequence[CheckRecord]) -> Finding:
     verdict = next(verdict for verdict in PRECEDENCE if _with(checks, verdict))
     deciding, holding = _with(checks, verdict), _with(checks, Verdict.HOLDS)
-    if verdict == Verdict.VIOLATED:
+    if deciding[0].details.gist:
+        gist, numbers = _of_a_lemma(deciding, checks), ""
+    elif verdict == Verdict.VIOLATED:
         gist, numbers = _how_it_breaks(deciding), ""
         if len(deciding) < len(checks):
             first = re.split(r"\.(?: (?=[A-Z])|$)", deciding[0].reason)[0]
@@ -126,6 +129,34 @@ def _sentence(text: str) -> str:
 def _named(some: Sequence[CheckRecord], checks: Sequence[CheckRecord]) -> str:
     names = [f"“{case_of(check, checks)}”" for check in some[:MOST_NAMED]]
     return phrases.joined([*names, *(["others"] if len(some) > MOST_NAMED else [])])
+
+
+def _of_a_lemma(deciding: list[CheckRecord], checks: Sequence[CheckRecord]) -> str:
+    """Name the first step of a chain that fails, and say whether its two ends still compare."""
+    first, gist = deciding[0], deciding[0].details.gist.removesuffix(".")
+    if len(checks) == 1 or first.verdict == Verdict.HOLDS:
+        is_plain = len(checks) == 1 or any(each.details.constant for each in checks)
+        return (
+            ". ".join(each.details.gist.removesuffix(".") for each in checks)
+            if is_plain
+            else "No step has a counterexample that was found; that is no proof"
+        )
+    ends = [
+        each
+        for each in checks
+        if each.panel.endswith(ENDS) and each.panel.split(",")[:-1] == first.panel.split(",")[:-1]
+    ]
+    compare = {
+        Verdict.HOLDS: "The two ends still compare",
+        Verdict.VIOLATED: "The two ends do not compare either",
+    }
+    told = [
+        compare.get(each.verdict, "Whether the two ends compare is open")
+        for each in ends
+        if each is not first
+    ]
+    does = "to fail" if first.verdict == Verdict.VIOLATED else "that is undecided"
+    return ". ".join([f"The first {does} is {first.panel}", gist, *told])
 
 
 def _how_it_breaks(violated: list[CheckRecord]) -> str:

@@ -8,6 +8,7 @@ from verify.claims.assumptions import AssumptionCheck
 from verify.claims.claim import Claim
 from verify.claims.series import Evaluated, Series
 from verify.formulas.formula import Formula
+from verify.lemmas.lemma import Lemma, Step
 from verify.results.records import Glossary
 from verify.results.verdict import Verdict
 
@@ -38,6 +39,7 @@ class CaseLayout:
     """One case of a study's claim. What is `expected` is only ever compared with the verdict.
 
     because: explains that expectation. data: the study's [data] section, which a counterexample repeats.
+    step: the part of a `lemma` that the claim is.
     """
 
     claim: Claim
@@ -46,6 +48,8 @@ class CaseLayout:
     expected: Verdict = Verdict.HOLDS
     because: str = ""
     data: Mapping[str, Any] = field(default_factory=dict)
+    lemma: Lemma | None = None
+    step: Step | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +109,7 @@ class Recommendation(NamedTuple):
 class ClaimLayout:
     """One of a study's [[claims]]: its statement in words and in LaTeX, its cases, and what else it shows.
 
+    reading: how a lemma was read.
     featured: a main statement, or without cases a main figure.
     deferred_to: a preset that runs it, if the chosen one does so only on request.
     """
@@ -112,6 +117,7 @@ class ClaimLayout:
     id: str
     title: str
     statement: str = ""
+    reading: tuple[str, ...] = ()
     note: str = ""
     source: str = ""
     own: bool = False

@@ -215,3 +215,30 @@ class BoundResult(_OfOneClaim):
         verdict = f"{self._results.record['claims'][0]['title']}: {self._line}."
         sentences = re.split(r"(?<=\.) (?=[A-Z])", self.reason)
         return printable("\n".join([*self._results._outline.readings, verdict, *sentences]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LemmaResult(_OfOneClaim):
+    """What was found of a lemma; for a chain, of its first step that fails.
+
+    proved: ball arithmetic has shown that the `witness` meets the hypotheses and breaks the claim.
+    witness: the counterexample, or else the point that comes closest, or that needs the best constant.
+    constant: the best value of the lemma's constant, or of a hidden one. It may be needed only `in_a_limit`.
+    reading: its unknowns, hypotheses and claim, as they were read.
+    review, script: a paragraph of LaTeX and a program for mpmath that give what was proved.
+    """
+
+    verdict: Verdict
+    reason: str
+    proved: bool
+    witness: dict[str, Any] | None
+    constant: float | None
+    in_a_limit: bool
+    repair: str | None
+    reading: list[str]
+    review: str
+    script: str
+    _results: Results
+
+    def __repr__(self) -> str:
+        return "\n".join(text_lines(self._results._outline, verbose=True))

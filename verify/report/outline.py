@@ -69,6 +69,21 @@ class Outline:
         named = ((panel.name, check.details) for panel in self.panels for check in panel.checks)
         return {f"{name}.toml": details for name, details in named if details.study}
 
+    @property
+    def proofs(self) -> dict[str, str]:
+        """The script and the paragraph of each proved counterexample, by their files' names."""
+        named = [
+            (panel.name, check.details)
+            for panel in self.panels
+            for check in panel.checks
+            if check.details.script
+        ]
+        return {
+            f"{name}.{suffix}": text
+            for name, each in named
+            for suffix, text in (("py", each.script), ("tex", each.review))
+        }
+
     def anchor(self, name: str) -> str:
         """The id of one of the report's own sections. A claim that has the same name keeps it."""
         return f"{name}," if any(each.claim.id == name for each in self.sections) else name

@@ -34,13 +34,14 @@ class Panel:
     def drawings(self) -> dict[str, Drawn]:
         """Its figures by name: the map or the worst instance of a search, if it has one, and the curves."""
         curves: Drawn = (self.title, self.plots)
-        for check in (check for check in self.checks if check.details.witness):
+        for check in (check for check in self.checks if _has_arrays(check) or not check.plot.curves):
             title = "The counterexample" if check.verdict == Verdict.VIOLATED else "The worst instance found"
             witness: Drawn = (
                 ", ".join(filter(None, (title, self.title))),
                 Witness(check.details.witness or {}),
             )
-            return {self.name: witness} | ({f"{self.name}_curve": curves} if len(check.settings) > 1 else {})
+            drawn = {self.name: witness} if _has_arrays(check) else {}
+            return drawn | ({f"{self.name}_curve": curves} if len(check.settings) > 1 else {})
         found = next((check.map for check in self.checks if check.map), None)
         return (
             {self.name: (self.title, found), f"{self.name}_curve": curves} if found else {self.name: curves}
@@ -70,6 +71,13 @@ class Panel:
             )
         if isinstance(content, Witness):
             return _witness_caption(check)
+        if any(each.role == "left" for each in check.plot.curves):
+            point = (
+                "the counterexample"
+                if check.verdict == Verdict.VIOLATED
+                else "the closest point that was found"
+            )
+            return f"Both sides, through {point}.{' The claim fails where it is shaded.' * bool(check.plot.failing)}"
         if check.details.of_ratio:
             return "The worst ratio to the bound that was found, as the search goes further out."
         if check.details.breaks:
@@ -91,7 +99,8 @@ class Panel:
 
     @property
     def has_curves(self) -> bool:
-        return any(isinstance(content, list) for _, content in self.drawings.values())
+        is_measured = any(curve.role == "measured" for _, plot in self.plots for curve in plot.curves)
+        return is_measured and any(isinstance(content, list) for _, content in self.drawings.values())
 
     @property
     def has_rates(self) -> bool:
@@ -111,6 +120,10 @@ class Panel:
         order = list(dict.fromkeys(row.name for row in cases))
         rows = sorted(cases, key=lambda row: order.index(row.name))
         return [(row, cases[row] if len(cases[row]) < len(self.items) else []) for row in rows]
+
+
+def _has_arrays(check: CheckRecord) -> bool:
+    return any(isinstance(each, dict | list) for each in (check.details.witness or {}).values())
 
 
 def _rate_heading(check: CheckRecord) -> str:

@@ -80,6 +80,9 @@ def _in_full(section: Section) -> Iterator[str]:
     """Yield each check's reason. That of a plain rate lacks the exponent and the constant, so they come first."""
     found = section.finding
     assert found
+    yield from section.claim.reading
+    if section.claim.reading and len(section.checks) > 1:
+        yield found.gist
     if all(check.kind == "rate" and check.details.region is None for check in section.checks):
         yield found.measures
     yield from (_check_line(check, section) for check in section.checks)

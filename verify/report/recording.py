@@ -14,10 +14,12 @@ from verify.formulas.formula import Formula
 from verify.formulas.names import display_name
 from verify.referee.advice import Advice
 from verify.referee.sequential import Conclusion
-from verify.report import sentences
+from verify.report import lemmas, sentences
 from verify.report.counterexamples import shareable_study, study_of
 from verify.report.layout import CaseLayout, ClaimLayout, Recommendation
 from verify.report.plots import check_plot, figure_plot, ratio_map
+from verify.report.review import paragraph_of, script_of
+from verify.report.sides import sides_plot
 from verify.report.summaries import best_point, cell_text, summary_of
 from verify.results.records import (
     CheckRecord,
@@ -26,6 +28,7 @@ from verify.results.records import (
     DriftRecord,
     FigureRecord,
     NextRecord,
+    Plot,
     TableRecord,
 )
 from verify.results.verdict import Verdict
@@ -78,7 +81,7 @@ def check_record(
         settings=[dict(point.setting) for point in check.design.points],
         assumptions=list(result.assumptions),
         details=_details(layout, conclusion, seed),
-        plot=check_plot(conclusion, style, samples),
+        plot=_plot(layout, conclusion, samples),
         **{key: value for key, value in optional.items() if value is not None},
     )
 
@@ -90,6 +93,7 @@ def claim_record(
         id=layout.id,
         title=layout.title,
         statement=layout.statement,
+        **{"reading": list(layout.reading)} if layout.reading else {},
         note=layout.note,
         source=layout.source,
         origin=f"Source: {layout.source.removesuffix('.')}." if layout.source else "",
@@ -112,12 +116,34 @@ def claim_record(
     )
 
 
+def with_chains_as_expected(
+    layouts: Sequence[ClaimLayout], checks: Sequence[CheckRecord]
+) -> list[CheckRecord]:
+    """Return the checks. A lemma that is expected to be violated is so by any one step, whatever its others are."""
+    lemmas = {each.id for each in layouts if each.reading}
+    broken = lemmas & {each.claim for each in checks if each.verdict == each.expected == Verdict.VIOLATED}
+    return [
+        each.model_copy(update={"expected": Verdict.HOLDS})
+        if each.claim in broken and each.verdict != Verdict.VIOLATED
+        else each
+        for each in checks
+    ]
+
+
+def _plot(layout: CaseLayout, conclusion: Conclusion, samples: Samples) -> Plot:
+    if layout.lemma and layout.step and layout.claim.formal and not conclusion.check.is_rate:
+        return sides_plot(
+            layout.lemma, layout.step, conclusion.stated if not layout.claim.bound.is_rate else None
+        )
+    return check_plot(conclusion, layout.style, samples)
+
+
 def _trials(check: Check, samples: Samples) -> int | str:
     counts = [len(samples.column(request).trials) for request in check.measured.requests]
     if not check.claim.sampling.can_draw and not check.claim.exact:  # a row may stand for several
         counts = list(map(len, check.measured.rows(samples.with_gaps())))
     if check.claim.sampling.can_draw or min(counts) == max(counts):
-        return max(counts)
+        return max(counts, default=1)
     return f"{min(counts)} to {max(counts)}"
 
 
@@ -127,7 +153,15 @@ def _details(layout: CaseLayout, conclusion: Conclusion, seed: int) -> Details:
     for reason in reasons:
         if reason.code == "search.breaks":
             details["breaks"] = sentences.direction_words(reason.facts["direction"])
-    if conclusion.counterexample:
+    if layout.lemma and layout.step:
+        gists = [each for code in lemmas.GISTS for each in reasons if each.code == code]
+        details |= {"gist": sentences.words(gists[:1]), "proved": bool(details.get("proved"))}
+        if found := conclusion.disproof:
+            details |= {
+                "review": paragraph_of(layout.step, found),
+                "script": script_of(layout.lemma, layout.step, found),
+            }
+    elif conclusion.counterexample:
         text = study_of(layout, conclusion, seed)
         details |= {"study": shareable_study(text), "local_study": text}
     return Details.model_validate(details)

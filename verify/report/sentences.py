@@ -13,6 +13,7 @@ from verify.formulas.names import display_name
 from verify.formulas.names import display_position as place
 from verify.referee.advice import Advice
 from verify.referee.search.rays import Direction
+from verify.report import lemmas
 from verify.report.instances import family_words, instance_words
 from verify.report.phrases import counted, digits_apart, joined, ranges, ratio_with_error, within
 from verify.verdicts.result import Position, Reason, Side
@@ -53,6 +54,7 @@ REMARKS = (
     "table.condensed",
     "table.lost",
     "repair.",
+    "lemma.undefined",
     "search.few_values",
     "search.rising",
     "search.excluded",
@@ -496,4 +498,4 @@ _SEARCHES: dict[str, Sentence] = {
         + ("the model raised an error." if in_model else "a repaired bound could not be worked out.")
     ),
 }
-SENTENCES = _RATES | _INEQUALITIES | _SHAPES | _ANY_CLAIM | _SEARCHES
+SENTENCES = _RATES | _INEQUALITIES | _SHAPES | _ANY_CLAIM | _SEARCHES | lemmas.SENTENCES

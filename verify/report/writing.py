@@ -76,6 +76,7 @@ def _report_files(results: StudyRecord, out: Path, jobs: int, say: Say) -> dict[
         f"{COUNTEREXAMPLES}/{name}": _counterexample(details, out / COUNTEREXAMPLES / name)
         for name, details in outline.counterexamples.items()
     }
+    files |= {f"{COUNTEREXAMPLES}/{name}": text.encode() for name, text in outline.proofs.items()}
     for name, figure in zip(drawn, rendered, strict=True):
         forms = {"svg": figure.svg, "pdf": figure.pdf, "csv": figure_csv(drawn[name])}
         files |= {f"{FIGURES}/{name}.{suffix}": content for suffix, content in forms.items()}

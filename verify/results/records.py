@@ -39,7 +39,7 @@ def _interval(ends: Any) -> Any:
 Data = Annotated[Any, BeforeValidator(plain)]
 Number = Annotated[float | None, BeforeValidator(plain)]  # None if it is not finite
 Interval = Annotated[tuple[float, float] | None, BeforeValidator(_interval)]  # None if an end is not
-Role = Literal["measured", "rival", "mean", "bound", "predicted", "reference", "part"]
+Role = Literal["measured", "rival", "mean", "bound", "predicted", "reference", "part", "left"]
 
 
 class Record(BaseModel):
@@ -66,6 +66,7 @@ class Plot(Record):
     """`marks` are labelled vertical lines, and `best` is one labelled point.
 
     settings: for each variable that a search chose, its value at each point of the measured curve.
+    failing: the stretches of x on which a lemma is false.
     """
 
     x_label: str
@@ -76,6 +77,7 @@ class Plot(Record):
     curves: list[Curve]
     best: tuple[float, float, str] | None = None
     settings: dict[str, list[int | float]] = {}
+    failing: list[tuple[float, float]] = []
 
 
 class RatioMap(Record):
@@ -158,6 +160,12 @@ class Details(Record):
     ratio: Number = None
     ratio_stderr: Number = None
     ratio_at: dict[str, int | float] | None = None
+    # A lemma. The `gist` is the sentence that says most. The `review` and the `script` give what was proved.
+    proved: bool = False
+    in_a_limit: bool = False  # its best constant is needed only there
+    gist: str = ""
+    review: str = ""
+    script: str = ""
     # An equality, a count or a shape
     allowance: float | None = None
     gaps: Data = None
@@ -232,6 +240,7 @@ class ClaimRecord(Record):
     id: str
     title: str
     statement: str
+    reading: list[str] = []
     note: str
     source: str = ""
     origin: str = ""

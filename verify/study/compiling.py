@@ -28,6 +28,7 @@ from verify.study.domains import FIRST_POINTS, MAX_DOUBLINGS, swept
 from verify.study.grid import Grid
 from verify.study.inheritance import Item, Layer
 from verify.study.latex_formulas import stated_constants, translate_latex
+from verify.study.lemmas import is_lemma, lemma_layout
 from verify.study.schema import CheckSpec, ClaimSpec, FigureSpec, Scope, StudySpec, TableSpec
 from verify.study.statements import claim_of, statement_key
 
@@ -41,14 +42,18 @@ def compile_claims(spec: StudySpec, data: UserData | None) -> tuple[list[ClaimLa
     """Return the claims, and how any LaTeX in them was read."""
     compiler = _Compiler(spec, data)
     readings = translate_latex(spec, compiler.model)
-    outlines = [_Parts(spec, index) for index in range(len(spec.claims))]
-    _check_size([item for parts in outlines for item in parts.measured()])
+    outlines = {
+        index: _Parts(spec, index) for index, each in enumerate(spec.claims) if not is_lemma(spec, each)
+    }
+    _check_size([item for parts in outlines.values() for item in parts.measured()])
     layouts = []
-    for parts in (parts for parts in outlines if parts.spec.only):
+    for index, claim in ((index, each) for index, each in enumerate(spec.claims) if each.only):
         try:
-            layouts.append(compiler.layout(parts))
+            layouts.append(
+                compiler.layout(outlines[index]) if index in outlines else lemma_layout(spec, index)
+            )
         except StudyError as error:
-            raise error.in_claim(parts.spec.id or parts.spec.title or parts.id) from error
+            raise error.in_claim(claim.id or claim.title or f"claim-{index + 1}") from error
     return layouts, readings
 
 
@@ -209,6 +214,10 @@ class _Compiler:
         self, parts: _Parts, judged: list[Case], drawn: list[Case]
     ) -> Summary | Recommendation | None:
         spec, place = parts.spec, parts.layers[1].place
+        if isinstance(spec.best, str):
+            raise StudyError(
+                (*place, "best"), "names a constant only beside a lemma; here it is true or false"
+            )
         if spec.best:
             with at(*place, "best"):
                 return figures.recommendation(spec.summary, spec.cautions, drawn)

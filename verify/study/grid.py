@@ -98,7 +98,9 @@ class Grid:
         """Return the item's quantity on its domain, with these changes to its settings."""
         settings, stated = self.settings(changes), getattr(self._item.spec, "quantity", None)
         with self._item.at("quantity"):
-            quantity = Formula(next(iter(self.model.quantities), "value") if stated is None else stated)
+            quantity = self._item.formula(
+                next(iter(self.model.quantities), "value") if stated is None else stated
+            )
         domain = self._region(settings.entries) if self._check.for_all else self._sweep(settings.entries)
         measurement = Measurement(
             settings=settings,

@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager
 from typing import Generic, NamedTuple, TypeVar
 
 from verify.claims.places import Place, at
-from verify.study.schema import STATEMENTS, Scope
+from verify.formulas.formula import Formula
+from verify.study.schema import STATEMENTS, Scope, StudySpec
+from verify.study.unknowns import shapes_of
 
 OF_A_STATEMENT = ("allowance", "at", "window")
 REGIONS = ("sweep", "for_all")  # an inner one replaces an outer one of either kind
@@ -37,6 +39,12 @@ class Item(Generic[Spec_co]):
         self.spec = kind.model_construct(
             **{key: getattr(owner.spec, key) for key, owner in self._owners.items()}
         )
+
+    def formula(self, text: object, *, is_test: bool = False) -> Formula:
+        """Return one of its formulas, which may use its vectors and matrices."""
+        study = self.layers[0].spec
+        assert isinstance(study, StudySpec)
+        return Formula(text, is_test=is_test, shapes=shapes_of(study, getattr(self.spec, "for_all", {})))
 
     def states(self, key: str) -> bool:
         return key in self._owners

@@ -14,6 +14,7 @@ from verify.formulas.names import symbol_name
 from verify.formulas.symbolic import SEQUENCE
 from verify.models.model import Kind, Model
 from verify.study.schema import STATEMENTS, Scope, StudySpec
+from verify.study.unknowns import shapes_of
 
 STATED = {*STATEMENTS, "quantity", "when", "probability"} - {"shape"}
 VARIED = {"sweep", "for_all", "cases", "set", "largest_over"}
@@ -63,12 +64,13 @@ def translate_latex(study: StudySpec, model_of: Callable[[Any], Model]) -> list[
 
 
 def _of_a_formula(study: StudySpec, pair: KeyValue, known: Collection[str]) -> str:
+    section, index, *_ = (*pair.place, None)
+    claim = study.claims[index] if section == "claims" and isinstance(index, int) else None
     try:
-        return plain_form(pair.value, known)
+        return plain_form(pair.value, known, shapes_of(study, (claim and claim.for_all) or study.for_all))
     except InputError as cause:
-        error, (section, index, *_) = StudyError(pair.place, str(cause)), (*pair.place, None)
-        name = study.claims[index].id if section == "claims" and isinstance(index, int) else None
-        raise (error.in_claim(name) if name else error) from None
+        error = StudyError(pair.place, str(cause))
+        raise (error.in_claim(claim.id) if claim and claim.id else error) from None
 
 
 def _of_a_setting(text: str, known: Collection[str]) -> str:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from rfbounds.datasets._files import BACKSLASHES, decode, read_bytes
 from rfbounds.errors import InputError
-from rfbounds.model.validation import one_of, whole
+from rfbounds.model.validation import brief, one_of, whole
 from verify.claims.places import StudyError, at, line_of
 from verify.profile.advice import Pilot
 from verify.profile.data_set import UserData
@@ -68,6 +68,21 @@ class Reader:
             raise InputError(f"{path}, line {line}: {error}{hint}" if line else f"{path}: {error}") from None
         warnings = (f"warning: {path}, line {line}: {hint}" for line, hint in hints.items())
         return replace(study, inputs=(path, *study.inputs), warnings=(*warnings, *study.warnings))
+
+    def lemma(self, text: str, best: str | None) -> Study:
+        """Return the study of one lemma."""
+        for name, value in (("lemma", text), ("best", best or "")):
+            if not isinstance(value, str):
+                raise InputError(f"{name} must be text, got {brief(value)}")
+        claim = {"id": "lemma", "lemma": text, "featured": True} | ({} if best is None else {"best": best})
+        try:
+            return self.build({"title": "A lemma", "claims": [claim]}, Path())
+        except StudyError as error:
+            raise InputError(
+                error.problem.removesuffix(" (in the claim 'lemma')")
+                if "lemma" in error.place
+                else str(error)
+            ) from None
 
     def build(self, raw: Mapping[str, Any], folder: Path, name: str = "") -> Study:
         """Compile a study from its keys. `folder` anchors relative paths."""

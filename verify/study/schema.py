@@ -158,7 +158,8 @@ class ClaimSpec(CheckSpec):
     topic: Text | None = None
     caption: Text = ""
     summary: Text = ""
-    best: bool = False
+    lemma: str | None = None
+    best: bool | str = False
     cautions: dict[str, Text] = {}
     featured: bool = False
     checks: Annotated[list[CheckSpec], OneOrMore] = []

@@ -63,7 +63,7 @@ def claim_of(item: Item[CheckSpec], case: Case, premise: Claim | None = None) ->
     if spec.axis and isinstance(measurement.domain, Sweep) and not measurement.domain.axis:
         raise StudyError(item.place("axis"), "a measured axis is for figures alone; use the settings")
     with item.at("when"):
-        when = Formula(spec.when, is_test=True) if spec.when else None
+        when = item.formula(spec.when, is_test=True) if spec.when else None
     with item.at("assumptions"):
         assumptions = assumption_names(measurement.model, spec.assumptions)
     with item.at(key):
@@ -88,7 +88,8 @@ def bound_of(
     key: str, stated: Any, probability: Formula | None, statistic: str, predict_to: int | None = None
 ) -> Bound:
     """Return a bound that is stated as a formula or as a function."""
-    of_median, formula = statistic == "median", Formula(GIVEN if callable(stated) else stated)
+    of_median = statistic == "median"
+    formula = stated if isinstance(stated, Formula) else Formula(GIVEN if callable(stated) else stated)
     if formula.is_big_o and key != "rate":
         raise InputError(
             f"O(...) is an upper bound with a hidden constant, so state it as rate and not as {key}"
@@ -123,7 +124,7 @@ def listed_bound(values: Any, sweep: Any) -> Callable[[float], float]:
 def _statement(item: Item[CheckSpec], key: str, case: Case) -> Statement:
     spec, stated = item.spec, getattr(item.spec, key)
     if key == "equals":
-        return Equality(Formula(stated), spec.allowance or 0)
+        return Equality(item.formula(stated), spec.allowance or 0)
     if key == "distinct":
         return Count(stated, spec.allowance or 0)
     if key == "beats":
@@ -138,4 +139,10 @@ def _statement(item: Item[CheckSpec], key: str, case: Case) -> Statement:
         stated = listed_bound(stated, spec.sweep[case.design.variable])
     with item.at("probability"):
         probability = None if spec.probability is None else Formula(spec.probability)
-    return bound_of(key, stated, probability, spec.statistic, spec.predict_to)
+    return bound_of(
+        key,
+        stated if callable(stated) else item.formula(stated),
+        probability,
+        spec.statistic,
+        spec.predict_to,
+    )

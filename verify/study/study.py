@@ -18,7 +18,7 @@ from verify.referee.sequential import Conclusion
 from verify.referee.strategies import decide
 from verify.report.layout import ClaimLayout
 from verify.report.plots import figure_of
-from verify.report.recording import Command, check_record, claim_record
+from verify.report.recording import Command, check_record, claim_record, with_chains_as_expected
 from verify.results.formats import versions
 from verify.results.records import FORMAT, GENERATOR, Description, StudyRecord
 from verify.running.cells import Request
@@ -64,10 +64,10 @@ class Study:
 
     def with_budget(self, stated: float | None) -> "Study":
         """Return it with this budget, or else with the default for each search and once for all sweeps."""
-        searches = len(self.searches)
-        has_sweeps = searches < len(self.claims)
+        searches = sum(each.weight for each in self.searches)
+        has_sweeps = len(self.searches) < len(self.claims)
         if stated is None:
-            budget = BUDGET * max(1, searches + has_sweeps)
+            budget = BUDGET * (searches + has_sweeps or 1)
             return replace(self, budget=budget, for_searches=BUDGET * searches, has_own_budget=False)
         return replace(self, budget=stated, for_searches=stated / 3 if has_sweeps else stated)
 
@@ -120,6 +120,7 @@ def run_study(study: Study, sampler: Sampler, command: Command = lambda claim, b
         check_record(id_, case, end, samples, advice.get(end), command, sampler.seed)
         for (id_, case), end in judged
     ]
+    checks = with_chains_as_expected(study.layout, checks)
     glossaries = {repr(glossary): glossary for each in study.layout for glossary in each.notation}
     description = Description(
         title=study.title,
@@ -142,3 +143,11 @@ def run_study(study: Study, sampler: Sampler, command: Command = lambda claim, b
         checks=checks,
     )
     return Run(record, samples, conclusions)
+
+
+def refuse_if_empty(record: StudyRecord) -> None:
+    """Refuse a lone lemma whose hypotheses the search could not meet."""
+    if any("lemma.empty" in each.codes for each in record.checks):
+        raise InputError(
+            "no point was found that meets the lemma's hypotheses, so nothing was checked; look at them again"
+        )

@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from rfbounds.errors import InputError
 from rfbounds.model import validation as check
 from verify.claims.families import ANYWHERE, Ends
 from verify.claims.unknowns import Unknown
 from verify.formulas.formula import Formula
+from verify.formulas.tree import Shape, number
+from verify.study.schema import StudySpec
 
 # Each kind's number of sizes, an example, and the keys that it may add beside count.
 KINDS = {
@@ -51,6 +56,19 @@ def unknown_of(name: str, stated: Mapping[str, Any]) -> Unknown:
         check.positive("norm", stated["norm"]) if "norm" in stated else None,
         decreasing,
     )
+
+
+def shapes_of(study: StudySpec, for_all: Mapping[str, Any]) -> dict[str, Shape]:
+    """Return the shapes of the arrays that a claim's formulas can use: its unknowns, and those that the study gives."""
+    shapes = {}
+    for name, stated in (study.constants | study.problem | dict(for_all)).items():
+        with suppress(InputError, ValueError):  # it is refused later, with its place
+            if isinstance(stated, Mapping) and stated.keys() == {"array"}:
+                shapes[name] = tuple(map(number, np.shape(stated["array"])))
+            elif isinstance(stated, Mapping) and (unknown := unknown_of(name, stated)).kind != "convex":
+                sizes = unknown.sizes * (2 if unknown.kind in ("symmetric", "psd") else 1)
+                shapes[name] = tuple(each.tree for each in (unknown.count, *sizes) if each)
+    return shapes
 
 
 def _ends_of(kind: str, stated: Mapping[str, Any]) -> Ends:

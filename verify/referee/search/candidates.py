@@ -12,6 +12,7 @@ from verify.claims.claim import Claim
 from verify.claims.domains import Coordinates, Region
 from verify.claims.families import Family
 from verify.claims.ranges import Number
+from verify.claims.reals import Reals
 from verify.claims.regions import Probe, without_equations
 from verify.claims.unknowns import numbers_in
 from verify.referee.budget import Budget, Proposal, Terms, cost_of_a_trial, price
@@ -69,10 +70,11 @@ class Stage:
     def ranges(self) -> dict[str, Number]:
         return {name: each for name, each in self.families.items() if isinstance(each, Number)}
 
-    @property
+    @cached_property
     def has_runs(self) -> bool:
         """Whether it has more free numbers than one line can search."""
-        return numbers_in(self.families) > 1
+        is_open = any(isinstance(each, Reals) and each.is_unbounded for each in self.families.values())
+        return numbers_in(self.families) > 1 or is_open
 
     def ladder(self, number: Number) -> list[float]:
         furthest = max((abs(math.log2(value)) for value in self.point), default=DOUBLINGS / 2)
@@ -135,7 +137,8 @@ class Scorer:
         self.stated, self.claim = claim, without_equations(claim)
         self.samples, self.budget = samples, budget
         self.first_trials = first_trials(claim)
-        self.tried: set[int] = set()  # the hash of each position
+        self.count = 0  # of the positions that have had a score
+        self._tried: set[int] = set()  # their hashes
         self.most_trials = 0  # that a first look has taken, since a quantile needs many
         self.has_seen_noise = False
 
@@ -201,7 +204,8 @@ class Scorer:
         for each, cause in zip(candidates, causes, strict=True):
             read = cause or read_score(self.claim, self.probe(each, trials, stream), self.samples, trials)
             score, cause = (read, None) if isinstance(read, Score) else (None, read)
-            self.tried |= {hash(tuple(each.position.values()))} if score else set()
+            self._tried |= {hash(tuple(each.position.values()))} if score else set()
             scored.append(replace(each, score=score, cause=cause))
+        self.count = len(self._tried)
         self.has_seen_noise |= any(each.has_spread for each in scored)
         return scored

@@ -36,7 +36,10 @@ def try_first_values(profile: Profile) -> Strategy[list[Coordinates]]:
     ]
     points = profile.outwards(filter(profile.is_inside, product(*values)))
     small = list(filter(is_small, points))
-    yield from profile.measure(_affordable(profile, small, 2 * SHARE), share=SHARE / 2)
+    sure = (
+        small if profile.claim.formal else _affordable(profile, small, 2 * SHARE)
+    )  # a formula can be sampled briefly
+    yield from profile.measure(sure, share=SHARE if profile.claim.formal else SHARE / 2)
     yield from profile.measure(_affordable(profile, points, SHARE / 2), share=SHARE / 2)
     return [each for each in small if each not in profile.known and each not in profile.excluded]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from verify.claims.formal import Disproof
 from verify.referee.search.candidates import Candidate
 from verify.referee.search.growth import RayTests
 from verify.referee.search.rays import Ray
@@ -14,7 +15,8 @@ from verify.verdicts.result import Reason, because
 class Decision:
     """`doubt` says why the claim does not hold, though no test is against it.
 
-    tested: for an inequality, its test at the `worst` candidate and those next to it.
+    tested: for an inequality, its test at the `worst` candidate and those next to it. On formulas alone, a
+        `disproof` takes its place.
     """
 
     verdict: Verdict
@@ -23,6 +25,7 @@ class Decision:
     tested: Conclusion | None = None
     worst: Candidate | None = None
     doubt: Reason | None = None
+    disproof: Disproof | None = None
 
     def in_doubt(self, code: str, **facts: object) -> "Decision":
         return replace(self, verdict=Verdict.INCONCLUSIVE, doubt=because(code, **facts))

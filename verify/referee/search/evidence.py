@@ -74,7 +74,7 @@ def reasons_of(
     if profile.known and not is_violated:
         yield because(
             "search.covered",
-            count=len(profile.scorer.tried),
+            count=profile.scorer.count,
             region=details["region"],
             unknowns=region.unknowns,
             when=claim.when,

@@ -10,6 +10,9 @@ from verify.referee.search.scores import Score
 from verify.verdicts.extrapolation import limit
 
 LEAST_GAIN = 1e-5  # in the log of the ratio; less may be round-off, or the maximiser's own error
+ARRIVED = (
+    1e-6  # a gap from which a formula's ratio is taken to end at its bound, since no step has crossed that
+)
 SLACK = 0.01  # of the gap that is left, by which a limit may seem to pass the bound when it only meets it
 
 
@@ -29,6 +32,8 @@ def is_heading_over(claim: Claim, scores: Sequence[tuple[float, Score]]) -> bool
     y = np.array(
         [math.exp(min(each.value, 700)) if bound else side * (each.measured - each.bound) for each in used]
     )
+    if claim.formal and not claim.bound.is_rate and abs(y[-1] - bound) < ARRIVED:
+        return False
     if last.has_spread:  # the least rise that the noise allows, which shows nothing of how its gains change
         errors = np.array([each.error for each in used]) * np.abs(y)
         x, y = x[-3:], y[-3:] + errors[-3:] * [-1, 1, -1]

@@ -1,11 +1,14 @@
 """The verdict on an inequality: by a test of every candidate that may be over the bound, and by where rays head."""
 
+from dataclasses import replace
+
 from verify.claims.domains import Scatter
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import Candidate
 from verify.referee.search.climbing import climb, try_first_values
 from verify.referee.search.decision import Decision
 from verify.referee.search.exploring import MOST_POINTS, explore
+from verify.referee.search.formal import by_proof
 from verify.referee.search.growth import RayTests, find_growth
 from verify.referee.search.heading import is_heading_over, is_rising
 from verify.referee.search.judging import alone_on, judged_at
@@ -28,17 +31,22 @@ def decide_inequality(profile: Profile, with_map: bool) -> Strategy[Decision]:
         rays = yield from explore(profile)
         skipped = yield from try_first_values(profile)
         yield from profile.deepen(profile.known, 0.9, most=2)
-        if profile.known and not profile.maximiser.has_stopped:
+        is_broken = profile.claim.formal and any(each.rank > 0 for each in profile.known.values())
+        if profile.known and not (profile.maximiser.has_stopped or is_broken):
             growth = yield from find_growth(profile, rays, only_clear=profile.score(profile.ranked()[0]) <= 0)
             for start in dict.fromkeys([*profile.ranked()[:1], profile.region.start]):
                 yield from climb(profile, start)
-        if with_map:
+        if with_map and not profile.claim.formal:
             yield from fill_plane(profile, growth.witness.ray if growth.witness else None)
-    suspects, untested = yield from _suspects(profile)
-    if not suspects:
-        return Decision(Verdict.INCONCLUSIVE, rays, growth)
-    tested, worst = yield from _tested(profile, suspects)
-    decision = Decision(tested.result.verdict, rays, growth, tested, worst)
+    untested = 0
+    if profile.claim.formal:
+        decision = replace((yield from by_proof(profile)), rays=rays, growth=growth)
+    else:
+        suspects, untested = yield from _suspects(profile)
+        if not suspects:
+            return Decision(Verdict.INCONCLUSIVE, rays, growth)
+        tested, worst = yield from _tested(profile, suspects)
+        decision = Decision(tested.result.verdict, rays, growth, tested, worst)
     if decision.verdict != Verdict.HOLDS:
         return decision
     if skipped:
@@ -108,6 +116,7 @@ def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
     """Return whether the ratio still rises at the ray's end, towards a limit over the bound.
 
     As for a rate, a rise under the worst ratio does not count if one of the bound's terms taking over explains it.
+    Nor does it where ascents end at ever other distances from a case of equality.
     Where the maximiser ran out of time the profile may only seem to level off, so it is judged without those too.
     """
     points = [each for each in dict.fromkeys((ray.points[0], *ray.landmarks)) if each in profile.known]
@@ -119,7 +128,8 @@ def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
     yield from profile.sharpen(profile.contenders(points[-3:]))
     points = [each for each in points if each in profile.known]
     is_beneath = profile.known[points[-1]].high < profile.known[profile.ranked()[0]].rank
-    if is_beneath and is_handover(profile, *ray.landmarks[1:]):
+    is_rough = profile.claim.formal and profile.witness(points[-1]).stage.has_runs
+    if is_beneath and (is_rough or is_handover(profile, *ray.landmarks[1:])):
         return False
     even = ray.thinned(MOST_POINTS).points
     if not last.has_spread and profile.seconds(even[-5:]) <= profile.budget.left / 2:

@@ -12,6 +12,7 @@ from verify.referee.search.round_off import REMOTE
 from verify.referee.search.scores import Exclusion, Score
 
 FEWEST_RUNGS = 9  # that are tried whatever they cost
+FIRST_SHARE = 0.6  # of a search's calls, for the rungs
 PEAKS = 3
 MOST_HALVINGS = 30
 RESOLVED = 1e-8  # in the log of the ratio, between a peak and its neighbours
@@ -39,7 +40,7 @@ class Line:
         Should the peaks prove to be round-off, the highest rung, ordinary value and value under the bound follow.
         """
         yield from self._try(
-            [*self.ladder[: max(FEWEST_RUNGS + SMALL * self.is_whole, int(0.6 * calls))], *also]
+            [*self.ladder[: max(FEWEST_RUNGS + SMALL * self.is_whole, int(FIRST_SHARE * calls))], *also]
         )
         yield from self._cut_off_round_off()
         rungs, highest = sorted(self.ladder), self._peaks()[:1]

@@ -1,4 +1,4 @@
-"""Find the worst candidate of a stage: along each range, over every scale, and with runs of CMA-ES."""
+"""Find the worst candidate of a stage: along each range, over every scale, and by CMA-ES or by gradients."""
 
 import math
 from collections.abc import Sequence
@@ -9,22 +9,32 @@ import numpy as np
 
 from verify.claims.families import Family
 from verify.claims.ranges import Number
+from verify.claims.reals import Reals
+from verify.claims.series import UNDERFLOW
 from verify.claims.unknowns import numbers_in
 from verify.referee.loop import Strategy
+from verify.referee.search.ascent import SPREADS, Landscape, tidied
 from verify.referee.search.candidates import Candidate, Scorer, Stage
+from verify.referee.search.formulas import FormulaScorer
 from verify.referee.search.heading import is_heading_over
-from verify.referee.search.lines import Line
+from verify.referee.search.lines import FIRST_SHARE, Line
+from verify.referee.search.proving import Prover
 from verify.referee.search.restarts import Restart, Start, fresh_start, start_at, warm_starts
 from verify.referee.search.round_off import Offset, RoundOff
 from verify.referee.search.scores import NO_VALUE
 from verify.referee.search.stages import MOST_SEEDS, RANDOM_SEEDS, Stages
+from verify.verdicts.intervals import Array
 
 KEPT = 3  # noisy candidates of a stage, among which more trials may choose
 DOUBLINGS = (4, 12, 32, 64, 1, 2, 3, 6, 8, 16, 20, 24, 40, 48, 56)  # by which an unbounded instance is scaled
 SCALES = [1.0, *(2.0 ** (sign * each) for each in DOUBLINGS for sign in (1, -1))]
+FURTHER_SCALES = [
+    2.0 ** (sign * each) for each in (128, 192, 256, 320, 384) for sign in (1, -1)
+]  # of a formula's
 EXACT_CALLS = 40  # along a range, at least, since a rough profile would pass for erratic values
 FEW_ENTRIES = 3  # in all, up to which bounded instances of a fixed size are searched as ranges are
 SIDE_BY_SIDE = 4  # runs, which keeps the workers busy
+ASCENTS = 8  # from new starts, in one round
 GAIN = 1e-3  # in the log of the ratio, for a restart to count as progress
 FAR_OVER = math.log(10)  # a witness need not break the bound by more
 MOST_TRIALS = 256
@@ -37,11 +47,12 @@ class Maximiser:
 
     scorer: Scorer
     stages: Stages
-    round_off: RoundOff
+    round_off: RoundOff | Prover
     rng: np.random.Generator
     searched: list[Stage] = field(default_factory=list)
     counterexample: Candidate | None = None
     _ends: dict[Stage, Start] = field(default_factory=dict)  # of the worst run at each
+    _climbed: set[Stage] = field(default_factory=set)
 
     @property
     def has_stopped(self) -> bool:
@@ -54,7 +65,7 @@ class Maximiser:
         if found and self.has_stopped and sum(stage.place) >= sum(found.stage.place):
             return
         stop, near = budget.spent + seconds, self._near(stage)
-        carried = [example.changed(each.kept[0].members) for each in near if each.families == stage.families]
+        carried = [_carried(each.kept[0], example) for each in near if each.families == stage.families]
         if stage.trials:
             yield from self._keep((yield from self._score(carried)))
         else:
@@ -64,11 +75,9 @@ class Maximiser:
             yield from self._along_lines(
                 example, carried, budget.spent + seconds / 4 if stage.has_runs else stop
             )
-        if (
-            stage.has_runs
-            and (self.has_stopped or not found)
-            and (yield from self._restart(stage, near, stop)) > GAIN
-        ):
+        run = self._ascend if isinstance(self.scorer, FormulaScorer) else self._restart
+        has_runs = stage.has_runs or (isinstance(self.scorer, FormulaScorer) and self.scorer.equations)
+        if has_runs and (self.has_stopped or not found) and (yield from run(stage, near, stop)) > GAIN:
             yield from self._along_lines(example, (), stop + seconds / 10)
         if (stage.has_runs or stage.region.unknowns) and stage.kept and not self.scorer.claim.bound.is_rate:
             yield from self._check(stage)
@@ -92,20 +101,26 @@ class Maximiser:
     def _along_lines(self, example: Candidate, carried: Sequence[Candidate], stop: float) -> Strategy[None]:
         """From the worst candidate, search in turn each range, a small instance's entries, and each scale."""
         stage = example.stage
+        if isinstance(self.scorer, FormulaScorer):
+            is_spared = stage.has_runs and not self.scorer.budget.left
+            if is_spared or self.scorer.equations or self._is_broken(stage):
+                return  # no line stays on an equation, and one would take a counterexample to an extreme
         is_small = not stage.region.unknowns or (
             numbers_in(stage.families) <= FEW_ENTRIES and not self.stages.in_sizes
         )
         lines: list[tuple[str, int | None]] = [
             (name, index)
             for name, family in stage.families.items()
-            if is_small or name in stage.ranges
+            if is_small or not family.typical.ndim
             for index in _entries(family)
         ]
         lines += [(name, None) for name, family in stage.families.items() if family.is_unbounded]
         for done, (name, index) in enumerate(lines):
             base = next(iter(stage.kept), example)
             calls = self._calls(example, (stop - self.scorer.budget.spent) / (len(lines) - done))
-            if self.scorer.claim.exact and index is not None:
+            if self.scorer.claim.formal and index is None:  # a batch costs little more than one
+                calls = max(calls, (len(SCALES) + len(FURTHER_SCALES) + 1) / FIRST_SHARE)
+            elif self.scorer.claim.exact and index is not None:
                 calls = max(calls, EXACT_CALLS)
             if index is None:
                 line, also = self._scale_line(base, name), []
@@ -132,7 +147,7 @@ class Maximiser:
 
     def _scale_line(self, base: Candidate, name: str) -> Line:
         family, member = base.stage.families[name], base.members[name]
-        size = np.abs(member).max() or 1
+        size = max(float(np.abs(member).max()), UNDERFLOW**0.5) if member.any() else 1
 
         def evaluate(values: Sequence[float]) -> Strategy[list[Candidate]]:
             scaled = (np.array(family.scaled(member, x / size), float) for x in values)
@@ -141,7 +156,12 @@ class Maximiser:
         def remoteness(x: float) -> tuple[float, float]:
             return math.inf if x > 1 else 0, abs(math.log2(x))
 
-        return Line(SCALES, evaluate, self.round_off.is_clear, remoteness)
+        return Line(
+            [*SCALES, *(FURTHER_SCALES if isinstance(family, Reals) else ())],
+            evaluate,
+            self.round_off.is_clear,
+            remoteness,
+        )
 
     def _restart(self, stage: Stage, near: list[Stage], stop: float) -> Strategy[float]:
         """Run from a few starts side by side, until all have ended or the time is up. Return the gain."""
@@ -165,6 +185,41 @@ class Maximiser:
         stage.is_settled = worst not in going
         stage.idle = 0 if gain > GAIN else stage.idle + len(runs)
         return gain
+
+    def _ascend(self, stage: Stage, near: list[Stage], stop: float) -> Strategy[float]:
+        """Sample in ever wider waves, and climb from the worst that is known and from new starts. Return the gain."""
+        assert isinstance(self.scorer, FormulaScorer)
+        landscape, before, budget = Landscape(self.scorer, stage), stage.rank, self.scorer.budget
+        is_like_another = stage not in self._climbed and any(each.families == stage.families for each in near)
+        self._climbed.add(stage)
+        waves: list[Array] = []
+        seconds = (stop - budget.spent) / (5 * len(SPREADS))
+        for spread in SPREADS:
+            if not (landscape.has_seen_excess or self._is_broken(stage)) and (
+                budget.spent < stop or not waves
+            ):
+                waves.append(landscape.sample(self.rng, spread, seconds / (4 if is_like_another else 1)))
+        yield from self._keep(
+            (yield from self._score([each for wave in waves for each in landscape.candidates(wave[:2])]))
+        )
+        known = [] if stage.idle else [each.kept[0] for each in (*near, stage) if each.kept]
+        starts = [start for each in known for start in landscape.starts_like(each)]
+        starts += islice(landscape.new_starts(waves, self.rng), 1 if is_like_another else ASCENTS)
+        if not landscape.can_be_climbed(stop - budget.spent):
+            stage.is_settled, starts = False, []
+        for done, start in enumerate(starts):
+            if self._is_broken(stage) or (done and budget.spent >= stop):
+                break
+            passed, highest = landscape.candidates(landscape.climb(start, stop)), stage.rank
+            yield from self._keep((yield from self._score([*tidied(passed[0]), *passed])))
+            if stage.rank > highest + GAIN or not done:
+                stage.is_settled = not landscape.is_cut_short
+        gain = stage.rank - before if stage.kept else 0
+        stage.idle = 0 if gain > GAIN else stage.idle + (1 if is_like_another else 2)
+        return gain
+
+    def _is_broken(self, stage: Stage) -> bool:
+        return stage.rank > 0 and not self.scorer.claim.bound.is_rate
 
     def _starts(self, stage: Stage, near: list[Stage]) -> list[Start]:
         """Return starts from the worst that is known, unless those have just failed to gain, and fresh ones."""
@@ -213,6 +268,14 @@ class Maximiser:
 
     def _calls(self, example: Candidate, seconds: float) -> float:
         return seconds / self.scorer.seconds(example, example.stage.trials)
+
+
+def _carried(witness: Candidate, example: Candidate) -> Candidate:
+    """Return a neighbour's witness at the example's stage, within whatever reach that has."""
+    families = {name: each for name, each in example.stage.families.items() if isinstance(each, Reals)}
+    return example.changed(
+        {**witness.members, **{name: each.mend(witness.members[name]) for name, each in families.items()}}
+    )
 
 
 def _entries(family: Family) -> range:

@@ -12,7 +12,9 @@ from verify.claims.regions import region_of
 from verify.referee.budget import Budget
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import SHARE, Candidate, Scorer
+from verify.referee.search.formulas import FormulaScorer
 from verify.referee.search.maximising import KEPT, Maximiser
+from verify.referee.search.proving import Prover
 from verify.referee.search.round_off import RoundOff
 from verify.referee.search.scores import Exclusion, Score
 from verify.referee.search.stages import Stages
@@ -50,9 +52,13 @@ class Profile:
     def __post_init__(self) -> None:
         self.region = region_of(self.claim)
         self.side, self.sampling = self.claim.bound.sides[0], self.claim.sampling
-        self.scorer = Scorer(self.claim, self.samples, self.budget)
+        self.scorer = (FormulaScorer if self.claim.formal else Scorer)(self.claim, self.samples, self.budget)
         self.first_trials, self.stages = self.scorer.first_trials, Stages(self.scorer, self.rng)
-        self.round_off = RoundOff(self.scorer, self.stages.in_sizes)
+        self.round_off = (
+            Prover(self.scorer)
+            if isinstance(self.scorer, FormulaScorer)
+            else RoundOff(self.scorer, self.stages.in_sizes)
+        )
         self.maximiser = Maximiser(self.scorer, self.stages, self.round_off, self.rng)
         if self.earlier:
             self.maximiser.searched += self.earlier.maximiser.searched

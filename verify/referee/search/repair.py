@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import islice, permutations
 from typing import NamedTuple
 
+from verify.claims.claim import Claim
+from verify.claims.regions import region_of
 from verify.formulas.formula import Formula
 from verify.formulas.printing import as_text
 from verify.referee.loop import Strategy
@@ -36,6 +38,8 @@ class Repair(NamedTuple):
 def find_repair(profile: Profile, decision: Decision) -> Strategy[Repair | None]:
     """Try the best few edits, and then a condition. What each failed attempt has measured informs the next."""
     if profile.claim.bound.function or not profile.known[profile.ranked()[0]].has_ratio:
+        return None
+    if not _can_be_edited(profile.claim):
         return None
     if profile.maximiser.has_stopped or (
         profile.region.unknowns and profile.budget.left < profile.budget.spent
@@ -72,6 +76,16 @@ def find_repair(profile: Profile, decision: Decision) -> Strategy[Repair | None]
     return None
 
 
+def _can_be_edited(claim: Claim) -> bool:
+    """Return whether an edit of its bound would be one of the statement, in that statement's own symbols."""
+    if not (formal := claim.formal):
+        return claim.bound.formula.is_scalar
+    is_as_stated = all(each.name in formal.stated for each in region_of(claim).axes)
+    return (
+        claim.bound.formula.is_scalar and is_as_stated and bool(formal.constant and formal.constant.is_hidden)
+    )
+
+
 def _to_limits(decision: Decision) -> list[Ray]:
     return [ray for ray in decision.rays if not ray.is_cut and ray.lead is not None]
 
@@ -88,7 +102,9 @@ def _changed(
         claim = replace(
             claim, when=Formula(f"({claim.when.text}) and {when}" if claim.when else when, is_test=True)
         )
-    amended = replace(claim, statement=statement)
+    amended = replace(
+        claim, statement=statement, formal=claim.formal and replace(claim.formal, constant=None)
+    )
     return Profile(
         amended, profile.samples, profile.budget, profile.rng, FRESH, profile.limit, earlier=profile
     )

@@ -66,7 +66,7 @@ def warm_starts(stage: Stage, earlier: Start) -> Iterator[Start]:
     shapes = {name: each.free_shape(earlier.rank) for name, each in families.items()}
     is_same = all(shape == earlier.free[name].shape for name, shape in shapes.items())
     for is_stretched in (False,) if is_same else (False, True):
-        free = {name: _resized(earlier.free[name], shape, is_stretched) for name, shape in shapes.items()}
+        free = {name: resized(earlier.free[name], shape, is_stretched) for name, shape in shapes.items()}
         yield Start(families, earlier.rank, free, WARM_STEP)
 
 
@@ -148,7 +148,7 @@ def _like(earlier: Family, family: Family) -> Family:
     return Rescaled(family, earlier.factor) if isinstance(earlier, Rescaled) else family
 
 
-def _resized(free: Array, shape: tuple[int, ...], is_stretched: bool) -> Array:
+def resized(free: Array, shape: tuple[int, ...], is_stretched: bool) -> Array:
     for axis, (old, new) in enumerate(zip(free.shape, shape, strict=True)):
         places = np.arange(new)
         free = np.take(free, places * old // new if is_stretched else places % old, axis)

@@ -75,7 +75,7 @@ def is_handover(profile: Profile, first: Coordinates, last: Coordinates) -> bool
 def handover(profile: Profile, first: Coordinates, last: Coordinates) -> float:
     """Return the most by which the log of the ratio could rise between two points, were the bound sharp."""
     bound = profile.claim.bound
-    if bound.function or profile.stages.ruled_out(first):
+    if bound.function or not bound.formula.is_scalar or profile.stages.ruled_out(first):
         return 0.0
     constants = np.array([1, HIDDEN_CONSTANT, 1 / HIDDEN_CONSTANT])
     symbols = [profile.scorer.symbols(profile.witness(point)) for point in (first, last)]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from verify.claims.families import rounded
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import SHARE, Candidate, Members
 from verify.referee.search.profile import Profile
@@ -12,33 +13,39 @@ from verify.verdicts.intervals import Array
 
 DIGITS = (1, 2, 3, 4, 6, 9)
 ROUNDING = 1e-4  # in the log of the ratio, which it may cost any other witness
+VISIBLE = 0.02  # in the log of the ratio
 MOST_CANDIDATES = 1200  # that are tried with one entry changed
+MOST_ENTRIES = 300  # of an unknown whose entries are rounded one by one
 
 Serves = Callable[[Candidate], bool]
 
 
-def simplified(profile: Profile, witness: Candidate) -> Strategy[Candidate]:
+def simplified(profile: Profile, witness: Candidate, rounding: float = ROUNDING) -> Strategy[Candidate]:
     """Bring it to an ordinary scale, and round all its numbers, then each unknown's, and then each entry.
 
     It stays on its side of the bound. An instance that breaks the bound may lose half of its excess.
     """
     rank = witness.rank
     excess = abs(rank) if abs(rank) < NO_RATIO / 2 else 1
-    loss = max(excess / 2, excess - 1) if profile.maximiser.has_stopped else min(ROUNDING, excess / 2)
+    loss = max(excess / 2, excess - 1) if profile.maximiser.has_stopped else min(rounding, excess / 2)
+    if profile.claim.formal and rank > 0:  # a proof needs only an excess that shows in print
+        loss = rank - min(rank / 2, VISIBLE)
 
     def serves(option: Candidate) -> bool:
+        if profile.claim.formal and profile.claim.bound.is_rate:
+            return option.rank >= rank - rounding
         return option.rank >= rank - loss and (option.rank > 0) == (rank > 0)
 
     for name in witness.members:
         witness = yield from _first_that_serves(profile, witness, list(_milder(witness, name)), serves)
-    changes = [{name: _rounded(each, digits) for name, each in witness.members.items()} for digits in DIGITS]
+    changes = [{name: rounded(each, digits) for name, each in witness.members.items()} for digits in DIGITS]
     witness = yield from _first_that_serves(profile, witness, changes, serves)
-    stop = len(profile.scorer.tried) + MOST_CANDIDATES
+    stop = profile.scorer.count + MOST_CANDIDATES
     for name, member in witness.members.items():
-        changes = [{name: _rounded(member, digits)} for digits in DIGITS[:4]]
+        changes = [{name: rounded(member, digits)} for digits in DIGITS[:4]]
         witness = yield from _first_that_serves(profile, witness, changes, serves)
-        for index in np.ndindex(member.shape):
-            if len(profile.scorer.tried) < stop and profile.budget.left:
+        for index in np.ndindex(member.shape) if member.size <= MOST_ENTRIES else ():
+            if profile.scorer.count < stop and profile.budget.left:
                 changes = [{name: each} for each in _with_rounder_entry(witness.members[name], index)]
                 witness = yield from _first_that_serves(profile, witness, changes, serves)
     return witness
@@ -61,12 +68,6 @@ def _first_that_serves(
         if (yield from profile.round_off.is_clear(each)):
             return each
     return witness
-
-
-def _rounded(member: Array, digits: int) -> Array:
-    """Keep so many digits of each entry, and none of one that is negligible beside the largest."""
-    kept = np.where(np.abs(member) < 10.0 ** (-digits - 1) * np.abs(member).max(), 0, member)
-    return np.array([float(f"{entry:.{digits}g}") for entry in kept.flat]).reshape(member.shape)
 
 
 def _with_rounder_entry(member: Array, index: tuple[int, ...]) -> Iterator[Array]:

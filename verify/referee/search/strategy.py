@@ -19,6 +19,7 @@ from verify.referee.search.candidates import Candidate
 from verify.referee.search.deciding import decide_region
 from verify.referee.search.decision import Decision
 from verify.referee.search.evidence import details_of, reasons_of, remarks_of
+from verify.referee.search.formal import concluded
 from verify.referee.search.growth import TestedRay
 from verify.referee.search.mapping import ratio_grid
 from verify.referee.search.profile import Profile
@@ -42,6 +43,17 @@ def search(claim: Claim, samples: Samples, budget: Budget, seed: int) -> Strateg
     plain = replace(claim, known=known, doubt=None, remarks=())
     profile = Profile(plain, samples, budget, np.random.default_rng(seed))
     decision = yield from decide_region(profile, with_map=True)
+    if not claim.formal:
+        return (yield from _concluded(claim, profile, decision))
+    has_rays = claim.bound.is_rate and profile.known
+    return (
+        yield from concluded(
+            profile, decision, (yield from _concluded(claim, profile, decision)) if has_rays else None
+        )
+    )
+
+
+def _concluded(claim: Claim, profile: Profile, decision: Decision) -> Strategy[Conclusion]:
     if decision.verdict == Verdict.HOLDS and claim.doubt:
         decision = replace(decision, verdict=Verdict.INCONCLUSIVE)
     is_violated = decision.verdict == Verdict.VIOLATED

@@ -1,0 +1,1 @@
+"""Read a lemma as it is printed, with its words, and compile it to claims."""

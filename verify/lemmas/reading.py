@@ -1,0 +1,214 @@
+"""From a lemma's text to its trees. Every word is understood, or the lemma is refused; nothing in it is ever run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from rfbounds.errors import InputError
+from verify.formulas.building import compared
+from verify.formulas.indices import entry_ranges, over_indices
+from verify.formulas.latex_cursor import Cursor
+from verify.formulas.latex_tokens import Token, TokenType, check_fonts
+from verify.formulas.names import symbol_name
+from verify.formulas.tree import ONE, REDUCTIONS, UNSIZED, ZERO, Node, conjuncts
+from verify.lemmas.clauses import Clause, clauses_of, letters_of
+from verify.lemmas.conditions import conditions_of
+from verify.lemmas.declarations import Declarations, declared_sides
+from verify.lemmas.lemma import Constant, Lemma, Variable
+from verify.lemmas.lengths import is_endless, with_lengths
+from verify.lemmas.macros import Macro
+from verify.lemmas.parts import parts_of
+from verify.lemmas.quantifiers import counted_by, ranges_of
+from verify.lemmas.scope import ENDLESS, Scope, undeclared
+from verify.lemmas.steps import WAYS, steps_of
+from verify.lemmas.text import Math, items_of
+from verify.lemmas.vocabulary import Trait
+
+MOST_VARIABLES, MOST_STEPS = 24, 12
+POSITIVE = ("C>0", "0<C", "C>=0", "0<C<∞", "C∈(0,∞)", "C<∞")  # all that may be said of a constant
+
+
+def read_lemma(text: str, best: str | None = None, macros: Mapping[str, Macro] | None = None) -> Lemma:
+    """Return the lemma, with `best` as a constant whose best value is wanted. Raise InputError if it cannot be read."""
+    try:
+        return _Reader(text, best, macros or {}).lemma()
+    except InputError as error:
+        raise InputError(f"the lemma {error}") from None
+
+
+class _Reader:
+    def __init__(self, text: str, best: str | None, macros: Mapping[str, Macro]) -> None:
+        items = items_of(text, macros)
+        formulas, clauses = [each.tokens for each in items if isinstance(each, Math)], clauses_of(items)
+        check_fonts([token for each in clauses for side in declared_sides(each) for token in side])
+        self._parts = parts_of(clauses)
+        about_best = [
+            each
+            for each in self._parts.hypotheses
+            if best and [x.name for x in each.letters] == [symbol_name(best)]
+        ]
+        self._constants = {symbol_name(best): Constant(symbol_name(best), False)} if best is not None else {}
+        self._constants |= {
+            each.name: each
+            for clause in (*self._parts.constants, *about_best)
+            for each in _constants_of(clause)
+        }
+        hypotheses = [each for each in self._parts.hypotheses if each not in about_best]
+        self._ranges = ranges_of(hypotheses, self._parts.claims)
+        self._index_ranges = list(dict.fromkeys(each for own in self._ranges.values() for each in own))
+        self._declared = Declarations([each for each in hypotheses if each not in self._index_ranges])
+        described = (token.text for each in clauses for tokens in each.descriptions for token in tokens)
+        in_ranges = (token.text for each in self._index_ranges for token in each.tokens)
+        countable = {*described, *in_ranges, *(name for tokens in formulas for name in _in_scripts(tokens))}
+        letters = {each.text for tokens in formulas for each in tokens}
+        self._scope = Scope(self._declared, list(self._constants), countable, letters)
+
+    def lemma(self) -> Lemma:
+        for name in sorted(self._constants.keys() & {*self._declared.variables, *self._declared.definitions}):
+            raise InputError(
+                f"has {name} as an unknown or a definition, and also as its constant; rename one"
+            )
+        if len(self._declared.variables) > MOST_VARIABLES:
+            raise InputError(f"has over {MOST_VARIABLES} unknowns; make some of them a sequence")
+        lemma = Lemma(
+            steps=tuple(steps_of(self._parts.claims, self._scope, with_ends=not self._constants)),
+            variables=tuple(map(self._scope.variable, self._declared.variables)),
+            hypotheses=tuple(
+                test for clause in self._declared.conditions for test in self._hypotheses(clause)
+            ),
+            constants=tuple(self._constants.values()),
+            probability=self._probability(),
+        )
+        if len(lemma.steps) > MOST_STEPS:
+            raise InputError(f"has over {MOST_STEPS} steps; split it")
+        self._check_independence(lemma)
+        lemma, counting = self._with_whole_numbers(lemma)
+        further = (
+            test for each in lemma.variables if each.name in counting for test in self._range_of(each, lemma)
+        )
+        return with_lengths(replace(lemma, hypotheses=tuple(dict.fromkeys((*lemma.hypotheses, *further)))))
+
+    def _hypotheses(self, clause: Clause) -> Iterator[Node]:
+        """Yield its tests. One with an index that is no unknown holds for all its values, or for those of its range."""
+        ranges = self._ranges.get(clause, [])
+        named = [each.name for own in ranges for each in own.letters if each.name in counted_by(own)]
+        for test in conditions_of(clause, self._scope):
+            in_positions = {
+                name for each in test.walk() if each.op == "entry" for name in each.args[1].symbols
+            }
+            free = sorted(
+                name for name in test.symbols & in_positions - self._sizes() if not self._scope.has(name)
+            )
+            indices = [
+                name
+                for name in dict.fromkeys([*named, *free])
+                if name in test.symbols and not self._scope.has(name)
+            ]
+            limits = [
+                each
+                for own in ranges
+                for each in conditions_of(own, self._scope, indices)
+                if each.symbols & {*indices}
+            ]
+            yield from conjuncts(over_indices("all", test, indices, limits))
+
+    def _sizes(self) -> set[str]:
+        variables = map(self._scope.variable, self._declared.variables)
+        return {name for each in variables for size in each.shape for name in size.symbols}
+
+    def _probability(self) -> Node | None:
+        if not (clause := self._parts.probability):
+            return None
+        if clause.signs and (clause.signs not in ([">="], [">"]) or clause.sides[0]):
+            raise InputError(
+                rf"has {clause} as a probability; write as in “with probability at least $1 - \delta$”"
+            )
+        return self._scope.read(clause.sides[-1])
+
+    def _with_whole_numbers(self, lemma: Lemma) -> tuple[Lemma, set[str]]:
+        """Return it with its sizes and indices as whole numbers, declared or not, and the names of those."""
+        laws = [each.law for each in lemma.random if each.law]
+        parameters = [each for law in laws for each in law.parameters]
+        trees = [*lemma.claimed, *lemma.hypotheses, *(each.node for each in lemma.variables), *parameters]
+        counting = {name for tree in trees for name in _counting(tree)}
+        counting |= {name for law in laws if law.name == "binomial" for name in law.parameters[0].symbols}
+        combined = (node for tree in trees for node in tree.walk() if node.op in ("binomial", "factorial"))
+        wholes = counting.union(*(each.symbols for each in combined))
+        declared = {each.node for each in lemma.variables if each.is_whole}
+        limits = (each.args[1] for each in lemma.hypotheses if each.op == "<=" and each.args[0] in declared)
+        counting |= {
+            name for each in limits if each.op == "symbol" and not self._scope.has(name := each.value)
+        }
+        variables = []
+        for each in lemma.variables:
+            can_be_whole = each.is_whole or not (
+                Trait.REAL in self._declared.variables[each.name].traits or each.shape or each.law
+            )
+            if each.name in counting and not can_be_whole:
+                raise InputError(f"counts up to {each.name}, which is no whole number; write “an integer”")
+            variables.append(replace(each, is_whole=each.is_whole or (can_be_whole and each.name in wholes)))
+        used = {name for tree in trees for name in tree.symbols} | self._sizes()
+        if UNSIZED.value in {name for tree in (*lemma.claimed, *lemma.hypotheses) for name in tree.symbols}:
+            raise InputError("has an identity matrix of no known size; write $I_d$")
+        for name in sorted(used - self._declared.variables.keys() - self._constants.keys() - {UNSIZED.value}):
+            if name not in counting:
+                raise undeclared(name)
+            if not name.startswith(ENDLESS):
+                variables.append(Variable(name, is_whole=True))
+        return replace(lemma, variables=tuple(variables)), counting
+
+    def _range_of(self, count: Variable, lemma: Lemma) -> Iterator[Node]:
+        """Yield the range of a size or an index: as it was stated of a hypothesis, from 1, and where entries exist."""
+        names, tests = {each.name for each in lemma.variables}, []
+        if count.name not in (*self._declared.variables, *self._sizes()):
+            stated = (each for each in self._index_ranges if count.name in counted_by(each))
+            tests = [
+                test for each in stated for test in conditions_of(each, self._scope) if test.symbols <= names
+            ]
+        tests = [each for each in tests if not _is_lower_end(each, count) or {ZERO, ONE} & {*each.args}]
+        yield from tests
+        if not any(_is_lower_end(each, count) for each in (*tests, *lemma.hypotheses)):
+            yield compared(count.node, ">=", ONE)
+        for first, last in (ends for tree in lemma.claimed for ends in entry_ranges(tree, count.name)):
+            if first.op == "number" and first.value > 1:
+                yield compared(count.node, ">=", first)
+            if count.name not in last.symbols and not is_endless(last):
+                yield compared(count.node, "<=", last)
+
+    def _check_independence(self, lemma: Lemma) -> None:
+        is_many = len(lemma.random) > 1 or any(each.is_sequence for each in lemma.random)
+        for each in lemma.random if is_many else ():
+            if Trait.INDEPENDENT not in self._declared.variables[each.name].traits:
+                raise InputError(
+                    f"does not say that {each.name} is independent; write “independent” or “i.i.d.”"
+                )
+
+
+def _constants_of(clause: Clause) -> Iterator[Constant]:
+    sides = ["C" if letters_of(side) else "".join(each.text for each in side) for side in clause.sides]
+    form = "".join(side + sign for side, sign in zip(sides, [*clause.signs, ""], strict=True))
+    if form not in ("C", "C∈setR", *POSITIVE):
+        raise InputError(f"limits the constant in {clause}; write just “a constant $C > 0$”")
+    yield from (
+        Constant(each.name, form in POSITIVE or Trait.POSITIVE in clause.traits) for each in clause.letters
+    )
+
+
+def _in_scripts(tokens: Sequence[Token]) -> Iterator[str]:
+    """Yield the names that may count something: in subscripts, over sums, in sets and laws, and after dots."""
+    for i, token in enumerate(tokens[:-1]):
+        found: Sequence[Token] = tokens[i:] if token.text in ("∈", "∼", "…") else ()
+        if token.text == "_" or (token.text == "^" and i and tokens[i - 1].kind == TokenType.COMMAND):
+            found = [each for group in Cursor(tokens[i:]).scripts().values() for each in group]
+        yield from (each.text for each in found if each.kind == TokenType.NAME)
+
+
+def _counting(tree: Node) -> set[str]:
+    """Return the free symbols in its sizes, its limits and its positions."""
+    sizes = {name for node in tree.walk() for size in node.shape for name in size.symbols}
+    limits = (each for node in tree.walk() if node.op in REDUCTIONS for each in node.args[2:])
+    positions = (node.args[1] for node in tree.walk() if node.op in ("entry", "recurrence"))
+    return sizes | {name for each in (*limits, *positions) for name in each.symbols & tree.symbols}
+
+
+def _is_lower_end(test: Node, variable: Variable) -> bool:
+    return test.op in WAYS and test.args[WAYS[test.op] > 0] == variable.node

@@ -1,0 +1,283 @@
+"""Conclude a claim on formulas alone: by a proved counterexample, or with the best value of its constant."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from verify.claims.check import check_of
+from verify.claims.domains import Coordinates, Scatter
+from verify.claims.formal import SCALE, Disproof, Formal, Sought
+from verify.formulas import balls
+from verify.formulas.building import negative
+from verify.formulas.interpreter import THRESHOLD_DOUBLINGS
+from verify.formulas.proof import exact_point, sides_in_balls
+from verify.formulas.tree import ZERO, Node, number
+from verify.referee.loop import Strategy
+from verify.referee.search.candidates import SHARE, Candidate
+from verify.referee.search.decision import Decision
+from verify.referee.search.formulas import FormulaScorer
+from verify.referee.search.judging import alone_on
+from verify.referee.search.profile import Profile
+from verify.referee.search.proving import Prover
+from verify.referee.search.scores import NO_RATIO
+from verify.referee.search.simplifying import simplified
+from verify.referee.sequential import Conclusion
+from verify.results.verdict import Verdict
+from verify.verdicts.result import Reason, Result, because
+
+ON_RAYS = ("search.rising", "search.up_to_logs")  # the codes of what a rate's search says of its rays
+ON_GROWTH = ("search.breaks", "log.found", "repair.")
+LOSS = 1e-7  # in the log of the ratio, that it may cost to round the point that needs a constant
+MOST_PROOFS = 20  # of candidates that only the end of a search shows to be over the bound
+BETTER = 1e-3  # the share by which a best constant is improved, to prove that it then fails
+SAME, GRADUAL = 1e-10, 1e-4  # gaps to the worst log ratio: none, and one that only the way to a limit has
+
+
+def by_proof(profile: Profile) -> Strategy[Decision]:
+    """Return the verdict on an inequality, with the counterexample that is nearest to the start."""
+    prover = _prover(profile)
+    if not profile.stages.in_sizes:
+        yield from _close_in_on_the_first(profile)
+    over = sorted(
+        (each for each in profile.candidates(1) if each.rank > 0), key=lambda each: sum(each.stage.place)
+    )
+    for each in over[:MOST_PROOFS]:
+        if (yield from profile.vet(each)):
+            found = prover.refutation((yield from simplified(profile, each))) or prover.refutation(each)
+            return Decision(Verdict.VIOLATED, [], worst=each, disproof=found)
+    decision = Decision(Verdict.HOLDS, [], worst=next(iter(profile.candidates(1)), None))
+    if suspect := prover.unproved or next(iter(over[MOST_PROOFS:]), None):
+        return decision.in_doubt("lemma.unproved", at=prover.stated_at(suspect))
+    return decision
+
+
+def _close_in_on_the_first(profile: Profile) -> Strategy[None]:
+    """Bisect along each whole axis, between the start and the nearest point that seems to break the claim."""
+    for i, axis in enumerate(profile.region.axes):
+        point = next((each for each in profile.outwards(profile.known) if profile.known[each].rank > 0), None)
+        low, high = axis.start, point[i] if point and axis.is_whole else axis.start
+        while point and high - low > 1 and profile.budget.left:
+            middle = (*point[:i], (low + high) // 2, *point[i + 1 :])
+            yield from profile.measure([middle], share=SHARE / 4)
+            is_over = middle in profile.known and profile.known[middle].rank > 0
+            low, high = (low, middle[i]) if is_over else (middle[i], high)
+
+
+def concluded(profile: Profile, decision: Decision, rays: Conclusion | None) -> Strategy[Conclusion]:
+    """Return what to say of the decision. For a rate, `rays` is what the search says of those."""
+    scorer, prover = _scorer(profile), _prover(profile)
+    result = Result(decision.verdict, details=rays.result.details if rays else {"region": profile.ends})
+    if not profile.known and not scorer.opposed:
+        result = result.adding(
+            because("lemma.empty" if decision.verdict == Verdict.OUT_OF_SCOPE else "search.nothing")
+        )
+    elif rays and decision.growth.witness:
+        decision, result = _growing(profile, decision, rays.result)
+    elif profile.claim.bound.is_rate:
+        decision, result = yield from _with_constant(profile, decision, result)
+        on_rays = (each for each in rays.result.reasons if each.code.startswith(ON_RAYS)) if rays else ()
+        result = result.adding(*on_rays)
+    elif decision.disproof:
+        result = result.adding(*_proved(scorer.formal, decision.disproof))
+    else:
+        result = _with_closest(profile, decision.worst, result.adding(_covered(profile)))
+    is_violated = result.verdict == Verdict.VIOLATED
+    if decision.doubt and profile.known:
+        result = result.adding(decision.doubt)
+    if scorer.undefined and not is_violated:
+        result = result.adding(because("lemma.undefined", at=prover.stated_at(scorer.undefined)))
+    stated: Mapping[str, np.ndarray] = prover.stated_at(decision.worst) if decision.worst else {}
+    stated = decision.disproof.stated if is_violated and decision.disproof else stated
+    is_proved = is_violated and bool(decision.disproof) and scorer.formal.is_provable
+    result = result.with_details(proved=is_proved, witness=_as_floats(stated, scorer.formal) or None)
+    position = decision.worst.position if decision.worst else profile.region.first
+    shown = rays or Conclusion(check_of(alone_on(profile, Scatter([position]))), result)
+    return Conclusion(shown.check, result, grid=shown.grid, stated=stated, disproof=decision.disproof)
+
+
+def _with_closest(profile: Profile, worst: Candidate | None, result: Result) -> Result:
+    formal = _scorer(profile).formal
+    if not (worst and worst.score and worst.score.has_ratio) or formal.left.shape or formal.sign == "==":
+        return result
+    ratio = math.exp(min(profile.side * worst.score.value, 700))
+    return result.adding(because("lemma.closest", ratio=ratio)).with_details(ratio=ratio, ratio_stderr=0.0)
+
+
+def _proved(formal: Formal, found: Disproof) -> Iterator[Reason]:
+    yield because("lemma.proved", at=found.stated, is_provable=formal.is_provable, **_sides(formal, found))
+    numbers = [number for each in found.stated.values() for number in each.flat]
+    if any(isinstance(each, arb) for each in numbers) and formal.hypotheses.has("=="):
+        yield because("lemma.solved")
+    for name in sorted(found.stated.keys() & set("kmnN")):
+        if not found.stated[name].ndim and balls.as_float(found.stated[name].item()) % 1:
+            yield because("lemma.not_whole", name=name)
+
+
+def _growing(profile: Profile, decision: Decision, found: Result) -> tuple[Decision, Result]:
+    """Return the decision on a rate that a ray breaks, and its result in the claim's own symbols."""
+    formal, ray = _scorer(profile).formal, decision.growth.witness
+    assert ray
+    assert formal.constant
+    end, direction = ray.ray.points[-1], ray.ray.direction
+    worst = profile.witness(end)
+    direction = direction._replace(
+        fixed={name: each for name, each in direction.fixed.items() if name in formal.stated}
+    )
+    needs = formal.constant.value(profile.score(end)) if end in profile.known else None
+    reasons = [
+        because("constant.none", sought=formal.constant, value=needs, at=_prover(profile).stated_at(worst))
+    ]
+    for each in found.reasons:
+        if each.code.startswith(ON_GROWTH):
+            reasons.append(
+                because(each.code, **{**each.facts, "direction": direction})
+                if "direction" in each.facts
+                else each
+            )
+    reasons += [because("lemma.scale")] * (SCALE in ray.ray.exponents)
+    return replace(decision, worst=worst), replace(found, reasons=tuple(reasons))
+
+
+def _sides(formal: Formal, found: Disproof) -> dict[str, Any]:
+    return {"sign": formal.sign, "sides": found.sides, "is_of_arrays": bool(formal.left.shape)}
+
+
+def _covered(profile: Profile) -> Reason:
+    scorer = _scorer(profile)
+    stages = [stage for point in profile.known for stage in profile.stages.at(point) if stage.kept]
+    sizes = {}
+    for name in scorer.formal.wholes:
+        tree = scorer.formal.stated[name]
+        if tree.symbols.isdisjoint(profile.stages.searched):
+            values = [scorer.interpreter(each, {})(tree).item() for each in stages]
+            sizes[name] = min(values), max(values)
+    return because("lemma.covered", count=scorer.count, sizes=sizes)
+
+
+def _with_constant(profile: Profile, decision: Decision, result: Result) -> Strategy[tuple[Decision, Result]]:
+    """Return the decision on a rate that no ray breaks, and the result with its constant."""
+    scorer, prover = _scorer(profile), _prover(profile)
+    sought = scorer.formal.constant
+    assert sought
+    if not sought.is_hidden:
+        yield from profile.deepen(profile.known, 0.8, most=2)
+    highest = max(map(profile.score, profile.known), default=-math.inf)
+    result = result.with_details(constant=None, constant_stderr=None)
+    if conflict := _conflict(profile, sought, highest):
+        worst, is_alone = conflict
+        reason = because("constant.conflict", at=prover.stated_at(worst), is_alone=is_alone, sought=sought)
+        return replace(decision, worst=worst, doubt=None), result.judged(Result(Verdict.VIOLATED, (reason,)))
+    if highest < -NO_RATIO / 2:
+        reason = because("constant.any", name=sought.name, is_hidden=sought.is_hidden)
+        return decision, result.adding(_covered(profile) if scorer.opposed else reason)
+    is_limit, point = yield from _approach(profile)
+    best, worst = sought.value(max(map(profile.score, profile.known))), profile.witnesses[point]
+    shown = yield from simplified(profile, worst, LOSS)
+    facts = {"sought": sought, "value": best, "at": prover.stated_at(shown), "is_limit": is_limit}
+    result = result.adding(because("constant.best", is_settled=decision.verdict == Verdict.HOLDS, **facts))
+    step = BETTER * (abs(best) if abs(best) > BETTER**2 or sought.is_positive else 1)
+    better = _decimal(best - step if sought.is_smallest else best + step, 4)
+    nearest = next(
+        each
+        for each in profile.outwards(profile.known)
+        if abs(sought.value(profile.score(each)) - best) <= step / 4 and profile.known[each].has_ratio
+    )
+    found = None if sought.is_hidden else prover.refutation(profile.witnesses[nearest], {sought.name: better})
+    if found and scorer.formal.is_provable:
+        result = result.adding(
+            because(
+                "constant.sharp",
+                name=sought.name,
+                value=better,
+                at=found.stated,
+                **_sides(scorer.formal, found),
+            )
+        )
+    result = result.with_details(constant=best, constant_stderr=0.0, in_a_limit=is_limit)
+    return replace(decision, worst=shown, disproof=found), result.adding(_covered(profile))
+
+
+def _conflict(profile: Profile, sought: Sought, highest: float) -> tuple[Candidate, bool] | None:
+    """Return a point that fails with the constant that the others need, and whether it fails with any."""
+    scorer = _scorer(profile)
+    if scorer.sides[0].has("threshold") and highest > (THRESHOLD_DOUBLINGS - 1) * math.log(2):
+        return profile.witnesses[profile.ranked()[0]], True
+    if not scorer.opposed:
+        return None
+    allowed, opposed = scorer.opposed
+    if allowed >= math.exp(min(highest, 700)) * (1 - BETTER) or (
+        sought.is_asymptotic and allowed == -math.inf
+    ):
+        return None
+    enough = _decimal(sought.value(max(highest, -700 if allowed > 0 else 0) + BETTER / 2), 6)
+    # A bound that is 0 only by underflow allows a constant after all.
+    point = exact_point({**scorer.numbers(opposed.stage), **opposed.members})
+    is_certain = sides_in_balls(scorer.sides[1], ZERO, point)[2] <= 0
+    return (
+        (opposed, allowed <= 0)
+        if is_certain and _prover(profile).refutation(opposed, {sought.name: enough})
+        else None
+    )
+
+
+def _approach(profile: Profile) -> Strategy[tuple[bool, Coordinates]]:
+    """Return whether the worst ratio is only neared as a variable goes on, and the first point that has it.
+
+    One that is reached stands clear of the point before it. Towards a limit the gaps die away, or are still there
+    where the search ends.
+    """
+    region = profile.region
+    while True:
+        highest = max(map(profile.score, profile.known))
+        point = next(
+            each for each in profile.outwards(profile.known) if profile.score(each) >= highest - SAME
+        )
+        steps = [[way * (i == k) for i in range(len(point))] for k in range(len(point)) for way in (-1, 1)]
+        beside = [region.moved(point, step) for step in steps]
+        before = [each for each in beside[::2] if each != point and profile.is_inside(each)]
+        if all(each in profile.known for each in before) or not profile.budget.left:
+            break
+        yield from profile.measure(before)
+    gaps = [highest - profile.score(each) for each in before if each in profile.known]
+    is_last = any(
+        depth > 0 and axis.depth(value) > depth - 0.5
+        for axis, value, depth in zip(
+            region.axes, point, np.max(list(map(region.depths, profile.known)), axis=0), strict=True
+        )
+    )
+    return is_last or any(SAME < gap < GRADUAL for gap in gaps), point
+
+
+def _as_floats(stated: Mapping[str, np.ndarray], formal: Formal) -> dict[str, Any]:
+    """Return exact values as a study file would state them."""
+
+    def plain(name: str, value: np.ndarray) -> Any:
+        floats = np.reshape([balls.as_float(each) for each in value.flat], value.shape)
+        return (
+            {"array": floats.tolist()}
+            if value.ndim
+            else int(floats)
+            if name in formal.wholes
+            else float(floats)
+        )
+
+    return {name: plain(name, each) for name, each in stated.items()}
+
+
+def _scorer(profile: Profile) -> FormulaScorer:
+    assert isinstance(profile.scorer, FormulaScorer)
+    return profile.scorer
+
+
+def _prover(profile: Profile) -> Prover:
+    assert isinstance(profile.round_off, Prover)
+    return profile.round_off
+
+
+def _decimal(value: float, digits: int) -> Node:
+    size = number(f"{abs(value):.{digits}g}")
+    return negative(size) if value < 0 else size

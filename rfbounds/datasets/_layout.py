@@ -157,7 +157,7 @@ def _start(
 ) -> tuple[int, Row | None]:
     """Return the position of the first data row, and the header if there is one.
 
-    All that is below the header is data, unless the header goes on with a unit for every column of numbers.
+    All that is below the header is data, unless the header goes on with a row of units and no label.
     """
 
     def numbers(row: Row) -> list[str]:
@@ -166,6 +166,11 @@ def _start(
     def words_in(row: Row) -> list[str]:
         cells = (row.cells[i] for i in numeric if i < len(row.cells))
         return [cell for cell in cells if not looks_numeric(cell) and not is_missing(cell)]
+
+    def is_units(row: Row) -> bool:
+        words = words_in(row)
+        has_all = len(words) == len(numeric) > 1 or all(cell[0] in "([" for cell in words)
+        return has_all and words == row.filled and not any(re.match(r"\W*\d", cell) for cell in words)
 
     def names_them(row: Row) -> bool:
         return not all(map(looks_numeric, wanted)) and wanted <= set(map(name_key, row.cells))
@@ -181,8 +186,7 @@ def _start(
     named = filter(names_them, chain(sample[: full + 1], filterfalse(numbers, sample)))
     if names := next(chain(named, filterfalse(numbers, above)), None):
         below = sample.index(names) + 1
-        units = [cell for row in sample[below:full][:1] for cell in words_in(row) if not cell[0].isdigit()]
-        return below + 1 if len(units) == len(numeric) > 1 else below, names
+        return below + any(map(is_units, sample[below:full][:1])), names
     words = words_in(top)
     counts = len(numbers(top)) > 1 and numbers(top)[0] in (("0", "1") if words else ("0",))
     counts = counts and all(a.isdecimal() and str(int(a) + 1) == b for a, b in pairwise(numbers(top)))

@@ -53,6 +53,9 @@ def read_sheet(content: bytes, path: Path, sheet: str | None, wanted: Collection
         chosen = one_of("sheet", sheet, tops) if sheet is not None else _the_sheet(tops, path, wanted)
         rows = dict(_filled_rows(book[chosen]))
         merged, places = _merged_and_uncalculated(book[chosen])
+    for number, column in places:
+        rows.setdefault(number, {column: "#N/A"})  # or else a row of nothing but those would pass for blank
+    rows = dict(sorted(rows.items()))
     for column, first, last in merged:
         if column in rows.get(first, {}):
             for number in rows.keys() & range(first, min(last, max(rows)) + 1):

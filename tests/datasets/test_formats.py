@@ -203,3 +203,12 @@ def test_a_library_that_is_too_old_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(pd, "read_parquet", refuse)
     with pytest.raises(ValueError, match=r"needs a newer library \(Pandas requires version '99'.*--upgrade"):
         load(tmp_path / "table", target=0)
+
+
+def test_a_row_of_formulas_that_were_never_calculated_is_not_dropped(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("x", "y"), (1, 2), ("=A2*2", "=B2*2"), (3, 5), (4, 9)]:
+        book.active.append(row)
+    book.save(tmp_path / "table.xlsx")
+    with pytest.raises(ValueError, match="formula"):
+        load(tmp_path / "table.xlsx", target="y")

@@ -349,3 +349,18 @@ def test_an_older_array_that_cannot_leave_its_device_is_refused():
 
     with pytest.raises(InputError, match="copy it to the CPU"):
         check(batched(lambda rng, n, size: Elsewhere(np.ones(size))))
+
+
+def test_a_draw_that_is_half_shared_seldom_lets_a_false_bound_hold():
+    half = batched(lambda rng, n, size: (rng.normal() + rng.normal(size=size)) ** 2 / (2 * n))
+    verdicts = [check(half, {"at_most": "0.9/n"}, seed=seed, budget=0.5)["verdict"] for seed in range(20)]
+    assert verdicts.count("holds") <= 2
+
+
+def test_arrow_arrays_of_any_type_are_taken():
+    arrow = pytest.importorskip("pyarrow")
+    assert (
+        check(batched(lambda rng, n, size: arrow.array(rng.random(size) < 0.5)), {"at_most": 0.9})["verdict"]
+        == "holds"
+    )
+    assert check_rate(SIZES, [arrow.array(np.linspace(1, 2, 30) / n) for n in SIZES], "1/n")

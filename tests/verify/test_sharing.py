@@ -139,3 +139,19 @@ def test_a_figure_of_ranked_settings_exports_the_settings(cli, tmp_path):
     ranked = ranked.query("role == 'measured'")
     assert ranked["x"].tolist() == [1, 2, 3, 4, 5]
     assert ranked["y"].tolist() == (ranked["a"] * ranked["b"]).tolist()
+
+
+def test_two_paths_with_one_name_are_each_replayed(cli, tmp_path):
+    for folder, number in (("a", 1), ("b", 5)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "x.txt").write_text(str(number))
+    (tmp_path / "sim.py").write_text(
+        "def f(rng, n, top: str, bottom: str):\n    return int(open(top).read()) / int(open(bottom).read())"
+    )
+    problem = f"problem = {{ top = '{tmp_path}/b/x.txt', bottom = '{tmp_path}/a/x.txt' }}"
+    (tmp_path / "study.toml").write_text(
+        f"exact = true\n{problem}\nfor_all = {{ n = [1, 3] }}\nclaims = [{{ at_most = 2 }}]"
+    )
+    run = cli(tmp_path / "study.toml", "--model", f"{tmp_path / 'sim.py'}:f")
+    (printed,) = (line for line in run.stdout.splitlines() if line.startswith("To replay"))
+    assert cli(*shlex.split(printed)[7:-1], out=tmp_path / "again").checks[0]["details"]["ratio"] == 2.5

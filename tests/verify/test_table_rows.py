@@ -314,3 +314,15 @@ def test_a_first_row_with_gaps_is_no_header(tmp_path, target):
     (tmp_path / "table.csv").write_text("name,x,y\na,?,1\nb,2,3\nc,4,5\nd,6,7\n")
     data = load(tmp_path / "table.csv", target=target, missing="mean")
     assert (data.X.tolist(), data.y.tolist()) == ([[4], [2], [4], [6]], [1, 3, 5, 7])
+
+
+@pytest.mark.parametrize("row", [("gd", "failed", "failed"), ("sgd", ">16", ">100"), ("sgd", "$16$", "big")])
+def test_a_first_row_of_words_is_no_row_of_units(cli, written, row):
+    assert (
+        judged(cli, written([row, *(("sgd", each.n, each.loss) for each in runs().itertuples())])).status == 2
+    )
+
+
+def test_a_unit_in_brackets_may_stand_under_one_column(cli, written):
+    rows = [("sgd", each.n, each.loss) for each in runs().itertuples()]
+    assert judged(cli, written([("", "", "(mse)"), *rows])).checks[0]["verdict"] == "holds"

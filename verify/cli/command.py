@@ -91,7 +91,7 @@ def run(options: Namespace) -> int:
     is_whole = options.verbose or len(record.checks) <= FEW_CHECKS
     for name, details in outline.counterexamples.items() if is_whole else ():
         file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
-        paths = [f"--path={each}" for each in paths_to_give(details.local_study)]
+        paths = [f"--path={setting}={each}" for setting, each in paths_to_give(details.local_study).items()]
         words = [as_argument(file), *model, *paths, f"--out={out}"]
         terminal.show(f"To replay the counterexample: {program()} {shlex.join(words)}")
     for name in (each for each in outline.proofs if each.endswith(".py") and is_whole):
@@ -183,7 +183,7 @@ def _whole_study(options: Namespace) -> Study:
         overrides,
         options.trials,
         with_deferred=options.list or bool(options.claims),
-        paths=options.path or (),
+        paths=dict(each.split("=", 1) for each in options.path or ()),
     )
     if options.lemma is not None:
         return reader.lemma(options.lemma, options.best)
@@ -206,7 +206,10 @@ def _with_shareable_paths(options: Namespace) -> Namespace:
     if options.model:
         file, _, function = options.model.rpartition(":")
         paths["model"] = f"{shareable(file)}:{function}"
-    return Namespace(**vars(options) | paths | {"path": list(map(shareable, options.path or ()))})
+    settings = (each.split("=", 1) for each in options.path or ())
+    return Namespace(
+        **vars(options) | paths | {"path": [f"{name}={shareable(each)}" for name, each in settings]}
+    )
 
 
 def _rerun_command(options: Namespace, seed: int, claim: str | None, budget: float | None) -> str:

@@ -75,6 +75,12 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def named_path(text: str) -> str:
+    if "=" not in text:
+        raise ArgumentTypeError(f"must be a setting's name, = and a path, got {text!r}")
+    return text
+
+
 def delimiter(text: str) -> str:
     return "\t" if text in ("tab", r"\t") else text
 
@@ -98,7 +104,8 @@ def parser() -> Parser:
     add(
         "--path",
         action="append",
-        metavar="FILE",
+        type=named_path,
+        metavar="SETTING=FILE",
         help="the whole of a path that a counterexample gives in part",
     )
     add(

@@ -12,8 +12,9 @@ DLPACK_CPU = 1  # the standard's number for that kind of device
 
 
 def is_foreign(value: Any) -> bool:
-    """Return whether it is an array of another library than NumPy."""
-    return not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__")
+    """Return whether it is an array of another library than NumPy, which DLPack must bring over."""
+    is_exported = is_array_api_obj(value) or not hasattr(value, "__array__")
+    return not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__") and is_exported
 
 
 def with_precision(value: Any) -> tuple[np.ndarray, float]:

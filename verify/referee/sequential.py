@@ -74,8 +74,9 @@ def sequential_test(
     """Test a claim. A search chooses the `first` size, pays for every look, and puts a `cap` on further ones."""
     assert isinstance(claim.domain, Sweep | Scatter)
     is_open = isinstance(claim.domain, Sweep) and claim.domain.is_open
-    test = SequentialTest(claim.sampling, first or SampleSize(claim.sampling.trials), is_open)
-    check_at = cache(partial(check_of, claim))
+    first, check_at = first or SampleSize(claim.sampling.trials), cache(partial(check_of, claim))
+    is_batched = not claim.exact and any(each.experiment.is_batched for each in check_at(first).rule_requests)
+    test = SequentialTest(claim.sampling, first, is_open, is_batched)
     options = [test.size]
     while options:
         proposals = [_proposal(check_at(size), test, cap) for size in options]

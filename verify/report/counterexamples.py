@@ -3,7 +3,6 @@
 import json
 import os
 import tomllib
-from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from numbers import Real
@@ -19,7 +18,7 @@ from verify.claims.settings import StatedSettings
 from verify.referee.sequential import Conclusion
 from verify.report.layout import CaseLayout
 from verify.results.ledger import STUDY_MARK
-from verify.results.paths import seen_from, shareable
+from verify.results.paths import named_texts, seen_from
 from verify.results.records import plain
 from verify.running.instances import as_stated
 
@@ -132,24 +131,16 @@ def shareable_study(text: str, folder: Path | None = None) -> str:
     for key in DATA_FILES:
         if folder and os.path.isabs(path := stated.get("data", {}).get(key, "")):
             study["data"][key] = seen_from(folder, path)
-    shown = ", ".join(json.dumps(shareable(each), ensure_ascii=False) for each in paths_to_give(text))
-    note = f"# Run it with --path and the whole path of {shown}.\n" if shown else ""
+    note = "".join(
+        f"# Run it with --path {json.dumps(f'{name}=FILE')}, for the whole path.\n"
+        for name in paths_to_give(text)
+    )
     return f"{text.splitlines()[0]}\n{note}{tomli_w.dumps(study)}"
 
 
-def paths_to_give(text: str) -> list[str]:
-    """Return the paths among a study's settings whose shareable form does not lead to them."""
-
-    def strings(value: Any) -> Iterator[str]:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, dict | list):
-            for each in value.values() if isinstance(value, dict) else value:
-                yield from strings(each)
-
-    settings = {key: value for key, value in tomllib.loads(text).items() if key != "data"}
-    return [
-        each
-        for each in dict.fromkeys(strings(settings))
-        if os.path.abspath(plain(each)) != os.path.abspath(each)
-    ]
+def paths_to_give(text: str) -> dict[str, str]:
+    """Return the paths among a study's settings whose shareable form does not lead to them, by their names."""
+    texts = {name: holder[key] for name, holder, key in named_texts(tomllib.loads(text))}
+    return {
+        name: each for name, each in texts.items() if os.path.abspath(plain(each)) != os.path.abspath(each)
+    }

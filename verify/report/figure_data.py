@@ -25,7 +25,8 @@ def figure_csv(drawn: Drawn) -> bytes:
 def _curve_rows(plots: list[tuple[str, Plot]]) -> Iterator[Iterable[Any]]:
     """Yield each point of each curve, with the setting that a search chose there."""
     names = list(dict.fromkeys(name for _, plot in plots for name in plot.settings))
-    yield ("case", "curve", "role", "x", "y", "low", "high", "x_name", "y_name", *names)
+    ours = ("case", "curve", "role", "x", "y", "low", "high", "x_name", "y_name")
+    yield (*ours, *(f"setting.{name}" if name in ours else name for name in names))
     for case, plot in plots:
         measured: list[float] = next((curve.x for curve in plot.curves if curve.role == "measured"), [])
         settings = dict(

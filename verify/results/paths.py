@@ -1,7 +1,7 @@
 """Paths as they may stand in a report, which people send to blind review."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -33,19 +33,24 @@ def seen_from(folder: Path, path: str) -> str:
 
 def without_local_path(text: str) -> str:
     """Return the text, unless it is an absolute path. A short one, such as /train/loss, must be in a real folder."""
+    if text.startswith("file:///"):
+        return shareable(text.removeprefix("file://"))
     path = PurePath(text)
     if not path.is_absolute() or len(path.parts) < 3:
         return text
     return shareable(text) if len(path.parts) > 3 or path.suffix or os.path.isdir(path.parent) else text
 
 
-def with_paths(value: Any, paths: Collection[str]) -> Any:
-    """Return a study's keys with each of these paths in place of its shareable form."""
-    if isinstance(value, Mapping):
-        return {key: with_paths(each, paths) for key, each in value.items()}
-    if isinstance(value, list):
-        return [with_paths(each, paths) for each in value]
-    if not isinstance(value, str) or os.path.isabs(value):
-        return value
-    tail = PurePath(value.removeprefix("~/")).parts
-    return next((path for path in paths if tail and PurePath(path).parts[-len(tail) :] == tail), value)
+def named_texts(study: Mapping[str, Any]) -> Iterator[tuple[str, Any, str | int]]:
+    """Yield each text among a study's settings: its name, such as files[2], what holds it, and its key there."""
+
+    def within(name: str, holder: Any, key: str | int) -> Iterator[tuple[str, Any, str | int]]:
+        if isinstance(holder[key], str):
+            yield name, holder, key
+        elif isinstance(holder[key], list):
+            for k in range(len(holder[key])):
+                yield from within(f"{name}[{k + 1}]", holder[key], k)
+
+    for section in (study.get(each) for each in ("problem", "constants")):
+        for name in section if isinstance(section, dict) else ():
+            yield from within(name, section, name)

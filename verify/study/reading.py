@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
@@ -19,7 +19,7 @@ from verify.profile.advice import Pilot
 from verify.profile.data_set import UserData
 from verify.profile.sizes import DISTRIBUTION_ROWS, profile_keys
 from verify.report.layout import ClaimLayout
-from verify.results.paths import with_paths
+from verify.results.paths import named_texts
 from verify.study.compiling import compile_claims
 from verify.study.presets import Deferred, apply_preset, deferred
 from verify.study.schema import BUDGET, StudySpec, lower_keys, validated
@@ -47,21 +47,24 @@ class Reader:
 
     `trials` replaces every number of trials in the study, and with it the study's own budget.
     `with_deferred` adds the claims that only another preset runs, at this preset's sizes.
-    `paths` complete those that a counterexample's file gives only in part.
+    `paths` replace, by their settings' names, those that a counterexample's file gives only in part.
     """
 
     preset: str | None = None
     overrides: Mapping[str, Any] | None = None
     trials: int | None = None
     with_deferred: bool = False
-    paths: Sequence[str] = ()
+    paths: Mapping[str, str] | None = None
     is_included: bool = False
 
     def read(self, path: Path) -> Study:
         raw, lines = parsed(path)
-        hints = _eaten_commands(lines)
+        hints, texts = _eaten_commands(lines), {name: place for name, *place in named_texts(raw)}
+        for name, whole_path in (self.paths or {}).items():
+            holder, key = texts[one_of("setting for --path", name, texts)]
+            holder[key] = whole_path
         try:
-            study = self.build(with_paths(raw, self.paths), path.parent, path.stem)
+            study = self.build(raw, path.parent, path.stem)
         except StudyError as error:
             line = line_of(error.place, lines)
             hint = f"; {hints[line]}" if line in hints else ""
@@ -112,7 +115,7 @@ class Reader:
         inputs = tuple(data.files.values()) if data else ()
         overrides = {**(self.overrides or {}), "budget": spec.budget}
         for file in (*spec.include, *added.files):
-            included = replace(self, overrides=overrides, is_included=True).read(folder / file)
+            included = replace(self, overrides=overrides, paths=None, is_included=True).read(folder / file)
             claims += [
                 replace(
                     claim,

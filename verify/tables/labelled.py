@@ -187,7 +187,7 @@ def _numbers(labels: Any) -> list[float | None]:
 
 
 def _has_index(values: Any) -> bool:
-    return hasattr(values, "to_numpy") and hasattr(values, "index")
+    return hasattr(values, "to_numpy") and not callable(getattr(values, "index", len))
 
 
 def _is_frame(values: Any) -> bool:

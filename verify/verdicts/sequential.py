@@ -10,6 +10,7 @@ FIRST_TRIALS = 12
 MAX_TRIALS = 100_000
 LEAST_TRIALS = 24  # for a claim to hold, unless trials are stated, since few trials miss rare large values
 SURE_TRIALS = 48  # the same, where its rule says that more trials would make it surer
+BATCHED_TRIALS = 6144  # the same for a batched model: some twenty blocks, which show if each shares a draw
 EXACT_TRIALS = 2  # the second shows that there is no noise
 FURTHER_POINTS = 2  # that a violation must last on an open sweep
 LOG_TRIALS = 3072  # up to which the question of a log factor is worth more trials
@@ -61,6 +62,7 @@ class SequentialTest:
     sampling: Sampling
     size: SampleSize
     is_open: bool = False
+    is_batched: bool = False
     result: Result = Result(Verdict.INCONCLUSIVE)  # noqa: RUF009  (it is frozen)
     confirmed: bool | None = None
     looks: int = 0
@@ -98,8 +100,10 @@ class SequentialTest:
         more = [self.size._replace(trials=2 * self.size.trials)]
         longer = [] if self.end else [self.size._replace(extensions=self.size.extensions + 1)]
         if self.result.verdict == Verdict.HOLDS:
-            is_few = self.size.trials < (SURE_TRIALS if factor else LEAST_TRIALS)
-            if self.sampling.chooses_trials and is_few:
+            is_few = self.size.trials < (
+                BATCHED_TRIALS if self.is_batched else SURE_TRIALS if factor else LEAST_TRIALS
+            )
+            if (self.sampling.chooses_trials or (self.is_batched and self.sampling.is_searched)) and is_few:
                 return more
             if "log.open" not in self.result.codes:
                 return []

@@ -143,6 +143,7 @@ class Claim(Measurement):
     shows_noise: its trials differ somewhere in its region, so it is no fault if they agree at these points.
     of_ratio: what is judged is that the ratio to the bound does not grow, as a search asks of its worst points.
     formal: it is on formulas alone. weight: its share of a study's budget, beside that of another search.
+    may_be_repaired: an edit of its bound would be one of the statement, in that statement's own symbols.
     """
 
     statement: Statement
@@ -160,6 +161,7 @@ class Claim(Measurement):
     of_ratio: bool = False
     formal: Formal | None = None
     weight: float = 1.0
+    may_be_repaired: bool = True
 
     @property
     def bound(self) -> Bound:

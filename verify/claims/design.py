@@ -78,7 +78,7 @@ def design_of(
         x = domain.x
         axis: dict = {
             "along": domain.along,
-            "variable": next(iter(domain.positions[0])),
+            "variable": next(iter(domain.positions[0]), ""),
             "places": domain.positions,
         }
     else:

@@ -28,7 +28,7 @@ class Sought(NamedTuple):
 
     def value(self, log_ratio: float) -> float:
         turned = min(log_ratio, 700) * (1 if self.is_smallest else -1)
-        return math.exp(turned) if self.is_positive else math.sinh(turned)
+        return math.exp(turned) if self.is_positive else math.sinh(turned) + 0.0
 
 
 class Disproof(NamedTuple):

@@ -310,6 +310,8 @@ def _by_trial(tree: Node, values: Values) -> Array:
     for name, rows in averaged.items():
         with np.errstate(all="ignore"):
             step = STEP * np.abs(rows).mean(axis=1, keepdims=True)
+            if outer.has("cases"):  # a jump within the mean's own error must show
+                step = np.maximum(step, 3 * rows.std(axis=1, keepdims=True) / np.sqrt(rows.shape[1]))
             above, below = (_evaluate(outer, known | {name: known[name] + move}) for move in (step, -step))
             slope = (above - below).mean(axis=1, keepdims=True) / (2 * step)
             result = result + np.where(rows == known[name], 0, slope * (rows - known[name]))

@@ -152,7 +152,10 @@ class LatexParser(Cursor):
     def _atom(self) -> Node:
         token = self._next
         if token.text in BRACKETS:
-            return self.in_brackets()
+            inside = self.in_brackets()
+            if token.text == "⦃" and self._symbols.IS_A_PAPERS and inside.op in ("symbol", "divide"):
+                _two_ways(inside, building.minus(inside, call("floor", inside)))
+            return inside
         if token.text in FENCES:
             closer, function = FENCES[self._take().text]
             return call(function, self._one(self._until(closer)))
@@ -183,6 +186,8 @@ class LatexParser(Cursor):
         is_raised = False
         while self._next.text in ("^", "_", "!"):
             sign = self._take().text
+            if sign == "!" and self._next.text == "!":
+                raise InputError(r"has a double factorial; write it with \prod")
             if sign == "!":
                 base = call("factorial", base)
             elif self._group_is("+") and not base.shape:
@@ -235,7 +240,14 @@ class LatexParser(Cursor):
             )
 
         is_bare = self._next.text not in BRACKETS or (self._next.text == "{" and self._ahead(2) == "}")
-        value = self._of_bare_argument(apply) if is_bare else apply(*self._bracketed(dots=f"{name}_over"))
+        arguments = [] if is_bare else self._bracketed(dots=f"{name}_over")
+        value = self._of_bare_argument(apply) if is_bare else apply(*arguments)
+        needs_brackets = name in ("log", "ln", "Tr", "tr") and any(each.op != "symbol" for each in arguments)
+        if needs_brackets and self._symbols.IS_A_PAPERS and self._next.text in ("^", "!"):
+            raise InputError(
+                f"could be read in two ways, with the {self._next.text} after {as_plain(value)} inside or outside "
+                "the function; add brackets"
+            )
         value = power(value, exponent) if exponent else value
         return value if is_bare else self._with_scripts(value)
 
@@ -304,6 +316,8 @@ class LatexParser(Cursor):
         with self._inside():
             factors = self._factors()
         del self._indices[-len(indices) :]
+        if op not in ("sum", "prod") and self._symbols.IS_A_PAPERS and not split(under, ["=", "∈"])[1]:
+            _refuse_if_real(indices, factors)
         count = 1 + max((i for i, each in enumerate(factors) if each.symbols & {*indices}), default=0)
         if op == "sum" or count == len(factors):
             return over_indices(op, times(*factors), indices, conditions)
@@ -322,7 +336,10 @@ class LatexParser(Cursor):
             )
         if not signs and split(under, list(RELATIONS))[1]:
             free = [name for name in names if name not in self._indices and self._symbols.is_index(name)]
-            if len(free) > 1 and under[-1].text == free[-1] and len(split(under, list(RELATIONS))[1]) > 1:
+            is_used = len(split(under, list(RELATIONS))[1]) == 1 and under[-1].text in (
+                t.text for t in self._tokens
+            )
+            if len(free) > 1 and under[-1].text == free[-1] and not is_used:
                 free.pop()  # the n of 1 <= i <= n
             indices = free or names[:1]
             parser = self._part(
@@ -433,7 +450,7 @@ class LatexParser(Cursor):
 
     def _unless_called(self, node: Node) -> Node:
         """Refuse a symbol that may be a function of what follows it in brackets."""
-        if self._next.text == "(" and not self._next.follows_space and self._symbols.MAY_BE_FUNCTIONS:
+        if self._next.text == "(" and not self._next.follows_space and not self._symbols.IS_A_PAPERS:
             inside = self._peek_enclosed()
             is_one_symbol = (
                 bool(inside)
@@ -538,6 +555,20 @@ def _refuse_if_no_product(left: Node, first: Token, right: Node) -> None:
     if is_number and (left.op == "number" or (first.follows_space and first.text == "(")):
         raise InputError(
             rf"has the number {as_plain(right)} with no sign before it; write \cdot, or take it out"
+        )
+
+
+def _refuse_if_real(indices: Sequence[str], factors: Sequence[Node]) -> None:
+    """Refuse an extreme over a range, unless its variable picks a term and so must be whole."""
+    picking = (
+        each
+        for factor in factors
+        for each in factor.walk()
+        if each.op in ("entry", "recurrence", *REDUCTIONS)
+    )
+    if real := set(indices).difference(*(each.symbols for each in picking)):
+        raise InputError(
+            rf"has an extreme over {min(real)}, which may be real; write “for all”, or \in [n] if it is whole"
         )
 
 

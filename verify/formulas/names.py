@@ -74,7 +74,7 @@ def spellings(name: str) -> str:
 def display_formula(text: str) -> str:
     """Return a formula with its symbols as a paper prints them. It still parses to the same formula."""
     spaced = text.replace("*", " * ")
-    return re.sub(r"[^\W\d]\w*", lambda name: _PRINTED.get(name[0], _greek(name[0])), spaced)
+    return re.sub(r"\b(?!trace\()[^\W\d]\w*", lambda name: _PRINTED.get(name[0], _greek(name[0])), spaced)
 
 
 def symbol_latex(name: str) -> str:

@@ -21,7 +21,7 @@ class Symbols:
 
     TO_NAME_A_FUNCTION = "name the function's value in [constants]"
     TO_GET_AROUND = "write it in the plain form, or name it in [constants]"
-    MAY_BE_FUNCTIONS = True  # so that f(n) can be read in two ways
+    IS_A_PAPERS = False  # in a lemma all functions are known, and a reading that is only usual is not taken
 
     def __init__(self, known: Collection[str] = (), shapes: Mapping[str, Shape] = {}) -> None:
         self.words = frozenset({*known, *shapes})  # which a run of letters may spell

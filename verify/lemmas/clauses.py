@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import dropwhile
+from itertools import accumulate, dropwhile
 
 from rfbounds.errors import InputError
 from verify.formulas.latex_cursor import Letter, letter_of
@@ -15,6 +15,7 @@ from verify.lemmas.vocabulary import OPENERS, Role, Trait
 COMMA = Token(TokenType.SIGN, ",", ",")
 DOTS = "…"
 COUNTING_LETTERS = "ijklmnstdKMNT"  # by convention
+ADVICE = "open each hypothesis with “let”, “if” or “and”, and the claim with “then”"
 
 
 @dataclass(eq=False)
@@ -25,6 +26,8 @@ class Clause:
     after_comma: a comma with no "and" stands between that phrase and it. after_and: "and" stands just before it.
     lead: the first phrase in its sentence that opens anything.
     descriptions: the sets, sizes and laws that words give it, as in "vectors in R^d".
+    is_inner: it is in a "for all" that stands within a hypothesis, as in "suppose that for all x".
+    known: the symbols that earlier clauses have declared.
     """
 
     tokens: list[Token]
@@ -36,6 +39,8 @@ class Clause:
     lead: Role | None = None
     traits: set[Trait] = field(default_factory=set)
     descriptions: list[list[Token]] = field(default_factory=list)
+    is_inner: bool = False
+    known: frozenset[str] = frozenset()
     place: int = 0  # among all the lemma's clauses
 
     @cached_property
@@ -57,8 +62,13 @@ class Clause:
 
     @property
     def is_counting(self) -> bool:
-        """Whether it is written as `t = 1, …, T`."""
-        return self.signs == ["="] and any(map(is_dots, split(self.sides[1], [","])[0]))
+        """Whether it is written as `t = 1, …, T` or `i = 1, 2, 3`."""
+        return self.signs == ["="] and bool(split(self.sides[1], [","])[1])
+
+    def describes(self, side: Sequence[Token]) -> bool:
+        """Return whether its words are about this side. In "an integer n > x" they are not about a known x."""
+        is_known = {each.name for each in letters_of(side)} <= self.known
+        return not (is_known and letters_of(side) and {each.name for each in self.letters} - self.known)
 
     def __str__(self) -> str:
         return f"${typed(self.tokens)}$"
@@ -85,7 +95,15 @@ def clauses_of(items: Sequence[Item]) -> list[Clause]:
             sentence = []
         else:
             sentence.append(item)
-    return [replace(each, place=place) for place, each in enumerate(clauses)]
+    known = accumulate(
+        ({letter.name for letter in each.letters} for each in clauses),
+        frozenset.union,
+        initial=frozenset[str](),
+    )
+    return [
+        replace(each, place=place, known=names)
+        for place, (each, names) in enumerate(zip(clauses, known, strict=False))
+    ]
 
 
 class _Sentence:
@@ -98,10 +116,12 @@ class _Sentence:
         self._is_first, self._after_comma = True, False
         self._words: list[Item] = []  # since the last formula or opener
         self._last_prefix: list[Item] = []
+        self._is_inner = False
+        self._has_subject = False  # it starts as "every x > 0" does, and "satisfies" opens its claim
 
     def read(self, items: list[Item]) -> list[Clause]:
         for i, item in enumerate(items):
-            role = _role(item)
+            role = self._role_here(item)
             if isinstance(item, Math) and not self._is_description(item, items[i + 1 :]):
                 self._add(item)
             elif role in (*OPENERS, Role.THEN, Role.WE_HAVE, Role.PROBABILITY):
@@ -111,8 +131,18 @@ class _Sentence:
         self._describe_earlier(self._words)
         return self._clauses
 
+    def _role_here(self, item: Item) -> Role | None:
+        text = item.text.lower() if isinstance(item, Phrase) else ""
+        if text in ("every", "any", "each", "all") and self._is_first and self._opener in (None, Role.THEN):
+            self._has_subject = True
+            return Role.FOR
+        return Role.WE_HAVE if self._has_subject and text in ("satisfy", "satisfies") else _role(item)
+
     def _open(self, role: Role | None) -> None:
         self._describe_earlier(self._words)
+        if role == self._opener == Role.THEN and not self._is_first:
+            raise unclear(self._clauses[-1])
+        self._is_inner = role == Role.FOR and self._is_first and self._opener in (Role.IF, Role.WITH)
         is_inside_hypothesis = (
             role == Role.WE_HAVE and self._is_first and self._opener in (Role.IF, Role.THEN)
         )
@@ -155,6 +185,7 @@ class _Sentence:
                 self._after_comma,
                 joiner == Role.AND,
                 self._lead,
+                is_inner=self._is_inner,
             )
             if _describes(prefix):
                 self._last_prefix, self._group = prefix, []
@@ -174,16 +205,28 @@ class _Sentence:
             named = " ".join(each.text for each in words if isinstance(each, Phrase))
             raise InputError(f"has “{named}” with no symbol; name it, as in “a positive number $x$”")
         *earlier, last = self._group or self._clauses[-1:]
-        is_plural = Trait.PLURAL in _traits(words) or any(
-            each.text == "are" for each in words if isinstance(each, Phrase)
-        )
+        texts = {each.text for each in words if isinstance(each, Phrase)}
+        is_plural = Trait.PLURAL in _traits(words) or "are" in texts
+        is_singular = not is_plural and not texts.isdisjoint(("a", "an", "is"))
+        if Trait.REAL in _traits(words) and earlier and Trait.WHOLE in last.traits:
+            last.traits = set()  # as in "integers n and x real"
         needs_more = is_plural and len(last.letters) == 1 and not last.letters[0].subscript
         _describe(last, words)
         for clause in reversed(earlier):
-            if clause.traits or clause.descriptions or (clause.signs and not needs_more):
+            is_alike = not is_singular and _form(clause) == _form(last)
+            if clause.traits or clause.descriptions or (clause.signs and not (needs_more or is_alike)):
                 break
             _describe(clause, words)
         self._group = []
+
+
+def unclear(clause: Clause) -> InputError:
+    return InputError(f"does not say whether {clause} is assumed or claimed; {ADVICE}")
+
+
+def _form(clause: Clause) -> list[str]:
+    """Return what it says apart from its letters, which is the same for `A in R^{m x m}` and `B in R^{n x n}`."""
+    return [token.text for token in clause.tokens if token.kind != TokenType.NAME]
 
 
 def _describes(words: Sequence[Item]) -> bool:
@@ -204,7 +247,10 @@ def _goes_on(traits: set[Trait], before: Clause, clause: Clause) -> bool:
     if not all(map(_is_plain, clause.sides)) or clause.signs == ["∈"] or Trait.WHOLE not in traits:
         return False
     first, second = (each.letters[0].stem for each in (before, clause))
-    return second in COUNTING_LETTERS or (first not in COUNTING_LETTERS and len(second) == 1 and second < "x")
+    may_be_whole = len(second) == 1 and second < "x"
+    if may_be_whole and first in COUNTING_LETTERS and second not in COUNTING_LETTERS:
+        raise InputError(f"does not say whether {clause} is whole; write “an integer” or “a real” before it")
+    return may_be_whole
 
 
 def _is_plain(side: Sequence[Token]) -> bool:
@@ -221,7 +267,7 @@ def _with_lists_joined(items: list[Item]) -> list[Item]:
         is_described = bool(_traits(earlier[1:2]))
         if isinstance(item, Math) and isinstance(before, Math) and not is_set:
             is_list = _is_list(before.tokens) and (
-                _is_list(item.tokens) or (_is_range(item.tokens) and not is_described)
+                _is_list(item.tokens) or (is_range(item.tokens) and not is_described)
             )
             if is_list:
                 joined[len(earlier) - 1 :] = [Math([*before.tokens, COMMA, *item.tokens])]
@@ -234,7 +280,7 @@ def _is_list(tokens: Sequence[Token]) -> bool:
     return bool(letters_of(tokens)) or is_dots(tokens)
 
 
-def _is_range(tokens: Sequence[Token]) -> bool:
+def is_range(tokens: Sequence[Token]) -> bool:
     """Return whether it puts some symbols in a set, or compares them with a plain number."""
     (first, *others), signs = split(tokens, RELATIONS)
     has_no_names = all(token.kind != TokenType.NAME for side in others for token in side)

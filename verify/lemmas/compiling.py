@@ -12,17 +12,16 @@ from verify.claims.domains import Region
 from verify.claims.families import ANYWHERE
 from verify.claims.formal import Formal, Sought
 from verify.claims.reals import Reals
-from verify.claims.settings import Entry, StatedSettings
+from verify.claims.settings import StatedSettings
 from verify.claims.unknowns import families_at
 from verify.formulas.building import MIRRORS, call, every, minus, over, plus, times
-from verify.formulas.formula import Formula
 from verify.formulas.interpreter import evaluated
 from verify.formulas.tree import ZERO, Node, number, substituted, symbol, unused_name
 from verify.formulas.work import work_of
 from verify.lemmas.constants import needed
 from verify.lemmas.lemma import RATE_SIGNS, Lemma, Step
-from verify.lemmas.region import Parametrised, parametrised
-from verify.models.model import Kind, Model
+from verify.lemmas.region import formula_of, parametrised, region_and_settings
+from verify.lemmas.sampled import sampled_claim, sampled_steps
 from verify.verdicts.sequential import EXACT_TRIALS, Sampling
 
 WEIGHT = 0.5  # of a whole lemma in a study's budget, beside one search of a model
@@ -33,16 +32,20 @@ TINY = number("1e-300")
 
 def claims_of(lemma: Lemma) -> list[tuple[Step, Claim]]:
     """Return each step with its claim. A step with ≍ is there once for each side."""
-    steps = [side for each in lemma.steps for side in _one_sided(each)]
     try:
         _check_constants(lemma)
-        if (
+        is_sampled = (
             lemma.random
             or lemma.probability
             or any(each.has("mean") for each in (*lemma.claimed, *lemma.hypotheses))
-        ):
-            raise InputError("has a random variable or an expectation, which cannot be checked")
-        return [(each, replace(_claim_of(lemma, each), weight=WEIGHT / len(steps))) for each in steps]
+        )
+        steps = [
+            side
+            for each in (sampled_steps(lemma) if is_sampled else lemma.steps)
+            for side in _one_sided(each)
+        ]
+        claim_of, weight = (sampled_claim, 1) if is_sampled else (_claim_of, WEIGHT)
+        return [(each, replace(claim_of(lemma, each), weight=weight / len(steps))) for each in steps]
     except InputError as error:
         raise InputError(f"the lemma {error}") from None
 
@@ -113,28 +116,8 @@ def _claim_of(lemma: Lemma, step: Step) -> Claim:
         when=formula_of(every(*on_axes)) if on_axes else None,
         exact=True,
         formal=formal,
+        may_be_repaired=is_rate and parts.is_as_stated,
     )
-
-
-def formula_of(tree: Node) -> Formula:
-    formula = Formula.of(tree)
-    formula.expression  # noqa: B018  (it refuses a part that can have no value)
-    return formula
-
-
-def region_and_settings(parts: Parametrised, model: Model | None = None) -> tuple[Region, StatedSettings]:
-    """Return the region, and its settings for a model that takes them all; by default one that measures nothing."""
-    region = Region(tuple(parts.variables), unknowns=tuple(parts.unknowns))
-    names = [each.name for each in (*parts.variables, *parts.unknowns)]
-    model = model or Model(settings=dict.fromkeys(names, Kind.NUMBER), quantities={})
-    settings = StatedSettings(model, {name: Entry(None, ()) for name in names})
-    try:
-        families = families_at(region.unknowns, region.position(region.start), model, settings.entries)
-    except InputError as error:
-        raise InputError(f"cannot be searched at its smallest sizes: {error}") from None
-    return replace(
-        region, example={name: each.setting(each.typical) for name, each in families.items()}
-    ), settings
 
 
 def _as_numbers(left: Node, sign: str, right: Node) -> tuple[Node, str, Node]:

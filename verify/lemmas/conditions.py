@@ -59,6 +59,8 @@ class Tests:
                 yield self.with_next(entry(node, self.index) if node.shape else node, TRENDS[trait])
             elif trait == Trait.NONZERO:
                 yield self.compared(node, "!=", ZERO)
+            elif trait == Trait.WHOLE and node.op not in ("symbol", "entry"):
+                yield compared(call("floor", node), "==", node)
             elif trait == Trait.UNIT:
                 yield compared(call("dot", node, node), "==", ONE)
             elif trait == Trait.INVERTIBLE:
@@ -137,11 +139,19 @@ class _ClauseReader(Tests):
             named = (
                 side
                 for side, tokens in zip(sides, written, strict=True)
-                if len(sides) == 1 or subjects_of(tokens)
+                if len(sides) == 1
+                or (subjects_of(tokens) and (clause.describes(tokens) or not clause.traits))
             )
             subjects = [node for side in named for node in side if node.symbols and node.op != "identity"]
         for (lefts, rights), sign in zip(pairwise(sides), signs, strict=True):
-            yield from (self.compared(left, RELATIONS[sign], right) for left, right in product(lefts, rights))
+            for left, right in product(lefts, rights):
+                if sign in ("<", "<=", ">", ">=") and (
+                    square := next(filter(_is_square, (left, right)), None)
+                ):
+                    raise InputError(
+                        rf"compares the matrix {as_plain(square)} in {clause}; write \succeq, or compare its entries"
+                    )
+                yield self.compared(left, RELATIONS[sign], right)
         for subject_node in subjects:
             yield from self._described(subject_node)
 
@@ -189,6 +199,10 @@ class _ClauseReader(Tests):
 
     def _read(self, tokens: Sequence[Token]) -> Node:
         return self._scope.read(tokens, self._indices)
+
+
+def _is_square(node: Node) -> bool:
+    return len(node.shape) == 2 and node.shape[0] == node.shape[1]
 
 
 def _with_both_signs(values: list[list[Token]]) -> Iterator[list[Token]]:

@@ -21,7 +21,7 @@ def needed(gap: Node, constant: Constant, sampled: Callable[[Node], np.ndarray])
     helps, harms = np.sum(changes < 0), np.sum(changes > 0)
     if helps == harms:
         raise InputError(f"does not get clearly easier or harder as {name} grows; give it a value")
-    is_smallest, parts = bool(helps > harms), _linear_parts(gap, name)
+    is_smallest, parts = bool(helps > harms), linear_parts(gap, name)
     if parts is None:
         value = Node("threshold", (gap,), name)
         return value if is_smallest else over(ONE, value), ONE, Sought(name, is_smallest)
@@ -39,7 +39,7 @@ def _made_positive(value: Node) -> Node:
     return cases(compared(value, ">", ZERO), plus(root, value), over(ONE, minus(root, value)))
 
 
-def _linear_parts(node: Node, name: str) -> tuple[Node, Node] | None:
+def linear_parts(node: Node, name: str) -> tuple[Node, Node] | None:
     """Return A and B where the tree is A + B times the symbol; None if it is not written so."""
     if name not in node.symbols or node.op == "symbol":
         return (node, ZERO) if name not in node.symbols else (ZERO, ONE)
@@ -49,7 +49,7 @@ def _linear_parts(node: Node, name: str) -> tuple[Node, Node] | None:
     )
     if not is_factor and node.op not in ("add", "negate", "named"):
         return None
-    found = [_linear_parts(each, name) for each in (node.args if node.op == "add" else holders)]
+    found = [linear_parts(each, name) for each in (node.args if node.op == "add" else holders)]
     if not all(found):
         return None
     rest, factor = (_rebuilt(node, holders[0], [each[k] for each in found if each]) for k in (0, 1))

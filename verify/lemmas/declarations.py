@@ -1,7 +1,7 @@
 """What the hypotheses declare and define, as far as their tokens show. No formula is read yet."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rfbounds.errors import InputError
@@ -135,19 +135,45 @@ def declared_sides(clause: Clause) -> list[Tokens]:
 class Declarations:
     """`variables` and `definitions` by name. `conditions` are the clauses that are no definitions."""
 
-    def __init__(self, hypotheses: Sequence[Clause]) -> None:
+    def __init__(
+        self, hypotheses: Sequence[Clause], formulas: Sequence[Tokens], indices: Mapping[Clause, set[str]]
+    ) -> None:
+        """`formulas` are all that the lemma has, and `indices` those for which a hypothesis is made."""
         self.variables: dict[str, Declaration] = {}
         self.definitions: dict[str, Definition] = {}
         self.conditions: list[Clause] = []
         equations = [each for each in hypotheses if _defined_by(each)]
         for clause in hypotheses:
             if clause not in equations:
-                self._declare(clause)
+                self._declare(clause, indices.get(clause, set()))
+        by_terms = {
+            each.family for clause in equations for each in letters_of(clause.sides[0]) if is_position(each)
+        }
+        self._unknown_sequences = {
+            name for name, each in self.variables.items() if each.is_sequence
+        } - by_terms
+        for name in sorted(self._unknown_sequences):
+            self._join_numbered_terms(self.variables[name], formulas)
         for clause in hypotheses:
             if clause not in equations or not self._define(clause):
                 self.conditions.append(clause)
+            elif clause.descriptions or clause.traits - OF_ANY_SEQUENCE:  # its words still say something
+                self.conditions.append(replace(clause, tokens=clause.sides[0]))
 
-    def _declare(self, clause: Clause) -> None:
+    def _join_numbered_terms(self, sequence: Declaration, formulas: Sequence[Tokens]) -> None:
+        """Make x_0 and x_2 terms of a sequence x_t, and no unknowns of their own."""
+        texts = (" ".join(each.text for each in tokens if each.text not in "{}") for tokens in formulas)
+        if sequence.first is None and any(f" {sequence.name} _ 0 " in f" {each} " for each in texts):
+            sequence.first = 0
+        for name, term in list(self.variables.items()):
+            if (number := name.removeprefix(sequence.name)).isdecimal() and int(number) >= (
+                sequence.first or 0
+            ):
+                sequence.sizes, sequence.law = sequence.sizes or term.sizes, sequence.law or term.law
+                sequence.traits |= term.traits
+                del self.variables[name]
+
+    def _declare(self, clause: Clause, indices: set[str]) -> None:
         if Trait.FUNCTION in clause.traits:
             raise InputError(
                 f"has the function {clause} with no formula; define it, as in “Let $f(x) = x^2$.”"
@@ -158,7 +184,7 @@ class Declarations:
             traits |= {Trait.SQUARE, Trait.SYMMETRIC}
         laws = [each for each in clause.descriptions if _is_parameter(each, clause)]
         laws += clause.sides[-1:] if clause.signs == ["∼"] else []
-        for subject in self._subjects(clause):
+        for subject in (each for each in self._subjects(clause) if each.name not in indices):
             known = self.variables.setdefault(subject.name, Declaration(subject.name))
             # In x_i > 0, after x was called a vector, the words and the set are about its entry.
             is_entry = (
@@ -183,9 +209,11 @@ class Declarations:
         sides = declared_sides(clause)
         for side in sides[:1] if clause.signs == ["="] else sides:
             is_size = [each.text for each in (*side[:1], *side[-1:])] == ["|", "|"] and side is sides[0]
-            yield from (
-                each for each in subjects_of(side[1:-1] if is_size else side) if not _is_e(each, side, clause)
-            )
+            subjects = subjects_of(side[1:-1] if is_size else side)
+            if clause.describes(side) or not (
+                clause.traits and all(each.name in self.variables for each in subjects)
+            ):
+                yield from (each for each in subjects if not _is_e(each, side, clause))
 
     def _define(self, clause: Clause) -> bool:
         """Take an equation as a definition, unless its left side is a variable already."""
@@ -194,9 +222,10 @@ class Declarations:
         letter, parameters = defined
         name = letter.family if is_position(letter) else letter.name
         declared = self.variables.get(letter.family if letter.subscript else name) or self.variables.get(name)
-        if declared and not (
-            declared.is_sequence and not declared.last and declared.traits <= OF_ANY_SEQUENCE
-        ):
+        is_open = (
+            declared and declared.is_sequence and not declared.last and declared.traits <= OF_ANY_SEQUENCE
+        )
+        if declared and (not is_open or declared.name in self._unknown_sequences):
             if clause.signs == ["≔"] or parameters:
                 raise InputError(f"declares {name} and also defines it in {clause}; keep one of them")
             return False

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from rfbounds.errors import InputError
 from verify.formulas.latex_tokens import TokenType
-from verify.lemmas.clauses import Clause, letters_of
+from verify.lemmas.clauses import ADVICE, Clause, is_range, letters_of, unclear
 from verify.lemmas.vocabulary import OPENERS, Role, Trait
 
-ADVICE = "open each hypothesis with “let”, “if” or “and”, and the claim with “then”"
 SHORT = 3  # tokens of a side that may be the end of a range, as n - 1 is
 
 
@@ -77,15 +76,19 @@ def _claims_in(sentence: list[Clause], rest: list[Clause], has_claim: bool) -> l
         )
     elif not has_claim and any(each.opener == Role.THEN for each in later):
         if (marked or set_off) and opener not in (Role.LET, Role.IF, Role.DEFINE):
-            raise _unclear((marked or set_off)[0])
+            raise unclear((marked or set_off)[0])
         return []
     if marked:
         _check_trailing([each for each in own if each.place > marked[-1].place], rest)
-        return [each for each in marked if each.is_first or not _declares(each, rest)]
+        claims = [each for each in marked if each.is_first or not _declares(each, rest)]
+        for before, each in pairwise(claims):
+            if each.after_comma and is_range(each.tokens) and not (each.after_and or is_range(before.tokens)):
+                raise unclear(each)
+        return claims
     if later and opener in (Role.LET, Role.DEFINE, Role.WITH):
         return []
     if not all(each.after_and and each.opener == set_off[0].opener for each in set_off[1:]):
-        raise _unclear(set_off[0])
+        raise unclear(set_off[0])
     if set_off:
         _check_trailing([each for each in own if each.place > set_off[-1].place], rest)
         return set_off
@@ -96,12 +99,8 @@ def _check_trailing(clauses: list[Clause], rest: list[Clause]) -> None:
     """Refuse what may be a second claim after the hypotheses of the first, as in "A for x > 0, and B for x < 0"."""
     for i, clause in enumerate(clauses):
         may_be_claim = not clause.is_first and clause.opener != Role.WITH and not _declares(clause, rest)
-        if may_be_claim and any(each.is_first for each in clauses[i:]):
-            raise _unclear(clause)
-
-
-def _unclear(clause: Clause) -> InputError:
-    return InputError(f"does not say whether {clause} is assumed or claimed; {ADVICE}")
+        if may_be_claim and (clause.after_comma or any(each.is_first for each in clauses[i:])):
+            raise unclear(clause)
 
 
 def _declares(clause: Clause, clauses: list[Clause]) -> bool:

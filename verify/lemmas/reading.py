@@ -9,8 +9,8 @@ from verify.formulas.indices import entry_ranges, over_indices
 from verify.formulas.latex_cursor import Cursor
 from verify.formulas.latex_tokens import Token, TokenType, check_fonts
 from verify.formulas.names import symbol_name
-from verify.formulas.tree import ONE, REDUCTIONS, UNSIZED, ZERO, Node, conjuncts
-from verify.lemmas.clauses import Clause, clauses_of, letters_of
+from verify.formulas.tree import ONE, REDUCTIONS, UNSIZED, ZERO, Node, conjuncts, rewritten, symbol
+from verify.lemmas.clauses import COUNTING_LETTERS, Clause, clauses_of, letters_of
 from verify.lemmas.conditions import conditions_of
 from verify.lemmas.declarations import Declarations, declared_sides
 from verify.lemmas.lemma import Constant, Lemma, Variable
@@ -24,6 +24,7 @@ from verify.lemmas.text import Math, items_of
 from verify.lemmas.vocabulary import Trait
 
 MOST_VARIABLES, MOST_STEPS = 24, 12
+SIZE_LETTERS = set(COUNTING_LETTERS) - set("st")
 POSITIVE = ("C>0", "0<C", "C>=0", "0<C<∞", "C∈(0,∞)", "C<∞")  # all that may be said of a constant
 
 
@@ -55,7 +56,10 @@ class _Reader:
         hypotheses = [each for each in self._parts.hypotheses if each not in about_best]
         self._ranges = ranges_of(hypotheses, self._parts.claims)
         self._index_ranges = list(dict.fromkeys(each for own in self._ranges.values() for each in own))
-        self._declared = Declarations([each for each in hypotheses if each not in self._index_ranges])
+        indices = {clause: set().union(*map(counted_by, own)) for clause, own in self._ranges.items()}
+        self._declared = Declarations(
+            [each for each in hypotheses if each not in self._index_ranges], formulas, indices
+        )
         described = (token.text for each in clauses for tokens in each.descriptions for token in tokens)
         in_ranges = (token.text for each in self._index_ranges for token in each.tokens)
         countable = {*described, *in_ranges, *(name for tokens in formulas for name in _in_scripts(tokens))}
@@ -90,24 +94,32 @@ class _Reader:
     def _hypotheses(self, clause: Clause) -> Iterator[Node]:
         """Yield its tests. One with an index that is no unknown holds for all its values, or for those of its range."""
         ranges = self._ranges.get(clause, [])
-        named = [each.name for own in ranges for each in own.letters if each.name in counted_by(own)]
+        named = [
+            each.name
+            for own in ranges
+            for each in own.letters
+            if each.name in counted_by(own) and (each is own.letters[0] or not self._scope.has(each.name))
+        ]
+        # A symbol that is declared only in a later sentence is not the index of this one.
+        here = (each for each in self._declared.conditions if each.sentence <= clause.sentence)
+        taken = {letter.name for each in here for letter in each.letters} | self._declared.definitions.keys()
         for test in conditions_of(clause, self._scope):
             in_positions = {
                 name for each in test.walk() if each.op == "entry" for name in each.args[1].symbols
             }
-            free = sorted(
-                name for name in test.symbols & in_positions - self._sizes() if not self._scope.has(name)
-            )
+            free = sorted(test.symbols & in_positions - taken)
             indices = [
-                name
-                for name in dict.fromkeys([*named, *free])
-                if name in test.symbols and not self._scope.has(name)
+                name for name in dict.fromkeys([*named, *free]) if name in test.symbols - self._sizes()
             ]
             limits = [
                 each
                 for own in ranges
                 for each in conditions_of(own, self._scope, indices)
                 if each.symbols & {*indices}
+            ]
+            started = {name for name in indices for each in limits if _is_lower_end(each, Variable(name))}
+            limits += [
+                compared(symbol(name), ">=", ONE) for name in indices if name not in in_positions | started
             ]
             yield from conjuncts(over_indices("all", test, indices, limits))
 
@@ -132,7 +144,7 @@ class _Reader:
         counting = {name for tree in trees for name in _counting(tree)}
         counting |= {name for law in laws if law.name == "binomial" for name in law.parameters[0].symbols}
         combined = (node for tree in trees for node in tree.walk() if node.op in ("binomial", "factorial"))
-        wholes = counting.union(*(each.symbols for each in combined))
+        wholes = counting.union(*(_whole_symbols(each) for each in combined))
         declared = {each.node for each in lemma.variables if each.is_whole}
         limits = (each.args[1] for each in lemma.hypotheses if each.op == "<=" and each.args[0] in declared)
         counting |= {
@@ -158,13 +170,7 @@ class _Reader:
 
     def _range_of(self, count: Variable, lemma: Lemma) -> Iterator[Node]:
         """Yield the range of a size or an index: as it was stated of a hypothesis, from 1, and where entries exist."""
-        names, tests = {each.name for each in lemma.variables}, []
-        if count.name not in (*self._declared.variables, *self._sizes()):
-            stated = (each for each in self._index_ranges if count.name in counted_by(each))
-            tests = [
-                test for each in stated for test in conditions_of(each, self._scope) if test.symbols <= names
-            ]
-        tests = [each for each in tests if not _is_lower_end(each, count) or {ZERO, ONE} & {*each.args}]
+        tests = list(self._ranges_as_stated(count, lemma)) if count.name not in self._sizes() else []
         yield from tests
         if not any(_is_lower_end(each, count) for each in (*tests, *lemma.hypotheses)):
             yield compared(count.node, ">=", ONE)
@@ -173,6 +179,26 @@ class _Reader:
                 yield compared(count.node, ">=", first)
             if count.name not in last.symbols and not is_endless(last):
                 yield compared(count.node, "<=", last)
+
+    def _ranges_as_stated(self, count: Variable, lemma: Lemma) -> Iterator[Node]:
+        """Yield what the ranges of hypotheses say of an index in the claim.
+
+        One that links terms may start after the first. One that the claim declares itself learns only of a term 0.
+        """
+        names, is_declared = {each.name for each in lemma.variables}, count.name in self._declared.variables
+        has_start = any(_is_lower_end(each, count) for each in lemma.hypotheses)
+        for clause, ranges in self._ranges.items():
+            is_explicit = clause.is_equation and not any(
+                each.has("recurrence", "cases") for each in lemma.claimed
+            )
+            stated = (each for each in ranges if count.name in counted_by(each))
+            for test in (
+                test for each in stated for test in conditions_of(each, self._scope) if test.symbols <= names
+            ):
+                if not _is_lower_end(test, count):
+                    yield from [test] * (not is_declared)
+                elif not has_start and (is_explicit or {ZERO, ONE} & {*test.args}):
+                    yield test
 
     def _check_independence(self, lemma: Lemma) -> None:
         is_many = len(lemma.random) > 1 or any(each.is_sequence for each in lemma.random)
@@ -207,7 +233,19 @@ def _counting(tree: Node) -> set[str]:
     sizes = {name for node in tree.walk() for size in node.shape for name in size.symbols}
     limits = (each for node in tree.walk() if node.op in REDUCTIONS for each in node.args[2:])
     positions = (node.args[1] for node in tree.walk() if node.op in ("entry", "recurrence"))
-    return sizes | {name for each in (*limits, *positions) for name in each.symbols & tree.symbols}
+    return sizes | {name for each in (*limits, *positions) for name in _unrounded(each) & tree.symbols}
+
+
+def _unrounded(tree: Node) -> set[str]:
+    """Return its symbols, but for a real one under a floor or a ceiling. The n of floor(n/2) is whole by convention."""
+    outside = rewritten(tree, lambda node: ZERO if node.op in ("floor", "ceil") else None)
+    return {name for name in tree.symbols if name in outside.symbols or name in SIZE_LETTERS}
+
+
+def _whole_symbols(combined: Node) -> set[str]:
+    """Return those that a factorial or a binomial coefficient shows to be whole, as k but not alpha in C(alpha, k)."""
+    last = combined.args[-1]
+    return (_unrounded(combined) & set(COUNTING_LETTERS)) | ({last.value} if last.op == "symbol" else set())
 
 
 def _is_lower_end(test: Node, variable: Variable) -> bool:

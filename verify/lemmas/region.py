@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from rfbounds.errors import InputError
-from verify.claims.domains import Axis, Closed
+from verify.claims.domains import Axis, Closed, Region
 from verify.claims.formal import SCALE
 from verify.claims.reals import RealUnknown
+from verify.claims.settings import Entry, StatedSettings
+from verify.claims.unknowns import families_at
 from verify.formulas import building
 from verify.formulas.building import MIRRORS, call, compared, over, plus, shifted, times
 from verify.formulas.formula import Formula
@@ -19,6 +21,7 @@ from verify.formulas.interpreter import evaluated
 from verify.formulas.names import PLUS
 from verify.formulas.tree import ONE, TRUE, ZERO, Node, is_whole, number, substituted, symbol, unused_name
 from verify.lemmas.lemma import Lemma, Variable
+from verify.models.model import Kind, Model
 
 FIRST_REACH = 4
 MOST_AXES = 5
@@ -55,11 +58,23 @@ class Parametrised:
     constraints: list[Node] = field(default_factory=list)
     open_ends: list[Node] = field(default_factory=list)
 
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in (*self.variables, *self.unknowns)]
 
-def parametrised(lemma: Lemma, *, has_reach: bool = False, has_real_axes: bool = False) -> Parametrised:
+    @property
+    def is_as_stated(self) -> bool:
+        """Whether every variable is one of the lemma's own, so that a formula in them is one of the lemma."""
+        return all(each.name in self.stated for each in self.variables)
+
+
+def parametrised(
+    lemma: Lemma, *, has_reach: bool = False, has_real_axes: bool = False, has_ranges: bool = False
+) -> Parametrised:
     """Return the region. With `has_reach` its unknowns are bounded at each point, and an axis `scale` frees them.
 
     has_real_axes: a real number that can only grow, or only shrink to 0, is an axis as a whole one is.
+    has_ranges: one between two ends is a closed range.
     """
     free = {each.name: each for each in lemma.unknowns}
     result = Parametrised(
@@ -84,6 +99,12 @@ def parametrised(lemma: Lemma, *, has_reach: bool = False, has_real_axes: bool =
             _add_whole(name, ranges[name], result)
         elif has_real_axes and not each.shape and (axis := _real_axis(name, ranges[name])):
             result.variables.append(axis)
+        elif (
+            has_ranges
+            and not each.shape
+            and 0 < (ends := ranges[name]).high.value - ends.low.value < math.inf
+        ):
+            result.variables.append(Closed(name, (ends.low.value, ends.high.value), is_range=True))
         else:
             members.append(each)
     axes = [each for each in result.variables if isinstance(each, Axis)]
@@ -97,6 +118,26 @@ def parametrised(lemma: Lemma, *, has_reach: bool = False, has_real_axes: bool =
     reach = _reach(axes) if has_reach else None
     result.unknowns = [_unknown(each, ranges[each.name], kinds[each.name], result, reach) for each in members]
     return result
+
+
+def formula_of(tree: Node) -> Formula:
+    formula = Formula.of(tree)
+    formula.expression  # noqa: B018  (it refuses a part that can have no value)
+    return formula
+
+
+def region_and_settings(parts: Parametrised, model: Model | None = None) -> tuple[Region, StatedSettings]:
+    """Return the region, and its settings for a model that takes them all; by default one that measures nothing."""
+    region = Region(tuple(parts.variables), unknowns=tuple(parts.unknowns))
+    model = model or Model(settings=dict.fromkeys(parts.names, Kind.NUMBER), quantities={})
+    settings = StatedSettings(model, {name: Entry(None, ()) for name in parts.names})
+    try:
+        families = families_at(region.unknowns, region.position(region.start), model, settings.entries)
+    except InputError as error:
+        raise InputError(f"cannot be searched at its smallest sizes: {error}") from None
+    return replace(
+        region, example={name: each.setting(each.typical) for name, each in families.items()}
+    ), settings
 
 
 def _replace(name: str, tree: Node, result: Parametrised) -> None:

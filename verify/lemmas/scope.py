@@ -28,7 +28,7 @@ class Scope(Symbols):
     """
 
     TO_GET_AROUND = "define it, as in “where $f(x) := x^2$”"
-    MAY_BE_FUNCTIONS = False
+    IS_A_PAPERS = True
 
     def __init__(
         self, declared: Declarations, constants: Sequence[str], countable: set[str], letters: set[str]

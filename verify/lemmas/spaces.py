@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from rfbounds.errors import InputError
 from verify.formulas.latex_cursor import Cursor
 from verify.formulas.latex_tokens import Token, TokenType, split, typed
-from verify.lemmas.clauses import is_dots
+from verify.lemmas.clauses import DOTS, is_dots
 from verify.lemmas.vocabulary import Trait
 
 Tokens = list[Token]
@@ -91,6 +91,9 @@ def _bracketed(tokens: Tokens) -> Space | None:
 def _listed(opener: Tokens, inside: Tokens) -> Space | None:
     """Return the whole numbers 1, 2, …, n, or with no n all from the first on."""
     parts = split(inside, [","])[0]
+    if len(parts) > 1 and typed(parts[-1]).isdecimal() and not any(map(is_dots, parts)):  # as in 1, 2, 3
+        is_next = typed(parts[-2]) == str(int(typed(parts[-1])) - 1)
+        parts[-1:-1] = [[Token(TokenType.SIGN, DOTS)]] * is_next
     count = next((k for k, each in enumerate(parts) if is_dots(each)), 0)
     firsts = [typed(each) for each in parts[:count]]
     are_in_steps = count <= 1 or (

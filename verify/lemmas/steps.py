@@ -7,7 +7,7 @@ from rfbounds.errors import InputError
 from verify.formulas import building
 from verify.formulas.from_latex import RELATIONS
 from verify.formulas.latex_tokens import Token, split
-from verify.formulas.tree import Node, conjuncts
+from verify.formulas.tree import REDUCTIONS, Node, conjuncts
 from verify.lemmas.clauses import Clause
 from verify.lemmas.conditions import conditions_of
 from verify.lemmas.declarations import spaces_of
@@ -47,6 +47,12 @@ def _chains(clause: Clause, scope: Scope) -> Iterator[list[Step]]:
             sides[0] = building.call("abs", sides[0])
         sides.append(scope.read(hidden[1] if hidden else tokens))
         signs.append(hidden[0] if hidden else RELATIONS.get(sign, sign))
+    for side in sides:
+        for name in sorted(side.symbols & {each.value for each in side.walk() if each.op in REDUCTIONS}):
+            if not scope.has(name):
+                raise InputError(
+                    f"has the index {name} outside its sum too; put all the sum's terms in brackets"
+                )
     is_asymptotic = set(clause.signs).isdisjoint(RATE_SIGNS)
     yield [
         _step(left, sign, right, is_asymptotic)

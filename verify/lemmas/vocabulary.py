@@ -70,11 +70,11 @@ _ROLES = {
     Role.FOR: "for, for all, for any, for every, for each, uniformly in, uniformly over, uniformly for",
     Role.LET: "let, given, fix, consider, take",
     Role.IF: "if, suppose, assume, assuming, when, whenever, provided, as long as, so long as",
-    Role.WITH: "with, where, here, such that, so that, st, for which, subject to, satisfy, satisfies, satisfying, "
+    Role.WITH: "with, where, here, such that, st, for which, subject to, satisfy, satisfies, satisfying, "
     "that satisfy, that satisfies, which satisfy, which satisfies",
     Role.DEFINE: "define, defining, set, setting, denote, put, write, defined by, defined as, given by",
     Role.EXISTS: "there is, there are, there exists, there exist, for some",
-    Role.THEN: "then, implies, it follows, prove, show",
+    Role.THEN: "then, we then have, implies, it follows, prove, show",
     Role.WE_HAVE: "we have, one has, it holds, there holds, we get, we obtain, the following holds, "
     "the following hold, the following inequality holds, the following inequalities hold, the following bound holds, "
     "the following identity holds, the following is true, moreover, furthermore, in particular, consequently, "
@@ -88,7 +88,7 @@ _ROLES = {
     Role.COMMA: ", ; :",
     Role.STOP: ".",
     Role.FILLER: "a, an, the, that, of, any, all, every, each, arbitrary, fixed, also, both, further, two, three, "
-    "four, holds, hold, true, always, we, inequality, inequalities, bound, identity, condition, conditions, "
+    "four, holds, hold, true, valid, always, we, inequality, inequalities, bound, identity, condition, conditions, "
     "constraint, recursion, recurrence, recursively, following, drawn, sampled, distributed, identically",
 }
 # A noun that ends in (s) or has its plural after a slash is known in both numbers.
@@ -147,6 +147,7 @@ HINTS = {
     **dict.fromkeys(
         ("convex", "smooth", "continuous", "lipschitz"), "define the function, as in “Let $f(x) = x^2$.”"
     ),
+    "so": "write “such that” for a hypothesis, or “hence” for a claim",
     **dict.fromkeys(("depending", "depends"), "give what it depends on a value, as in “Let $p = 2$.”"),
 }
 USUAL_HINT = (

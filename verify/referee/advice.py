@@ -48,6 +48,10 @@ def _may_go_further(search: Conclusion) -> bool:
         "search.excluded",
         "lemma.undefined",
         "lemma.unproved",
+        "lemma.tie",
+        "lemma.rare",
+        "constant.rising",
+        "constant.turns",
     } & set(search.result.codes)
 
 

@@ -1,6 +1,7 @@
 """A lemma in words: how it was read, and what was found."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Context, Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +13,7 @@ from verify.formulas.balls import Ball
 from verify.formulas.building import described
 from verify.formulas.names import display_formula, display_name
 from verify.formulas.operations import OPERATIONS
-from verify.formulas.tree import TRUE, Node
+from verify.formulas.tree import TRUE, Node, symbol
 from verify.formulas.writing import as_plain, as_typeset, decimal_form
 from verify.lemmas.laws import LAWS
 from verify.lemmas.lemma import ENDS, Lemma, Step, Variable
@@ -28,14 +29,14 @@ CONVENTIONS = {
     ("operator_norm",): "The norm of a matrix is the operator norm.",
 }
 RATE_SIGNS = {"≲": r"\lesssim", "≳": r"\gtrsim", "≍": r"\asymp"}
-SHOWN_SIGNS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
+SHOWN_SIGNS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠", "_prime": "′"}
 
 
 def plain(node: Node) -> str:
     if node.op == "all":
         term, test, first, last = map(plain, node.args)
-        return (
-            f"{term} for {node.value} = {first}, …, {last}{'' if node.args[1] == TRUE else f' with {test}'}"
+        return f"{term} for {plain(symbol(node.value))} = {first}, …, {last}" + f" with {test}" * (
+            node.args[1] != TRUE
         )
     text = display_formula(as_plain(node)).replace(" * ", "*")
     for sign, shown in SHOWN_SIGNS.items():
@@ -137,6 +138,8 @@ def exact_form(number: Ball) -> str | None:
 def rounded_form(number: Ball, digits: int) -> str:
     text = arb(number).mid().str(digits, radius=False)
     mantissa, _, power = text.partition("e")
+    if power and -5 < int(power) < digits + 2:
+        return format(Decimal(text).normalize(Context(digits)), "f")
     return (mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa) + (
         f"e{int(power)}" if power else ""
     )
@@ -210,10 +213,7 @@ def _best(sought: Sought, value: float, at: Stated, is_limit: bool, is_settled: 
         else f"In the range searched, the {name} that serves is {value:.6g}"
     )
     if is_limit:
-        further = "higher" if sought.is_smallest else "lower"
-        return (
-            f"{start}, or a little {further}. It is needed only in a limit, which {point_words(at)} is near."
-        )
+        return f"{start}. It is needed only in a limit, on the way through {point_words(at)}."
     return f"{start}; it is needed {_at(at) or 'in any case'}."
 
 
@@ -252,6 +252,17 @@ SENTENCES: dict[str, str | Callable[..., str]] = {
     "lemma.unproved": lambda at: (
         f"It seems to fail {_at(at)}, but no point near that was proved to meet the hypotheses exactly."
     ),
+    "lemma.tie": lambda at: (
+        f"The sides seem to be equal near {point_words(at)}, which a strict claim does not allow."
+    ),
+    "lemma.seen": lambda rarest: (
+        f"Sampling cannot see what is rarer than {rarest:g}, so the claim was judged as far as that and no further."
+    ),
+    "lemma.rare": (
+        "The mean of an exponential, a product or a quotient may rest on draws too rare to sample, so it cannot hold."
+    ),
+    "constant.rising": "The constant that is needed was still getting worse where the search ended.",
+    "constant.turns": "The ratio of the sides grows throughout the search, but falls again very far beyond it.",
     "lemma.undefined": lambda at: (
         f"A side has no value {_at(at)}, though the hypotheses allow that; such a point is no counterexample."
     ),

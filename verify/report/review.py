@@ -7,9 +7,10 @@ import textwrap
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 
 from verify.claims.formal import Disproof
+from verify.formulas import balls
 from verify.formulas.balls import Ball
 from verify.formulas.building import compared
 from verify.formulas.names import symbol_latex
@@ -58,7 +59,7 @@ _FROM_MPMATH = [
     "tanh",
 ]
 _HELPERS = {
-    "TIE": "TIE = mpf('1e-32')  # sides that are nearer than this share of their size count as equal",
+    "TIE": "TIE = mpf(10) ** (68 - mp.dps)  # sides that are nearer than this share of their size count as equal",
     "equal": "def equal(a, b): return abs(a - b) <= TIE * (max(abs(a), abs(b)) if a and b else 1)",
     "less": "def less(a, b): return a < b and not equal(a, b)",
     "at_most": "def at_most(a, b): return a < b or equal(a, b)",
@@ -165,7 +166,15 @@ def script_of(lemma: Lemma, step: Step, found: Disproof) -> str:
     helpers = "\n".join(each for name, each in _HELPERS.items() if name in needed)
     imported = ", ".join(each for each in _FROM_MPMATH if re.search(rf"\b{each}\b", f"{helpers} {text}"))
     head = f"{STUDY_MARK} It checks a counterexample, and needs only mpmath."
-    return f"{head}\nfrom mpmath import {imported}\n\nmp.dps = 100\n{helpers}\n\n{text}\n"
+    return f"{head}\nfrom mpmath import {imported}\n\nmp.dps = {_digits(*found.sides)}\n{helpers}\n\n{text}\n"
+
+
+def _digits(left: Ball, right: Ball) -> int:
+    """Return a precision at which sides that differ are no tie."""
+    if balls.sign(left - right) == 0:
+        return 100
+    gap = abs(arb(left - right) / (right if balls.sign(left) and balls.sign(right) else 1))
+    return int(np.clip(75 - np.nan_to_num(balls.as_float(gap.log())) / np.log(10), 100, 100_000))
 
 
 def _identifier(name: str) -> str:

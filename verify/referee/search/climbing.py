@@ -14,6 +14,7 @@ from verify.referee.search.profile import Profile
 from verify.referee.search.rays import MOST_DOUBLINGS
 
 FIRST_VALUES, FIRST_POINTS = 32, 256  # of one open variable, and of all together
+FORMULAS_POINTS = 1024  # the same, for a formula in those variables alone
 MOST_ROUNDS = 4
 GAIN = 1e-4  # in the log of the ratio; a climb makes no further round for less
 
@@ -23,7 +24,9 @@ def try_first_values(profile: Profile) -> Strategy[list[Coordinates]]:
     axes = profile.region.axes
     if not (profile.sampling.can_draw and any(axis.is_whole for axis in axes)):
         return []
-    count = min(FIRST_VALUES, int(FIRST_POINTS ** (1 / len(axes)) + 1e-9))
+    is_cheap = profile.claim.formal and not profile.stages.searched
+    count = int((FORMULAS_POINTS if is_cheap else FIRST_POINTS) ** (1 / len(axes)) + 1e-9)
+    count = count if is_cheap else min(FIRST_VALUES, count)
 
     def is_small(point: Coordinates) -> bool:
         return all(

@@ -11,22 +11,26 @@ from flint import arb
 from verify.claims.check import check_of
 from verify.claims.domains import Coordinates, Scatter
 from verify.claims.formal import SCALE, Disproof, Formal, Sought
+from verify.claims.reals import Reals
 from verify.formulas import balls
 from verify.formulas.building import negative
 from verify.formulas.interpreter import THRESHOLD_DOUBLINGS
 from verify.formulas.proof import exact_point, sides_in_balls
-from verify.formulas.tree import ZERO, Node, number
+from verify.formulas.tree import REDUCTIONS, ZERO, Node, number
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import SHARE, Candidate
 from verify.referee.search.decision import Decision
 from verify.referee.search.formulas import FormulaScorer
+from verify.referee.search.heading import LEAST_GAIN
 from verify.referee.search.judging import alone_on
 from verify.referee.search.profile import Profile
 from verify.referee.search.proving import Prover
+from verify.referee.search.rays import Ray
 from verify.referee.search.scores import NO_RATIO
 from verify.referee.search.simplifying import simplified
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
+from verify.verdicts.extrapolation import limit
 from verify.verdicts.result import Reason, Result, because
 
 ON_RAYS = ("search.rising", "search.up_to_logs")  # the codes of what a rate's search says of its rays
@@ -34,6 +38,9 @@ ON_GROWTH = ("search.breaks", "log.found", "repair.")
 LOSS = 1e-7  # in the log of the ratio, that it may cost to round the point that needs a constant
 MOST_PROOFS = 20  # of candidates that only the end of a search shows to be over the bound
 BETTER = 1e-3  # the share by which a best constant is improved, to prove that it then fails
+TIE, ORDINARY = 1e-9, 7  # the share by which sides that meet may differ, and the largest free number there
+FAR_DOUBLINGS = (120, 240, 480, 960)
+NEARLY_THERE = 0.02  # in the log of the ratio, by which the limit of a constant may pass its last value
 SAME, GRADUAL = 1e-10, 1e-4  # gaps to the worst log ratio: none, and one that only the way to a limit has
 
 
@@ -52,7 +59,40 @@ def by_proof(profile: Profile) -> Strategy[Decision]:
     decision = Decision(Verdict.HOLDS, [], worst=next(iter(profile.candidates(1)), None))
     if suspect := prover.unproved or next(iter(over[MOST_PROOFS:]), None):
         return decision.in_doubt("lemma.unproved", at=prover.stated_at(suspect))
+    if (
+        _scorer(profile).formal.is_strict
+        and decision.worst
+        and (yield from _is_lone_tie(profile, decision.worst))
+    ):
+        return decision.in_doubt("lemma.tie", at=prover.stated_at(decision.worst))
     return decision
+
+
+def _is_lone_tie(profile: Profile, worst: Candidate) -> Strategy[bool]:
+    """Return whether the sides meet at an ordinary point and part around it, as they do not on the way to a limit."""
+
+    def is_tie(each: Candidate) -> bool:
+        left, right = (each.score.measured, each.score.bound) if each.score else (0, 1)
+        return abs(left - right) <= TIE * (abs(right) or 1)
+
+    families = {name: each for name, each in worst.stage.families.items() if isinstance(each, Reals)}
+    free = {
+        name: np.nan_to_num(each.encode(worst.members[name]), posinf=1, neginf=-1)
+        for name, each in families.items()
+    }
+    has_open_edge = any(each.has("<", ">", "!=", "≺", "≻") for each in _scorer(profile).formal.constraints)
+    if (
+        not (free and is_tie(worst))
+        or has_open_edge
+        or any(np.abs(each).max() > ORDINARY for each in free.values())
+    ):
+        return False
+    steps = {name: profile.rng.uniform(0.1, 0.5, each.shape) for name, each in free.items()}
+    around = [
+        worst.changed({name: each.decode(free[name] + way * steps[name]) for name, each in families.items()})
+        for way in (-1, 1)
+    ]
+    return not any(map(is_tie, (yield from profile.scorer.score(around, 1))))
 
 
 def _close_in_on_the_first(profile: Profile) -> Strategy[None]:
@@ -124,6 +164,9 @@ def _growing(profile: Profile, decision: Decision, found: Result) -> tuple[Decis
     assert formal.constant
     end, direction = ray.ray.points[-1], ray.ray.direction
     worst = profile.witness(end)
+    if _falls_further_on(profile, ray.ray):
+        turned = Result(Verdict.INCONCLUSIVE, (because("constant.turns"),))
+        return replace(decision, worst=worst), turned
     direction = direction._replace(
         fixed={name: each for name, each in direction.fixed.items() if name in formal.stated}
     )
@@ -140,6 +183,23 @@ def _growing(profile: Profile, decision: Decision, found: Result) -> tuple[Decis
             )
     reasons += [because("lemma.scale")] * (SCALE in ray.ray.exponents)
     return replace(decision, worst=worst), replace(found, reasons=tuple(reasons))
+
+
+def _falls_further_on(profile: Profile, ray: Ray) -> bool:
+    """Return whether the ratio comes down again far beyond the search, as that of (log x)^5 to x^0.1 does."""
+    scorer, region = _scorer(profile), profile.region
+    far = [region.moved(ray.points[0], np.multiply(ray.speeds, each).tolist()) for each in FAR_DOUBLINGS]
+    points = [{name: float(each) for name, each in region.position(point, {}).items()} for point in far]
+    if (
+        profile.stages.searched
+        or ray.edge
+        or any(each.has(*REDUCTIONS, "recurrence") for each in scorer.sides)
+    ):
+        return False
+    listed = profile.witness(ray.points[-1]).stage.listed
+    sides = [sides_in_balls(*scorer.sides, exact_point({**each, **listed}))[:2] for each in points]
+    ratios = [arb(left) / right for left, right in sides]
+    return ratios[-1] < ratios[-2] < ratios[-3]
 
 
 def _sides(formal: Formal, found: Disproof) -> dict[str, Any]:
@@ -177,8 +237,16 @@ def _with_constant(profile: Profile, decision: Decision, result: Result) -> Stra
     is_limit, point = yield from _approach(profile)
     best, worst = sought.value(max(map(profile.score, profile.known))), profile.witnesses[point]
     shown = yield from simplified(profile, worst, LOSS)
-    facts = {"sought": sought, "value": best, "at": prover.stated_at(shown), "is_limit": is_limit}
-    result = result.adding(because("constant.best", is_settled=decision.verdict == Verdict.HOLDS, **facts))
+    beyond = (yield from _still_to_come(profile, point)) if is_limit else 0
+    if beyond > NEARLY_THERE and not sought.is_hidden and decision.verdict == Verdict.HOLDS:
+        decision, result = decision.in_doubt("constant.rising"), replace(result, verdict=Verdict.INCONCLUSIVE)
+    final = sought.value(profile.score(point) + beyond) if SAME < beyond <= NEARLY_THERE else best
+    facts = {"sought": sought, "value": final, "at": prover.stated_at(shown), "is_limit": is_limit}
+    result = result.adding(
+        because(
+            "constant.best", is_settled=decision.verdict == Verdict.HOLDS and beyond <= NEARLY_THERE, **facts
+        )
+    )
     step = BETTER * (abs(best) if abs(best) > BETTER**2 or sought.is_positive else 1)
     better = _decimal(best - step if sought.is_smallest else best + step, 4)
     nearest = next(
@@ -197,7 +265,7 @@ def _with_constant(profile: Profile, decision: Decision, result: Result) -> Stra
                 **_sides(scorer.formal, found),
             )
         )
-    result = result.with_details(constant=best, constant_stderr=0.0, in_a_limit=is_limit)
+    result = result.with_details(constant=final, constant_stderr=0.0, in_a_limit=is_limit)
     return replace(decision, worst=shown, disproof=found), result.adding(_covered(profile))
 
 
@@ -250,6 +318,18 @@ def _approach(profile: Profile) -> Strategy[tuple[bool, Coordinates]]:
         )
     )
     return is_last or any(SAME < gap < GRADUAL for gap in gaps), point
+
+
+def _still_to_come(profile: Profile, point: Coordinates) -> Strategy[float]:
+    """Return by how much the log of the ratio may still rise, from its last gains on the way to the point."""
+    region = profile.region
+    depths = np.array(region.depths(point))
+    way = [region.moved(point, (-back * depths / depths.max()).tolist()) for back in (2, 1, 0)]
+    yield from profile.measure(way)
+    scores = np.array(list(map(profile.score, way)))
+    if depths.max() < len(way) or not np.isfinite(scores).all() or scores[2] - scores[1] < LEAST_GAIN:
+        return 0.0
+    return limit(np.arange(3.0), scores) - scores[2]
 
 
 def _as_floats(stated: Mapping[str, np.ndarray], formal: Formal) -> dict[str, Any]:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from itertools import islice, permutations
 from typing import NamedTuple
 
-from verify.claims.claim import Claim
-from verify.claims.regions import region_of
 from verify.formulas.formula import Formula
 from verify.formulas.printing import as_text
 from verify.referee.loop import Strategy
@@ -39,7 +37,7 @@ def find_repair(profile: Profile, decision: Decision) -> Strategy[Repair | None]
     """Try the best few edits, and then a condition. What each failed attempt has measured informs the next."""
     if profile.claim.bound.function or not profile.known[profile.ranked()[0]].has_ratio:
         return None
-    if not _can_be_edited(profile.claim):
+    if not (profile.claim.may_be_repaired and profile.claim.bound.formula.is_scalar):
         return None
     if profile.maximiser.has_stopped or (
         profile.region.unknowns and profile.budget.left < profile.budget.spent
@@ -54,9 +52,10 @@ def find_repair(profile: Profile, decision: Decision) -> Strategy[Repair | None]
         if attempt >= SURE_ATTEMPTS and not profile.budget.left:
             return None
         edits = ranked_edits(profile, (yield from measure_stretches(profile, rays, broken)))
-        if not (text := next((each for each in edits if each not in tried), None)):
+        if not (best := list(islice((each for each in edits if each not in tried), 2))):
             break
-        tried.append(text)
+        # The looser would hold in any case, so it can wait.
+        tried.append(text := best[-1] if _is_sharper(profile, best[-1], best[0]) else best[0])
         again = _changed(profile, bound=text, as_rate=True)
         outcome = yield from decide_region(again)
         if outcome.verdict == Verdict.HOLDS:
@@ -76,14 +75,11 @@ def find_repair(profile: Profile, decision: Decision) -> Strategy[Repair | None]
     return None
 
 
-def _can_be_edited(claim: Claim) -> bool:
-    """Return whether an edit of its bound would be one of the statement, in that statement's own symbols."""
-    if not (formal := claim.formal):
-        return claim.bound.formula.is_scalar
-    is_as_stated = all(each.name in formal.stated for each in region_of(claim).axes)
-    return (
-        claim.bound.formula.is_scalar and is_as_stated and bool(formal.constant and formal.constant.is_hidden)
-    )
+def _is_sharper(profile: Profile, bound: str, other: str) -> bool:
+    """Return whether it is the stronger claim at every point that was measured."""
+    symbols = map(profile.scorer.symbols, profile.witnesses.values())
+    pairs = ([Formula(text).by_trial(each).mean() for text in (bound, other)] for each in symbols)
+    return all(profile.side * (ours - theirs) <= 0 for ours, theirs in pairs)
 
 
 def _to_limits(decision: Decision) -> list[Ray]:

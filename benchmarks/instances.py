@@ -24,7 +24,8 @@ from verify.referee.search.scores import first_trials
 from verify.referee.search.stages import Stages
 from verify.running.sampler import Sampler
 from verify.study.reading import THEOREMS, Reader, library_entries, parsed
-from verify.study.study import Study, run_study
+from verify.study.runs import run_study
+from verify.study.study import Study
 from verify.verdicts.intervals import Array
 
 FALSE = (

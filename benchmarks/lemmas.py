@@ -16,7 +16,7 @@ from benchmarks.timing import verdict
 from verify import check_lemma
 from verify.running.sampler import Sampler
 from verify.study.reading import Reader
-from verify.study.study import run_study
+from verify.study.runs import run_study
 
 SCALAR = (
     r"For $x \in [0,1]$ and integers $n \ge 1$, $x(1-x)^n \le \frac{1}{3n}$.",

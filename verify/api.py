@@ -36,8 +36,8 @@ from verify.running.instances import as_argument
 from verify.running.sampler import Sampler
 from verify.running.samples import Samples
 from verify.study.reading import Reader
+from verify.study.runs import refuse_if_empty, run_study
 from verify.study.statements import listed_bound
-from verify.study.study import refuse_if_empty, run_study
 from verify.tables.labelled import by_size, rows_by_size, spread_by_size
 from verify.tables.single import Group, SingleBound
 from verify.verdicts.floor import NEAR_ROUND_OFF

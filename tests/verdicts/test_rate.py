@@ -84,7 +84,7 @@ def test_zeros_stay_in_the_mean():
         (N[:3], noisy(N[:3]), "1", "at least 4 sizes"),
         ([10, 11, 12, 13], noisy(N[:4]), "1", "factor of 8"),
         (N, noisy(N[:5]), "1", "7 sizes but samples has 5"),
-        (N, np.full((7, 3), np.nan), "1", "nan, a lost run"),
+        (N, np.full((7, 3), np.nan), "1", "nan or masked, a lost run"),
         (N, noisy(N), "1/m", "unknown symbol 'm'"),
         (N, noisy(N), "n - 64", "must be above 0"),
     ],

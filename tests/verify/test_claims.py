@@ -17,8 +17,8 @@ from verify.formulas.formula import Formula
 from verify.results.records import StudyRecord
 from verify.running.sampler import Sampler
 from verify.study.reading import LIBRARY, Reader, parsed
+from verify.study.runs import run_study
 from verify.study.schema import STATEMENTS
-from verify.study.study import run_study
 
 TOPICS = {path.name: parsed(path)[0] for path in sorted((LIBRARY / "talk").glob("*.toml"))}
 CLAIMS = {claim["id"]: (topic, claim) for topic in TOPICS.values() for claim in topic["claims"]}

@@ -7,24 +7,20 @@ import numpy as np
 import pytest
 from scipy import integrate, linalg, stats
 
+from rfbounds.errors import InputError
 from verify.models.builtin import (
     adam_moments,
     adam_regret,
     admm,
-    commutator,
     convex,
-    cumulants,
-    diminishing_returns,
-    divergences,
     experts,
-    exponentials,
     psd_norms,
     psd_products,
-    quadratic_forms,
     sparse_vector,
     submatrices,
     subset_sums,
 )
+from verify.models.builtin._formulas import function_of
 from verify.running.instances import ConvexFunction
 
 RNG = np.random.default_rng(0)
@@ -51,7 +47,9 @@ def test_adam_settles_at_the_worst_point_and_amsgrad_does_not():
 
 
 def test_the_trace_of_the_inverse_gains_more_later():
-    found = diminishing_returns.gains(None, np.diag([1, 10]), np.diag([0, 10]), np.outer([1, 3], [1, 3]))
+    found = function_of("diminishing-returns")(
+        None, W=np.diag([1, 10]), A=np.diag([0, 10]), B=np.outer([1, 3], [1, 3])
+    )
     assert found["late_gain"] / found["early_gain"] == pytest.approx(1.83, abs=0.005)
 
 
@@ -93,7 +91,7 @@ def test_a_convex_function_is_the_integral_of_its_gradient():
 
 def test_the_traces_of_exponentials_equal_scipys():
     A, B, C = (2 * np.outer(unit(angle), unit(angle)) - np.eye(2) for angle in (0, 60, 120))
-    found = exponentials.traces(None, np.array([A, B, C]))
+    found = function_of("exponentials")(None, A=np.array([A, B, C]))
     assert found["of_sum"] == pytest.approx(np.trace(linalg.expm(A + B + C)))
     assert found["of_product"] == pytest.approx(
         abs(np.trace(linalg.expm(A) @ linalg.expm(B) @ linalg.expm(C)))
@@ -123,20 +121,22 @@ def test_the_mean_norm_of_products_equals_a_plain_loop():
 
 
 def test_the_sharp_inequalities_are_attained():
-    assert commutator.norms(None, [[0, 1], [0, 0]], [[0, 0], [1, 0]]) == {
+    assert function_of("commutator")(None, A=[[0, 1], [0, 0]], B=[[0, 0], [1, 0]]) == {
         "commutator": 2,
         "first": 1,
         "second": 1,
     }
-    forms = quadratic_forms.evaluate(None, np.diag([1, 4]), unit(45))
+    forms = function_of("quadratic-forms")(None, A=np.diag([1, 4]), x=unit(45))
     assert forms["form"] * forms["inverse_form"] == pytest.approx(25 / 16)
-    assert cumulants.generate(None, [0, 1], [0.5, 0.5], 3)["cumulant"] == pytest.approx(np.log(np.cosh(1.5)))
+    assert function_of("cumulants")(None, x=[0, 1], p=[0.5, 0.5], s=3)["cumulant"] == pytest.approx(
+        np.log(np.cosh(1.5))
+    )
     assert submatrices.choose(None, np.full((4, 1), 0.5))["inverse_norm"] == pytest.approx(2)
 
 
 def test_the_divergences_equal_scipys():
     p, q = [0.5, 0.5, 0], [0.2, 0.3, 0.5]
-    assert divergences.compare(None, p, q) == pytest.approx({"TV": 0.5, "KL": stats.entropy(p, q)})
+    assert function_of("divergences")(None, p=p, q=q) == pytest.approx({"TV": 0.5, "KL": stats.entropy(p, q)})
 
 
 def test_the_leader_loses_every_round_and_hedge_about_half():
@@ -144,3 +144,12 @@ def test_the_leader_loses_every_round_and_hedge_about_half():
     assert experts.play(None, losses, "leader")["regret"] == pytest.approx(50.25)
     lead = np.sqrt(8 * np.log(2) / 101) / 2
     assert experts.play(None, losses)["regret"] == pytest.approx(0.25 + 100 / (1 + np.exp(-lead)) - 50)
+
+
+def test_a_model_of_formulas_takes_its_choice_and_checks_its_shapes():
+    W, A, B = (each @ each.T for each in RNG.standard_normal((3, 3, 3)))
+    gains = function_of("diminishing-returns")
+    late = np.linalg.slogdet(W + A + B)[1] - np.linalg.slogdet(W + B)[1]
+    assert gains(None, W=W, A=A, B=B, loss="log-det")["late_gain"] == pytest.approx(late)
+    with pytest.raises(InputError, match=r"B must have the shape \(d, d\), got \(2, 2\)"):
+        gains(None, W=W, A=A, B=np.eye(2))

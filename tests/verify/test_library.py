@@ -10,8 +10,8 @@ from verify import check_study
 from verify.running.recheck import CheckedStore
 from verify.running.sampler import Sampler
 from verify.study.reading import THEOREMS, Reader, library_entries, library_study, parsed
+from verify.study.runs import run_study
 from verify.study.schema import STATEMENTS
-from verify.study.study import run_study
 from verify.study.unknowns import KINDS
 
 

@@ -30,7 +30,8 @@ from verify.running.sampler import Sampler
 from verify.running.samples import Samples
 from verify.running.workers import warm_up
 from verify.study.reading import LIBRARY, Reader, library_entries, library_entry, library_study, parsed
-from verify.study.study import Study, refuse_if_empty, run_study
+from verify.study.runs import refuse_if_empty, run_study
+from verify.study.study import Study
 from verify.tables.single import SingleBound
 
 

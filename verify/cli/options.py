@@ -97,8 +97,8 @@ def parser() -> Parser:
         "study",
         nargs="?",
         type=Path,
-        metavar="STUDY.toml",
-        help="your own study, in place of the built-in one",
+        metavar="STUDY.toml | PAPER.tex",
+        help="your own study, or a paper whose lemmas are all checked, in place of the built-in study",
     )
     add("--model", metavar="FILE:FUNCTION", help="the study's model, such as sim.py:simulate or pkg.mod:fn")
     add(
@@ -123,7 +123,13 @@ def parser() -> Parser:
     add("--lemma", metavar="TEXT", help="its words and LaTeX, in single quotes")
     add("--best", metavar="NAME", help="find the best value of this constant in it")
     add = result.add_argument_group("published theorems").add_argument
-    add("--library", nargs="?", const="", metavar="NAME", help="list them; or check one by its name, or all")
+    add(
+        "--library",
+        nargs="?",
+        const="",
+        metavar="NAME",
+        help="list them; or check one by its name or a claim's id, or all",
+    )
     add("--print", action="store_true", help="print that theorem's study file, to edit")
     add = result.add_argument_group("running").add_argument
     add("--trials", type=at_least(1), metavar="N", help="trials at each point, in place of the study's")

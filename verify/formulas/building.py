@@ -149,7 +149,9 @@ def entry(array: Node, position: Node, first: int = 1) -> Node:
 
 def reduction(op: str, term: Node, index: str, first: Node, last: Node, test: Node = TRUE) -> Node:
     _need_numbers("has as a limit", first, last)
-    if op != "sum":
+    if op == "prod" and term.shape:
+        _square(term, "the product")
+    elif op != "sum":
         _need_numbers(f"takes {op.removesuffix('_over')} of", term)
     return Node(op, (term, test, first, last), index, term.shape)
 

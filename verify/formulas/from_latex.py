@@ -318,6 +318,10 @@ class LatexParser(Cursor):
         del self._indices[-len(indices) :]
         if op not in ("sum", "prod") and self._symbols.IS_A_PAPERS and not split(under, ["=", "∈"])[1]:
             _refuse_if_real(indices, factors)
+        if op == "prod" and times(*factors).shape:
+            raise InputError(
+                "has a product of matrices over an index, whose order is open; write it as a recurrence"
+            )
         count = 1 + max((i for i, each in enumerate(factors) if each.symbols & {*indices}), default=0)
         if op == "sum" or count == len(factors):
             return over_indices(op, times(*factors), indices, conditions)
@@ -415,6 +419,9 @@ class LatexParser(Cursor):
             return None
         if stem == "e" and not subscript and self._next.text == "^":
             return call("exp", ONE)
+        if stem in ("P", "E") and not subscript and self._symbols.IS_A_PAPERS and self._next.text in BRACKETS:
+            is_event = bool(split(self._peek_enclosed(), list(RELATIONS))[1])
+            return self._expectation("Pr" if is_event else "mean") if is_event == (stem == "P") else None
         if stem == "I" and self._symbols.has_arrays:
             return call("identity", self._part(subscript).whole() if subscript else UNSIZED)
         if (

@@ -6,6 +6,7 @@ A value's axes are: one for each index that is open, the innermost first; those 
 import math
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 
@@ -100,6 +101,8 @@ class Interpreter:
         count, rank = _longest(first, last), len(node.shape)
         if count * self._terms > MAX_TERMS:
             raise InputError(f"a nested sum may have {MAX_TERMS:.0e} terms at one point; shorten its ranges")
+        if node.op == "prod" and rank:
+            return self._ordered_product(node, first, last)
         varying = self._varying((term.symbols | test.symbols) - {node.value})
         # Partial sums are read off one running total, if only one limit moves and the terms do not move with it.
         spans = last - first
@@ -120,6 +123,17 @@ class Interpreter:
         total = self._joined(node.op, np.array(np.broadcast_arrays(*(each for each, _ in parts))))
         is_empty = np.logical_and.reduce(np.broadcast_arrays(*(each for _, each in parts)))
         return self._unless_empty(node, total, is_empty, first, last)
+
+    def _ordered_product(self, node: Node, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """Return a product of matrices, with the first on the left."""
+        steps = range(_longest(first, last) or 1)
+        inner = self._with_index(node.value, first, steps, len(steps))
+        terms = self._aligned(inner(node.args[0]), len(steps), 2)
+        is_kept = (_with_axes(np.array(steps), self._axes) <= last - first) & (inner(node.args[1]) == 1)
+        return reduce(
+            np.matmul,
+            np.where(_with_axes(is_kept, 2), terms, self._arithmetic.array(np.eye(terms.shape[-1]))),
+        )
 
     def _part(
         self, node: Node, first: np.ndarray, last: np.ndarray, steps: range

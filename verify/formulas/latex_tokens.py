@@ -206,6 +206,10 @@ def _word(word: str, font: str = "") -> Token:
         return (next(_command(word[1:]), None) or Token(TokenType.COMMAND, word[1:]))._replace(font=font)
     if (font, word) in _OPERATORS:
         return Token(TokenType.COMMAND, _OPERATORS[font, word])
+    if word.isdecimal():
+        if word != "0" and font in _STYLED:
+            raise InputError(f"has {word} in a special font, which is not known; write it out")
+        return Token(TokenType.NUMBER, word)
     if font and word in ("and", "or"):
         return Token(TokenType.SIGN, word)
     is_command = word in FUNCTIONS or (font and word in ("Var", "Pr"))

@@ -61,7 +61,7 @@ def display_position(position: Mapping[str, Any]) -> str:
         f"{display_name(name)} = {value:.6g}" for name, value in position.items() if isinstance(value, Real)
     ]
     if len(numbers) == len(position):
-        return ", ".join(numbers)
+        return ", ".join(numbers) or "its one setting"
     return f"an instance with {', '.join(numbers)}" if numbers else "this instance"
 
 

@@ -19,7 +19,7 @@ def as_plain(node: Node) -> str:
 
 
 def as_typeset(node: Node) -> str:
-    return _Latex().write(node)
+    return _Typeset().write(node)
 
 
 def as_code(node: Node, name_of: Callable[[str], str]) -> str:
@@ -126,7 +126,7 @@ class _Plain:
         return f"{node.op.removesuffix('_over')}({term} for {node.value} in {first}..{last}{condition})"
 
 
-class _Latex(_Plain):
+class _Typeset(_Plain):
     _column = "latex"
     _brackets, _function = r"\left(#\right)", r"\mathrm{{{}}}\left(#\right)"
     _joiners = {"multiply": r" \, ", "and": r",\; ", "or": r" \text{ or } "}  # noqa: RUF012

@@ -19,7 +19,7 @@ from verify.lemmas.declarations import (
     spaces_of,
     subjects_of,
 )
-from verify.lemmas.scope import Scope
+from verify.lemmas.scope import LemmaSymbols
 from verify.lemmas.vocabulary import Trait
 
 SIGNS = {Trait.POSITIVE: ">", Trait.NONNEGATIVE: ">=", Trait.NEGATIVE: "<", Trait.NONPOSITIVE: "<="}
@@ -101,14 +101,14 @@ class Tests:
         yield reduction("all", are_apart, i.value, number(2), count)
 
 
-def conditions_of(clause: Clause, scope: Scope, indices: Sequence[str] = ()) -> list[Node]:
+def conditions_of(clause: Clause, scope: LemmaSymbols, indices: Sequence[str] = ()) -> list[Node]:
     """Return the tests. One on the terms of a listed sequence is made for each."""
     reader = _ClauseReader(clause, scope, indices)
     return reader.closed(reader.tests())
 
 
 class _ClauseReader(Tests):
-    def __init__(self, clause: Clause, scope: Scope, indices: Sequence[str]) -> None:
+    def __init__(self, clause: Clause, scope: LemmaSymbols, indices: Sequence[str]) -> None:
         super().__init__(scope.spare_letters)
         self._clause, self._scope, self._indices = clause, scope, indices
 

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from rfbounds.errors import InputError
 from rfbounds.model.streams import stream
+from verify.formulas.building import call, times
 from verify.formulas.interpreter import TERMS_AT_ONCE, evaluated
-from verify.formulas.tree import Node
+from verify.formulas.tree import ONE, TRUE, Node
 from verify.formulas.work import SLOW_ENTRY, Work, work_of
 from verify.lemmas.laws import LAWS
-from verify.lemmas.lemma import Variable
-from verify.models.model import Kind, Model, measured_by
+from verify.lemmas.lemma import Law, Variable
+from verify.models.model import Kind, Model, Resolved, measured_by
 from verify.running.cells import BLOCK_EDGES, Experiment, NumericalError, Query, Setting, blocks
 from verify.running.columns import Column, Columns, Cost
 from verify.running.fingerprint import checksum
@@ -21,11 +24,23 @@ TRIAL = 2e-6  # seconds that one costs beside its arithmetic
 COPIES = 6  # of the largest array, in memory at once
 
 
-def model_of(random: Sequence[Variable], trees: Mapping[str, Node], settings: Sequence[str]) -> Model:
-    """Return the batched model that gives each tree under its name."""
-    draws = _Draws(tuple(random), tuple(trees.items()))
+def model_of(
+    random: Sequence[Variable], trees: Mapping[str, Node], settings: Sequence[str], seen: Node
+) -> Model:
+    """Return the batched model that gives each tree under its name. It has only the settings that pass `seen`."""
+
+    def resolve(values: Mapping[str, Any]) -> Resolved:
+        if seen != TRUE and evaluated(seen, _batch_of(Setting(values))).item() != 1:
+            raise InputError("has a probability too near to 1 for sampling")
+        return Setting(values), {}
+
+    draws = _Draws(tuple(map(_by_entries, random)), tuple(trees.items()))
     experiment = Experiment(f"lemma {checksum(repr(draws).encode())[:8]}", draws, draws.cost, is_batched=True)
-    return Model(settings=dict.fromkeys(settings, Kind.NUMBER), quantities=measured_by(experiment, *trees))
+    return Model(
+        settings=dict.fromkeys(settings, Kind.NUMBER),
+        resolve=resolve,
+        quantities=measured_by(experiment, *trees),
+    )
 
 
 @dataclass(frozen=True)
@@ -62,9 +77,21 @@ class _Draws:
 
     def _work(self, setting: Setting) -> Work:
         numbers = {name: value for name, value in setting.items() if isinstance(value, int | float)}
-        work = work_of(tuple(tree for _, tree in self.trees), numbers)
+        laws = [each.law for each in self.random if each.law and each.law.name == "normal vector"]
+        roots = (call("sqrt", law.parameters[1]) for law in laws)
+        work = work_of((*(tree for _, tree in self.trees), *roots), numbers)
         entries = sum(math.prod(_sizes(each, _batch_of(Setting(numbers)))) for each in self.random)
         return work._replace(each=work.each + SLOW_ENTRY * entries)
+
+
+def _by_entries(variable: Variable) -> Variable:
+    """Return a normal vector whose covariance is a multiple of the identity as one of independent entries."""
+    if not variable.law or variable.law.name != "normal vector":
+        return variable
+    mean, covariance = variable.law.parameters
+    *numbers, matrix = covariance.args if covariance.op == "multiply" else [covariance]
+    is_plain = matrix.op == "identity" and not any(each.shape for each in numbers)
+    return replace(variable, law=Law("normal", (mean, times(ONE, *numbers)))) if is_plain else variable
 
 
 def _batch_of(setting: Setting) -> dict[str, np.ndarray]:

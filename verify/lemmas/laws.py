@@ -7,6 +7,7 @@ import numpy as np
 
 from verify.formulas import floats
 from verify.formulas.building import over, plus, times
+from verify.formulas.latex_cursor import BRACKETS
 from verify.formulas.latex_tokens import Token, TokenType
 from verify.formulas.tree import ONE, ZERO, Node, number
 from verify.lemmas.vocabulary import Trait
@@ -51,7 +52,7 @@ LAWS = {
         ("Rademacher", "Rad"),
         (),
         lambda: ZERO,
-        lambda rng, shape: rng.choice([-1.0, 1.0], shape),
+        lambda rng, shape: np.copysign(1, rng.random(shape) - 0.5),
         Trait.RADEMACHER,
     ),
     "uniform": LawKind(
@@ -92,7 +93,6 @@ def law_named(tokens: Sequence[Token]) -> tuple[str, list[Token]] | None:
 def is_law(tokens: Sequence[Token]) -> bool:
     """Return whether a formula is surely a law, as a plain N or U alone is not."""
     found = law_named(tokens)
-    return bool(
-        found
-        and (len(tokens) - len(found[1]) > 1 or tokens[0].font or "," in (each.text for each in found[1]))
-    )
+    if not found or (found[1] and found[1][0].text not in BRACKETS):
+        return False
+    return len(tokens) - len(found[1]) > 1 or bool(tokens[0].font) or "," in (each.text for each in found[1])

@@ -8,6 +8,7 @@ from rfbounds.errors import InputError
 
 MOST_EXPANSIONS, MOST_EXPANDED = 5000, 50_000  # and characters, in one statement
 
+HINT = re.compile(r"%+\s*rfbounds\s*:(.*)", re.IGNORECASE)  # a comment that adds a hypothesis
 _COMMAND = re.compile(r"\\(?:[a-zA-Z]+|.)", re.DOTALL)
 _DEFINITION = re.compile(
     r"\\(?P<how>(?:re)?newcommand|providecommand|DeclareRobustCommand|DeclareMathOperator|DeclarePairedDelimiter"
@@ -63,27 +64,41 @@ USUAL: Mapping[str, Macro] = {
 }
 
 
-def without_comments(text: str) -> str:
+def without_comments(text: str, *, keeping_hints: bool = False) -> str:
     """Return it with as many lines."""
-    return re.sub(r"(\\.)|%.*", lambda found: found[1] or "", text)
+    return re.sub(
+        r"(\\.)|%.*",
+        lambda found: found[0] if found[1] or (keeping_hints and HINT.match(found[0])) else "",
+        text,
+    )
 
 
-def definitions_in(text: str) -> tuple[dict[str, Macro], str]:
-    """Return the macros that the text defines, and the text with blanks in place of those definitions."""
-    macros, kept, position = {}, [], 0
+def definitions_in(text: str, earlier: Mapping[str, Macro] = {}) -> tuple[dict[str, Macro], str]:
+    """Return the macros in force after the text, and the text with blanks in place of its definitions."""
+    macros, kept, position = dict(earlier), [], 0
     while found := _DEFINITION.search(text, position):
-        body, end = argument_at(text, found.end())
-        if found["how"] == "DeclarePairedDelimiter":
-            closer, end = argument_at(text, end)
-            macros[found["name"]] = _delimited(body, closer)
-        elif found["how"] == "DeclareMathOperator":
-            macros[found["name"]] = Macro(rf"\operatorname{{{body}}}" if body.isalnum() else body)
-        elif body != r"\relax":
-            count = int(found["count"] or len(found["parameters"]) // 2)
-            macros[found["name"]] = Macro(body, count, found["default"])
+        try:
+            macro, end = _defined(found, text)
+        except InputError:  # it never ends, and nor would any later one
+            break
+        if found["how"] == "let":
+            macro = macros.get(macro.body, macro)
+        if macro.body != r"\relax" and not (found["how"] == "providecommand" and found["name"] in macros):
+            macros[found["name"]] = macro
         kept += [text[position : found.start()], re.sub(".", " ", text[found.start() : end])]
         position = end
     return macros, "".join([*kept, text[position:]])
+
+
+def _defined(start: re.Match[str], text: str) -> tuple[Macro, int]:
+    """Return the macro whose definition starts so, and where that ends."""
+    body, end = argument_at(text, start.end())
+    if start["how"] == "DeclarePairedDelimiter":
+        closer, end = argument_at(text, end)
+        return _delimited(body, closer), end
+    if start["how"] == "DeclareMathOperator":
+        return Macro(rf"\operatorname{{{body}}}" if body.isalnum() else body), end
+    return Macro(body, int(start["count"] or len(start["parameters"]) // 2), start["default"]), end
 
 
 def expanded(text: str, macros: Mapping[str, Macro]) -> str:

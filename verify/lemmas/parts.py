@@ -36,6 +36,9 @@ def parts_of(clauses: Sequence[Clause]) -> Parts:
             raise InputError(
                 f"has {clause} between two claims, where it may be meant for either; check each alone"
             )
+        narrows = clause.letters and {each.name for each in clause.letters} <= clause.known
+        if narrows and not clause.is_equation and clause.sentence == claims[0].sentence < claims[-1].sentence:
+            raise InputError(f"has {clause}, which may be meant for its first claim alone; check each alone")
     for constant in constants:
         _check_order(constant, hypotheses)
     if len(probabilities) > 1:

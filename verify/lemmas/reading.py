@@ -15,10 +15,10 @@ from verify.lemmas.conditions import conditions_of
 from verify.lemmas.declarations import Declarations, declared_sides
 from verify.lemmas.lemma import Constant, Lemma, Variable
 from verify.lemmas.lengths import is_endless, with_lengths
-from verify.lemmas.macros import Macro
+from verify.lemmas.macros import HINT, Macro
 from verify.lemmas.parts import parts_of
 from verify.lemmas.quantifiers import counted_by, ranges_of
-from verify.lemmas.scope import ENDLESS, Scope, undeclared
+from verify.lemmas.scope import ENDLESS, LemmaSymbols, undeclared
 from verify.lemmas.steps import WAYS, steps_of
 from verify.lemmas.text import Math, items_of
 from verify.lemmas.vocabulary import Trait
@@ -39,9 +39,17 @@ def read_lemma(text: str, best: str | None = None, macros: Mapping[str, Macro] |
 class _Reader:
     def __init__(self, text: str, best: str | None, macros: Mapping[str, Macro]) -> None:
         items = items_of(text, macros)
-        formulas, clauses = [each.tokens for each in items if isinstance(each, Math)], clauses_of(items)
+        hints = [each for hint in HINT.findall(text) for each in items_of(f"Suppose {hint}.", macros)]
+        formulas, clauses = (
+            [each.tokens for each in (*items, *hints) if isinstance(each, Math)],
+            clauses_of(items),
+        )
         check_fonts([token for each in clauses for side in declared_sides(each) for token in side])
         self._parts = parts_of(clauses)
+        self._parts.hypotheses.extend(
+            replace(each, sentence=each.sentence + len(clauses), place=each.place + len(clauses))
+            for each in clauses_of(hints)
+        )
         about_best = [
             each
             for each in self._parts.hypotheses
@@ -64,7 +72,7 @@ class _Reader:
         in_ranges = (token.text for each in self._index_ranges for token in each.tokens)
         countable = {*described, *in_ranges, *(name for tokens in formulas for name in _in_scripts(tokens))}
         letters = {each.text for tokens in formulas for each in tokens}
-        self._scope = Scope(self._declared, list(self._constants), countable, letters)
+        self._scope = LemmaSymbols(self._declared, list(self._constants), countable, letters)
 
     def lemma(self) -> Lemma:
         for name in sorted(self._constants.keys() & {*self._declared.variables, *self._declared.definitions}):

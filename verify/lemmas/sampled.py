@@ -9,6 +9,7 @@ from verify.formulas.building import call, cases, compared, every, minus, over, 
 from verify.formulas.tree import (
     ONE,
     REDUCTIONS,
+    TRUE,
     UNSIZED,
     ZERO,
     Node,
@@ -77,8 +78,7 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
     probability = substituted(lemma.probability, parts.stated) if lemma.probability and is_of_draws else None
     if is_rate and is_of_draws and not probability:
         raise InputError("has a constant in a claim on single draws; say with what probability it holds")
-    if probability:
-        tests += [compared(probability, ">=", _RARE), compared(probability, "<=", _USUAL)]
+    tests += [compared(probability, ">=", _RARE)] if probability else []
     tests += [compared(right, ">", ZERO)] * (
         step.is_asymptotic and is_rate and not right.symbols & random.keys()
     )
@@ -89,7 +89,12 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
         left, bound = over(left, call("max", right, number("1e-300"))), ONE
     trees = _Quantities(random, set(parts.stated))
     quantity, bound = trees.named(left), trees.named(bound)
-    model = model_of(list(random.values()), trees.by_name, parts.names)
+    model = model_of(
+        list(random.values()),
+        trees.by_name,
+        parts.names,
+        compared(probability, "<=", _USUAL) if probability else TRUE,
+    )
     region, settings = region_and_settings(parts, model)
     trials = FIRST_EVENTS if has_chance else FIRST_TRIALS
     return Claim(
@@ -107,7 +112,7 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
         when=formula_of(every(*tests)) if tests else None,
         doubt=because("lemma.rare") if any(rare_ways(minus(left, right), random)) else None,
         remarks=(because("lemma.seen", rarest=RAREST),) if is_tail or probability or of_coins else (),
-        may_be_repaired=bound == right and parts.is_as_stated,
+        may_be_repaired=bound == right and parts.is_as_stated and bool(parts.names),
         shows_noise=True,
     )
 

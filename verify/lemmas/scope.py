@@ -21,7 +21,7 @@ MOST_FIRST_TERMS = 4  # of a recurrence
 ENDLESS = "length of "  # starts the name of a size that only the claim will show
 
 
-class Scope(Symbols):
+class LemmaSymbols(Symbols):
     """`countable` are the names that stand in a subscript or a size somewhere, and so need no declaration.
 
     `letters` are all that the lemma has, so that the `spare_letters` can be indices of our own.

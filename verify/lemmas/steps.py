@@ -12,14 +12,14 @@ from verify.lemmas.clauses import Clause
 from verify.lemmas.conditions import conditions_of
 from verify.lemmas.declarations import spaces_of
 from verify.lemmas.lemma import ENDS, RATE_SIGNS, Step
-from verify.lemmas.scope import Scope
+from verify.lemmas.scope import LemmaSymbols
 from verify.lemmas.vocabulary import Trait
 
 HIDDEN_CONSTANTS = {"O": "≲", "Omega": "≳", "Theta": "≍"}
 WAYS = {"<": 1, "<=": 1, "≺": 1, "⪯": 1, "≲": 1, ">": -1, ">=": -1, "≻": -1, "⪰": -1, "≳": -1}
 
 
-def steps_of(claims: Sequence[Clause], scope: Scope, *, with_ends: bool) -> list[Step]:
+def steps_of(claims: Sequence[Clause], scope: LemmaSymbols, *, with_ends: bool) -> list[Step]:
     chains = [chain for clause in claims for chain in _chains(clause, scope)]
     steps = []
     for number, chain in enumerate(chains, start=1):
@@ -34,7 +34,7 @@ def steps_of(claims: Sequence[Clause], scope: Scope, *, with_ends: bool) -> list
     return steps
 
 
-def _chains(clause: Clause, scope: Scope) -> Iterator[list[Step]]:
+def _chains(clause: Clause, scope: LemmaSymbols) -> Iterator[list[Step]]:
     if not clause.signs or (clause.signs == ["∈"] and not _hidden_constant(clause.sides[1], scope)):
         yield from ([each] for each in _in_words(clause, scope))
         return
@@ -60,7 +60,7 @@ def _chains(clause: Clause, scope: Scope) -> Iterator[list[Step]]:
     ]
 
 
-def _in_words(clause: Clause, scope: Scope) -> list[Step]:
+def _in_words(clause: Clause, scope: LemmaSymbols) -> list[Step]:
     """Return the steps of a claim such as "A - B is positive definite", or that a number lies in an interval."""
     tests = [each for test in conditions_of(clause, scope) for each in conjuncts(test)]
     is_definite = bool(clause.traits & {Trait.DEFINITE, Trait.SEMIDEFINITE})
@@ -71,7 +71,7 @@ def _in_words(clause: Clause, scope: Scope) -> list[Step]:
     return [Step(each.args[0], each.op, each.args[1]) for each in tests]
 
 
-def _hidden_constant(side: Sequence[Token], scope: Scope) -> tuple[str, list[Token]] | None:
+def _hidden_constant(side: Sequence[Token], scope: LemmaSymbols) -> tuple[str, list[Token]] | None:
     """Return the sign and the inside of a side such as O(1/n)."""
     if (
         len(side) < 4

@@ -1,7 +1,7 @@
 """Cut a lemma's text into known phrases and formulas. What only lays it out on the page is dropped."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from rfbounds.errors import InputError
@@ -22,6 +22,14 @@ _ENVIRONMENT = re.compile(
     rf"\s*\\begin\{{(?!{_DISPLAYS})(\w+\*?)\}}\s*(?:\[.*?\])?(?P<body>.*)\\end\{{\1\}}\s*", re.DOTALL
 )
 _HEADING = r"^\W*(?:\\textbf\{)?(?:Lemma|Proposition|Theorem|Corollary|Claim|Fact)\s*[\w.]*\s*(?:\([^()$]*\))?[.:}*\s]+"
+_TITLE = r"^[\s{]*(?:\\(?:textbf|emph|textit|bf)\s*\{?\s*)*\((?:[^()$]|\([^()$]*\))*\)[\s}.:]*"
+_AROUND_THE_WORDS = {
+    r"\\cite[a-z]*\*?\s*(\[[^\]]*\]\s*)*\{[^{}]*\}": " ",
+    r"\\(begin|end)\{(itemize|enumerate|compactitem|compactenum)\}(\[[^\]]*\])?": " ",
+    r"(?i)(?:normal(?:ly distributed)?|gaussian)s?(?:\s+random\s+variables?)?,?\s+with\s+mean\s+\$([^$]*)\$\s+"
+    r"and\s+variance\s+\$([^$]*)\$": r"$\\mathcal{N}(\1, \2)$",
+    r"\\item(?![a-zA-Z])(\[[^\]]*\])?": " and ",
+}
 _TEXT = r"\\(?:text|textrm|textit|textnormal|mbox|intertext|shortintertext)(?![a-zA-Z])"
 _WORDS_IN_MATH = {
     r"\\forall|∀": "for all",
@@ -35,10 +43,17 @@ _IN_MATH = re.compile(
     + r"|(?P<opens>\\begin\s*\{d?cases\}|\\?[{(\[])|(?P<closes>\\end\s*\{d?cases\}|\\?[})\]])|\\[a-zA-Z]+|\\.",
     re.DOTALL,
 )
-_LAYOUT = {
+_LAYOUT: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\\(begin|end)\{(aligned|split|gathered|multlined)\}(\[\w\])?": " ",
     r"\\\\\s*\[[^\]]*(pt|em|ex|mm|cm)\]": r"\\\\",
     r"\\(overset|stackrel)\s*\{\s*(\\(text|mathrm|rm)\s*)?\{?\s*def\s*\}?\s*\}\s*\{?\s*=\s*\}?": r"\\coloneqq ",
+    r"\\m(left|right)(?![a-zA-Z])": r"\\\1",
+    r"\\lbrack(?![a-zA-Z])": "[",
+    r"\\rbrack(?![a-zA-Z])": "]",
+    r"[_^]\s*\{\s*\}": " ",
+    r"\\(boldsymbol|bm)\s*\{\s*\\math(?:it|bf|rm)\s*\{([^{}]*)\}\s*\}": r"\\\1{\2}",
+    r"\\operatorname\*?\s*\{\s*(\\math[a-z]+\s*\{[^{}]*\})\s*\}": r"\1",
+    r"\{\s*(\\(?:Pr|mathbb\s*\{[EP]\}))\s*\}|\{\s*\\rm\s+Pr\s*\}": lambda found: found[1] or r"\Pr",
     r"\{\s*\\(cal|bf)\s+(\w)\s*\}": r"\\math\1{\2}",
 }
 
@@ -62,7 +77,10 @@ def items_of(text: str, macros: Mapping[str, Macro]) -> list[Item]:
         raise InputError("has lost a backslash; in Python write r'…', and in TOML '''…'''")
     own, text = definitions_in(without_comments(text))
     text = expanded(text, {**USUAL, **macros, **own})
+    for pattern, spelling in _AROUND_THE_WORDS.items():
+        text = re.sub(pattern, spelling, text)
     text = inner["body"] if (inner := _ENVIRONMENT.fullmatch(text)) else re.sub(_HEADING, "", text)
+    text = re.sub(_TITLE, "", text)
     if not _MATH.search(text):
         raise InputError("has no formula; put each in $…$, and in a shell put the lemma in single quotes")
     parts = list(_parts(text))
@@ -137,7 +155,9 @@ def _phrases(prose: str) -> Iterator[Phrase]:
     if "$" in prose:
         raise InputError("has a $ that is never closed")
     prose = re.sub(
-        r"\\(emph|textit|textbf|textrm|textup|em|it|bf|\\)(?![a-zA-Z])|\\[ ,;!\n]|[{}~]", " ", prose
+        r"\\(emph|textit|textbf|textrm|textup|underline|em|it|bf|newline|\\)(?![a-zA-Z])|\\[ ,;!\n]|[{}~]",
+        " ",
+        prose,
     )
     prose = re.sub(
         r"(?i)\b(?:i\.?\s?i\.?\s?d|s\.\s?t|w\.\s?p|p\.s\.d)\b\.?", lambda at: re.sub(r"\W", "", at[0]), prose

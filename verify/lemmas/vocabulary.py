@@ -82,14 +82,16 @@ _ROLES = {
     Role.PROBABILITY: "with probability at least, with probability of at least, with probability no less than, "
     "with probability, wp at least",
     Role.BE: "be, is, are, being",
-    Role.IN: "in, from, on, of size, of dimension, of length, taking values in, with values in, with entries in, "
+    Role.IN: "in, from, on, of size, of dimension, of length, taking values in, taking value in, "
+    "takes values in, with values in, with entries in, "
     "with parameter, with rate, with distribution, with law, according to",
     Role.AND: "and",
     Role.COMMA: ", ; :",
     Role.STOP: ".",
     Role.FILLER: "a, an, the, that, of, any, all, every, each, arbitrary, fixed, also, both, further, two, three, "
     "four, holds, hold, true, valid, always, we, inequality, inequalities, bound, identity, condition, conditions, "
-    "constraint, recursion, recurrence, recursively, following, drawn, sampled, distributed, identically",
+    "constraint, recursion, recurrence, recursively, following, monotone, monotonically, "
+    "valued, drawn, sampled, distributed, identically",
 }
 # A noun that ends in (s) or has its plural after a slash is known in both numbers.
 _TRAITS = {

@@ -27,17 +27,20 @@ class Advice(NamedTuple):
 
 
 def advice_on(
-    conclusions: Sequence[Conclusion], samples: Samples, budget: Budget
+    conclusions: Sequence[Conclusion], samples: Samples, budget: Budget, scale: float = 1
 ) -> dict[Conclusion, Advice]:
-    """Return one larger budget for all the sweeps, since the same run then reuses its cells and its report."""
+    """Return one larger budget for all the sweeps, since the same run then reuses its cells and its report.
+
+    scale: the budget of a whole run, over the share of it that these claims get.
+    """
     undecided = [each for each in conclusions if each.result.verdict == Verdict.INCONCLUSIVE]
     sweeps = {each: each.test for each in undecided if each.test and each.test.wishes()}
     prices = {each: _price_of_settling(each, test, samples) for each, test in sweeps.items()}
-    needed = _rounded_up(max(budget.spent + sum(prices.values()), SMALLEST_BUDGET))
+    needed = _rounded_up(scale * max(budget.spent + sum(prices.values()), SMALLEST_BUDGET))
     advice = {
         each: _lack(each, test, samples, needed if prices[each] else None) for each, test in sweeps.items()
     }
-    further = Advice(_rounded_up(max(4 * budget.seconds, SMALLEST_BUDGET)))
+    further = Advice(_rounded_up(scale * max(4 * budget.seconds, SMALLEST_BUDGET)))
     return advice | {each: further for each in undecided if not each.test and _may_go_further(each)}
 
 

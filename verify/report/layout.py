@@ -112,6 +112,7 @@ class ClaimLayout:
     reading: how a lemma was read.
     featured: a main statement, or without cases a main figure.
     deferred_to: a preset that runs it, if the chosen one does so only on request.
+    group: the claims that have the same one share no trials with any others, and are run apart from those.
     """
 
     id: str
@@ -130,6 +131,7 @@ class ClaimLayout:
     tables: tuple[TableLayout, ...] = ()
     summary: Summary | Recommendation | None = None
     deferred_to: str = ""
+    group: str = ""
 
     def series(self) -> Iterator[Series | None]:
         """Yield all that its figures, tables and summary show."""

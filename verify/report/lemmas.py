@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
@@ -19,6 +20,7 @@ from verify.lemmas.laws import LAWS
 from verify.lemmas.lemma import ENDS, Lemma, Step, Variable
 from verify.report.instances import MOST_PRINTED
 from verify.report.phrases import joined
+from verify.report.sampled import sampled_words
 
 Stated = Mapping[str, np.ndarray]  # fractions or balls
 
@@ -194,8 +196,8 @@ def comparison_words(sign: str, sides: Sequence[Ball], is_of_arrays: bool) -> st
     return f"the {order[0]} side minus the {order[1]} has the eigenvalue {left}"
 
 
-def _proved(at: Stated, is_provable: bool, **sides: object) -> str:
-    found = " ".join(filter(None, (_at(at), comparison_words(**sides))))  # type: ignore[arg-type]
+def _proved(at: Stated, is_provable: bool, **sides: Any) -> str:
+    found = " ".join(filter(None, (_at(at), comparison_words(**sides))))
     if is_provable:
         return f"False, and proved so: {found}."
     return f"False, if these terms can be continued without end under the hypotheses: {found}."
@@ -215,6 +217,11 @@ def _best(sought: Sought, value: float, at: Stated, is_limit: bool, is_settled: 
     if is_limit:
         return f"{start}. It is needed only in a limit, on the way through {point_words(at)}."
     return f"{start}; it is needed {_at(at) or 'in any case'}."
+
+
+def _sharp(name: str, value: Node, at: Stated, **sides: Any) -> str:
+    found = f"{_at(at)} {comparison_words(**sides)}".strip()
+    return f"It is proved that {display_name(name)} = {plain(value)} fails: {found}."
 
 
 def _conflict(sought: Sought, at: Stated, is_alone: bool) -> str:
@@ -242,6 +249,7 @@ def _covered(count: int, sizes: Mapping[str, tuple[float, float]]) -> str:
 
 SENTENCES: dict[str, str | Callable[..., str]] = {
     "lemma.proved": _proved,
+    "lemma.sampled": sampled_words,
     "lemma.covered": _covered,
     "lemma.closest": lambda ratio: (
         "The sides come together, so the claim has no room to spare."
@@ -277,12 +285,11 @@ SENTENCES: dict[str, str | Callable[..., str]] = {
     "constant.any": lambda name, is_hidden: (
         f"Any positive {'constant' if is_hidden else display_name(name)} served."
     ),
-    "constant.sharp": lambda name, value, at, **sides: (
-        f"It is proved that {display_name(name)} = {plain(value)} fails: {_at(at)} {comparison_words(**sides)}."
-    ),
+    "constant.sharp": _sharp,
 }
 GISTS = (
     "lemma.proved",
+    "lemma.sampled",
     "constant.best",
     "constant.conflict",
     "lemma.covered",

@@ -49,7 +49,7 @@ class Part(NamedTuple):
 class Outline:
     def __init__(self, results: StudyRecord) -> None:
         taken: set[str] = set()
-        self.readings = results.study.readings
+        self.readings, self.paper = results.study.readings, results.study.paper
         self.sections = [Section(c, checks, panels_of(c, checks, taken)) for c, checks in results.by_claim()]
         self.panels = [panel for section in self.sections for panel in section.panels]
         self.figures = [
@@ -94,7 +94,10 @@ class Outline:
         main = judged
         if len(self.sections) > FEW_CLAIMS:
             main = [each for each in judged if each.claim.featured] or _first_lines(judged, alarming)
-        main = sorted(main, key=lambda each: each not in alarming)
+        main = sorted(
+            main,
+            key=lambda each: (each not in alarming, self.paper and each.checks[0].verdict == Verdict.HOLDS),
+        )
         topics = defaultdict(list)
         for each in sections:
             if each not in self.figures:

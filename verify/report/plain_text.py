@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rfbounds.model.text import printable
 from verify.report import findings
 from verify.report.outline import Outline, Part, Section
+from verify.report.papers import paper_lines
 from verify.results.records import CheckRecord
 from verify.results.verdict import Status, Verdict, contradicts
 
@@ -14,6 +15,9 @@ MOST_NAMED = 8  # claims that are only named
 
 def text_lines(outline: Outline, *, strict: bool = False, verbose: bool = False) -> Iterator[str]:
     """Yield each main statement with its verdict and one sentence. If they are few, or `verbose`, yield all."""
+    if outline.paper:
+        yield from map(printable, paper_lines(outline, outline.paper, verbose=verbose))
+        return
     is_whole = verbose or sum(len(part.checks) for part in outline.parts) <= FEW_CHECKS
     yield from map(printable, outline.readings)
     for part in outline.parts:

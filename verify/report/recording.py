@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from verify.report.counterexamples import shareable_study, study_of
 from verify.report.layout import CaseLayout, ClaimLayout, Recommendation
 from verify.report.plots import check_plot, figure_plot, ratio_map
 from verify.report.review import paragraph_of, script_of
+from verify.report.sampled import as_sampled
 from verify.report.sides import sides_plot
 from verify.report.summaries import best_point, cell_text, summary_of
 from verify.results.records import (
@@ -48,6 +50,8 @@ def check_record(
     command: Command,
     seed: int,
 ) -> CheckRecord:
+    if layout.lemma and layout.step and not layout.claim.formal:
+        conclusion = replace(conclusion, result=as_sampled(conclusion.result, layout.lemma, layout.step))
     check, result, style = conclusion.check, conclusion.result, layout.style
     statement, is_search = layout.claim.statement, isinstance(layout.claim.domain, Region)
     optional: dict[str, Any] = {"confirmed": conclusion.confirmed}

@@ -166,15 +166,16 @@ def script_of(lemma: Lemma, step: Step, found: Disproof) -> str:
     helpers = "\n".join(each for name, each in _HELPERS.items() if name in needed)
     imported = ", ".join(each for each in _FROM_MPMATH if re.search(rf"\b{each}\b", f"{helpers} {text}"))
     head = f"{STUDY_MARK} It checks a counterexample, and needs only mpmath."
-    return f"{head}\nfrom mpmath import {imported}\n\nmp.dps = {_digits(*found.sides)}\n{helpers}\n\n{text}\n"
+    return f"{head}\nfrom mpmath import {imported}\n\nmp.dps = {_digits(found)}\n{helpers}\n\n{text}\n"
 
 
-def _digits(left: Ball, right: Ball) -> int:
-    """Return a precision at which sides that differ are no tie."""
-    if balls.sign(left - right) == 0:
-        return 100
-    gap = abs(arb(left - right) / (right if balls.sign(left) and balls.sign(right) else 1))
-    return int(np.clip(75 - np.nan_to_num(balls.as_float(gap.log())) / np.log(10), 100, 100_000))
+def _digits(found: Disproof) -> int:
+    """Return a precision at which sides that differ are no tie, and no number of the witness passes for 0."""
+    left, right = found.sides
+    gap = (left - right) / (right if balls.sign(left) and balls.sign(right) else 1)
+    numbers = [gap, *(number for each in found.stated.values() for number in each.flat)]
+    logs = [balls.as_float(abs(arb(each)).log()) for each in numbers if balls.sign(each) in (-1, 1)]
+    return int(np.clip(75 - min(logs, default=0) / np.log(10), 100, 100_000))
 
 
 def _identifier(name: str) -> str:

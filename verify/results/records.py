@@ -262,6 +262,20 @@ class Glossary(Record):
     terms: dict[str, str]
 
 
+class StatementRecord(Record):
+    """One of a paper's statements, by its label or its line. A `refusal` is why it was not read."""
+
+    id: str
+    title: str
+    place: str
+    refusal: str = ""
+
+
+class PaperRecord(Record):
+    name: str
+    statements: list[StatementRecord]
+
+
 class Description(Record):
     """What was studied, and the command that studies it again."""
 
@@ -273,6 +287,7 @@ class Description(Record):
     data: Data = None
     notation: list[Glossary] = []
     readings: list[str] = []  # how each formula in LaTeX was read
+    paper: PaperRecord | None = None
 
 
 class StudyRecord(Record):

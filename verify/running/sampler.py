@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from verify.running.cells import Cell, Request
 from verify.running.cluster import Cluster
@@ -15,7 +16,8 @@ from verify.running.workers import are_running
 BRIEF_SECONDS = 1.5
 PILOT_TRIALS = 2  # the first call may pay for a cold start
 
-Watcher = Callable[[str, Sequence[Cell], Finished], Finished]
+# It takes a stage, a noun for its parts, their forecast seconds, the finished ones, and how to get the seconds of each.
+Watcher = Callable[[str, str, Sequence[float], Iterable[Any], Callable[[Any], float]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Sampler:
     store: CheckedStore | None = None
     cluster: Cluster | None = None
     keep_going: bool = False
-    watch: Watcher = lambda stage, cells, finished: finished
+    watch: Watcher = lambda stage, noun, seconds, finished, seconds_of: finished
     say: Callable[[str], None] = lambda text: None
     samples: Samples = field(default_factory=Samples)
 
@@ -39,7 +41,12 @@ class Sampler:
             self.say(f"{stage}: reusing {restored} stored cells")
         try:
             if rest := self._after_pilots(cells, announce=is_first):
-                list(self._kept(self.watch(stage, rest, self._start(rest, is_first))))
+                seconds, finished = [each.seconds for each in rest], self._start(rest, is_first)
+                list(
+                    self._kept(
+                        iter(self.watch(stage, "cells", seconds, finished, lambda done: done.cell.seconds))
+                    )
+                )
         finally:
             if self.store:
                 self.store.flush()

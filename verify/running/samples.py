@@ -1,6 +1,6 @@
 """Every value that was measured in a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 
@@ -53,6 +53,18 @@ class Samples:
             have[name] = have.get(name, EMPTY).merged(column)
             if column.cost:
                 self.timings.note(experiment, setting, column.cost)
+
+    def update(self, other: "Samples") -> None:
+        for (experiment, setting), columns in other._columns.items():
+            self.add(experiment, setting, columns)
+
+    def only(self, requests: Iterable[Request]) -> "Samples":
+        """Return the trials at the settings of these requests, and those at which something failed."""
+        wanted, kept = {(each.experiment, each.setting) for each in requests}, Samples()
+        for key, columns in self._columns.items():
+            if key in wanted or any(each.failures for each in columns.values()):
+                kept.add(*key, columns)
+        return kept
 
     def missing(self, request: Request) -> list[range]:
         """Return the trials that still have to be run."""

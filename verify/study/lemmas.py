@@ -112,6 +112,7 @@ def layout_of(
         statement=claim_latex(lemma),
         reading=tuple(reading_of(lemma)),
         cases=cases,
+        group=f"lemma {name}",
         **shown,
     )
 

@@ -21,14 +21,14 @@ from verify.profile.sizes import DISTRIBUTION_ROWS, profile_keys
 from verify.report.layout import ClaimLayout
 from verify.results.paths import named_texts
 from verify.study.compiling import compile_claims
+from verify.study.papers import paper_study
 from verify.study.presets import Deferred, apply_preset, deferred
-from verify.study.schema import BUDGET, StudySpec, lower_keys, validated
+from verify.study.schema import ANCHORS, BUDGET, StudySpec, lower_keys, validated
 from verify.study.study import Study
 
 LIBRARY = Path(str(files("verify"))) / "library"
 THEOREMS = LIBRARY / "theorems"
 MAX_BYTES = 2**18
-ANCHORS = ("findings", "verdicts", "method")  # the report's own sections
 INNER_SECTIONS = {"claims", "checks", "given", "figures", "tables"}
 _DECIMAL_COMMAS = r"[^#\"']*=\s*\[\s*\d+(,\d+)?(,\s+\d+(,\d+)?)+\s*\]"  # as in [0,5, 1,5]
 _STRING_OR_COMMENT = r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|'{3}[\s\S]*?'{3}|'[^'\n]*'|#.*'''
@@ -58,8 +58,12 @@ class Reader:
     is_included: bool = False
 
     def read(self, path: Path) -> Study:
+        if path.suffix.lower() == ".tex" and not self.is_included:
+            if self.preset or self.trials or self.paths or set(self.overrides or ()) - {"budget"}:
+                raise InputError("a paper takes a budget and a seed, but no model, preset, trials or paths")
+            return paper_study(path).with_budget((self.overrides or {}).get("budget"))
         raw, lines = parsed(path)
-        hints, texts = _eaten_commands(lines), {name: place for name, *place in named_texts(raw)}
+        hints, texts = _eaten_commands(lines), {name: (holder, key) for name, holder, key in named_texts(raw)}
         for name, whole_path in (self.paths or {}).items():
             holder, key = texts[one_of("setting for --path", name, texts)]
             holder[key] = whole_path
@@ -179,15 +183,19 @@ def library_entries() -> dict[str, Path]:
 
 
 def library_entry(name: str) -> Path:
-    return library_entries()[one_of("theorem", name, library_entries())]
+    """Return the file of a theorem, or of one of its claims, whose id begins with the theorem's name."""
+    return library_entries()[one_of("theorem", name.partition(".")[0], library_entries())]
 
 
 def library_study(name: str, reader: Reader) -> Study:
-    """Return one theorem, or with the name "all" every one as one study."""
+    """Return one theorem or one claim, or with the name "all" every theorem, each to be run as it is alone."""
     if name != "all":
-        return reader.read(library_entry(name))
+        study = reader.read(library_entry(name))
+        return study.selected([name]) if "." in name else study
     files = [path.name for path in library_entries().values()]
-    return reader.build({"title": "The library of theorems", "include": files}, THEOREMS)
+    study = reader.build({"title": "The library of theorems", "include": files}, THEOREMS)
+    layout = tuple(replace(each, group=each.group or each.id.partition(".")[0]) for each in study.layout)
+    return replace(study, layout=layout)
 
 
 def parsed(path: Path) -> tuple[dict[str, Any], list[str]]:

@@ -15,6 +15,7 @@ from verify.profile.data_set import DataSpec
 from verify.verdicts.sequential import MAX_TRIALS
 
 FORMAT = 1
+ANCHORS = ("findings", "verdicts", "method")  # the report's own sections, which no claim may have as its id
 BUDGET = 30.0  # seconds, unless the study states its own
 STATEMENTS = (*RATES, *INEQUALITIES, "equals", "shape", "beats", "distinct")
 _ALIASES = {

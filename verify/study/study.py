@@ -1,9 +1,9 @@
-"""A compiled study, and its run: from claims to conclusions, and from those and the layout to stored results."""
+"""A compiled study: its claims, its budget, and the groups in which they are run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import suggestion
@@ -12,17 +12,9 @@ from verify.claims.claim import Claim
 from verify.claims.domains import Region
 from verify.claims.series import requests_of
 from verify.profile.advice import Pilot
-from verify.referee.advice import advice_on
-from verify.referee.budget import Budget
-from verify.referee.sequential import Conclusion
-from verify.referee.strategies import decide
 from verify.report.layout import ClaimLayout
-from verify.report.plots import figure_of
-from verify.report.recording import Command, check_record, claim_record, with_chains_as_expected
-from verify.results.formats import versions
-from verify.results.records import FORMAT, GENERATOR, Description, StudyRecord
+from verify.results.records import PaperRecord
 from verify.running.cells import Request
-from verify.running.sampler import Sampler
 from verify.running.samples import Samples
 from verify.study.schema import BUDGET
 
@@ -36,6 +28,7 @@ class Study:
     warnings: printed before the run. readings: say how each formula in LaTeX was read.
     pilots: each is measured first, and settles what some of the claims are about.
     description: what the results record of how the study was defined.
+    paper: if it is one, where its statements stand, and those that could not be read.
     recorded: the samples of a model that cannot draw. Such a study has no seed.
     inputs: the files that it was read from, which no output may replace.
     """
@@ -51,6 +44,7 @@ class Study:
     readings: tuple[str, ...] = ()
     pilots: tuple[Pilot, ...] = ()
     description: Mapping[str, Any] = field(default_factory=dict)
+    paper: PaperRecord | None = None
     recorded: Samples | None = None
     inputs: tuple[Path, ...] = ()
 
@@ -70,6 +64,22 @@ class Study:
             budget = BUDGET * (searches + has_sweeps or 1)
             return replace(self, budget=budget, for_searches=BUDGET * searches, has_own_budget=False)
         return replace(self, budget=stated, for_searches=stated / 3 if has_sweeps else stated)
+
+    def groups(self) -> list["Study"]:
+        """Return each group of its claims as a study, with its share of the budget. Those in none are first."""
+        names = sorted(dict.fromkeys(each.group for each in self.layout), key=bool)
+        groups = [
+            replace(self, layout=tuple(each for each in self.layout if each.group == name)) for name in names
+        ]
+        if len(groups) == 1:
+            return groups
+        alone = [each.with_budget(None) for each in groups]
+        total = sum(each.budget for each in alone)
+        return (
+            [each.with_budget(self.budget * each.budget / total) for each in alone]
+            if self.has_own_budget
+            else alone
+        )
 
     def first_requests(self) -> list[Request]:
         """Return what is sampled in any case. A search chooses its own points."""
@@ -93,61 +103,3 @@ class Study:
             chosen.update(matches)
         kept = replace(self, layout=tuple(each for each in self.layout if each.id in chosen))
         return kept if self.has_own_budget else kept.with_budget(None)
-
-
-class Run(NamedTuple):
-    record: StudyRecord
-    samples: Samples
-    conclusions: list[Conclusion]
-
-
-def run_study(study: Study, sampler: Sampler, command: Command = lambda claim, budget: "") -> Run:
-    if study.recorded:
-        sampler = replace(sampler, samples=study.recorded)
-    samples, budget = sampler.samples, Budget(study.budget)
-    for pilot in study.pilots:
-        if pilot.settles & {each.id for each in study.layout}:
-            sampler.fetch(pilot.requests)
-            study = replace(study, layout=pilot.revised(study.layout, samples))
-    conclusions = decide(study.claims, sampler, budget, study.for_searches, study.shown_requests())
-    cases = [(each.id, case) for each in study.layout for case in each.cases]
-    judged = list(zip(cases, conclusions, strict=True))
-    sampler.fetch(
-        requests_of(each for (_, case), end in judged for each in figure_of(end.check, case.style).series)
-    )
-    advice = advice_on(conclusions, samples, budget)
-    checks = [
-        check_record(id_, case, end, samples, advice.get(end), command, sampler.seed)
-        for (id_, case), end in judged
-    ]
-    checks = with_chains_as_expected(study.layout, checks)
-    glossaries = {repr(glossary): glossary for each in study.layout for glossary in each.notation}
-    description = Description(
-        title=study.title,
-        note=study.note,
-        command=command(None, None),
-        notation=list(glossaries.values()),
-        readings=list(study.readings),
-        **study.description,
-    )
-    record = StudyRecord(
-        format=FORMAT,
-        generator=GENERATOR,
-        study=description,
-        seed=None if study.recorded else sampler.seed,
-        versions=versions(),
-        claims=[
-            claim_record(each, [check for check in checks if check.claim == each.id], samples, command)
-            for each in study.layout
-        ],
-        checks=checks,
-    )
-    return Run(record, samples, conclusions)
-
-
-def refuse_if_empty(record: StudyRecord) -> None:
-    """Refuse a lone lemma whose hypotheses the search could not meet."""
-    if any("lemma.empty" in each.codes for each in record.checks):
-        raise InputError(
-            "no point was found that meets the lemma's hypotheses, so nothing was checked; look at them again"
-        )

@@ -26,7 +26,7 @@ from verify.referee.search.judging import alone_on
 from verify.referee.search.profile import Profile
 from verify.referee.search.proving import Prover
 from verify.referee.search.rays import Ray
-from verify.referee.search.scores import NO_RATIO
+from verify.referee.search.scores import NO_RATIO, Exclusion
 from verify.referee.search.simplifying import simplified
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
@@ -72,8 +72,9 @@ def _is_lone_tie(profile: Profile, worst: Candidate) -> Strategy[bool]:
     """Return whether the sides meet at an ordinary point and part around it, as they do not on the way to a limit."""
 
     def is_tie(each: Candidate) -> bool:
-        left, right = (each.score.measured, each.score.bound) if each.score else (0, 1)
-        return abs(left - right) <= TIE * (abs(right) or 1)
+        if not each.score:
+            return each.cause != Exclusion.OUTSIDE
+        return abs(each.score.measured - each.score.bound) <= TIE * (abs(each.score.bound) or 1)
 
     families = {name: each for name, each in worst.stage.families.items() if isinstance(each, Reals)}
     free = {

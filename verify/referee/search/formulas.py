@@ -225,7 +225,15 @@ class FormulaScorer(Scorer):
         has_had_share = (
             self._in_balls[stage] >= IN_BALLS or self._ball_seconds > SHARE_IN_BALLS * self.budget.seconds
         )
-        if (has_had_share and candidate.members) or seconds > LONGEST_IN_BALLS or self._has_threshold:
+        # Rounding makes ties of its own, but one where each number is at an end or at 0 may well be real.
+        is_special = self.formal.is_strict and all(
+            np.isin(each, stage.families[name].anchors).all() for name, each in candidate.members.items()
+        )
+        if (
+            (has_had_share and candidate.members and not is_special)
+            or seconds > LONGEST_IN_BALLS
+            or self._has_threshold
+        ):
             return None
         self._ball_seconds += seconds
         self._in_balls[stage] += 1

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from verify.claims.domains import Scatter
 from verify.referee.loop import Strategy
-from verify.referee.search.candidates import Candidate
+from verify.referee.search.candidates import SHARE, Candidate
 from verify.referee.search.climbing import climb, try_first_values
 from verify.referee.search.decision import Decision
 from verify.referee.search.exploring import MOST_POINTS, explore
@@ -13,6 +13,7 @@ from verify.referee.search.growth import RayTests, find_growth
 from verify.referee.search.heading import is_heading_over, is_rising
 from verify.referee.search.judging import alone_on, judged_at
 from verify.referee.search.mapping import fill_plane
+from verify.referee.search.maximising import GAIN
 from verify.referee.search.profile import Profile
 from verify.referee.search.rays import Ray
 from verify.referee.search.rises import is_handover
@@ -20,6 +21,7 @@ from verify.referee.search.scores import Exclusion
 from verify.referee.search.simplifying import simplified
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
+from verify.verdicts.sequential import BATCHED_TRIALS
 
 FEWEST_SUSPECTS, MOST_SUSPECTS = 5, 32  # candidates at which it is judged
 RESERVE, NOISY_RESERVE = 0.1, 0.3  # of the budget, for simplifying and judging
@@ -72,6 +74,7 @@ def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
     """
     if profile.maximiser.has_stopped and (found := profile.maximiser.counterexample):
         return found.stage.kept[:1], 0
+    yield from _look_closer_where_cheap(profile)
     trials = profile.first_trials
     while True:
         near = [
@@ -92,6 +95,22 @@ def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
     noisy = [each for each in ranked if each.has_spread][:1]
     others = [each for each in ranked if not each.may_be_over][: max(0, FEWEST_SUSPECTS - len(suspects))]
     return list(dict.fromkeys([*suspects, *others, *noisy])), len(near)
+
+
+def _look_closer_where_cheap(profile: Profile) -> Strategy[None]:
+    """Give a batched model's cheap candidates many more trials, which a test beside costly ones could not."""
+    if not profile.sampling.may_add_trials:
+        return
+    for trials in (BATCHED_TRIALS // 16, BATCHED_TRIALS):
+        near = [each for each in profile.candidates() if each.may_be_over]
+        share = SHARE / max(1, len(near))
+        cheap = [
+            each
+            for each in near
+            if all(request.experiment.is_batched for request in profile.scorer.probe(each).requests)
+            and profile.scorer.can_afford([each], trials, share)
+        ]
+        yield from profile.rescore(cheap, trials)
 
 
 def _tested(profile: Profile, suspects: list[Candidate]) -> Strategy[tuple[Conclusion, Candidate]]:
@@ -129,7 +148,8 @@ def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
     points = [each for each in points if each in profile.known]
     is_beneath = profile.known[points[-1]].high < profile.known[profile.ranked()[0]].rank
     is_rough = profile.claim.formal and profile.witness(points[-1]).stage.has_runs
-    if is_beneath and (is_rough or is_handover(profile, *ray.landmarks[1:])):
+    is_level = is_rough and last.value <= profile.score(points[0]) + GAIN
+    if is_level or (is_beneath and (is_rough or is_handover(profile, *ray.landmarks[1:]))):
         return False
     even = ray.thinned(MOST_POINTS).points
     if not last.has_spread and profile.seconds(even[-5:]) <= profile.budget.left / 2:

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,8 @@ FALSE = (
     *("adam-lemma", "supermodular.published", "sparse-vector", "admm.three", "heavy-ball"),
     *("golden-thompson.three", "coupon-collector.six", "adam.published", "majority-vote.published"),
 )
+# The library states these as lemmas. Here they are on models, which the search can only call.
+ON_MODELS = {path.stem: path for path in (Path(__file__).parent / "on-models").glob("*.toml")}
 HARD = ("recht-re.published", "single-shuffle")
 SHARP = ("gradient-descent.sharp", "kantorovich", "boettcher-wenzel", "pinsker", "hoeffding-lemma")
 TRUE = ("hedge", "supermodular.corrected", "admm.two", "golden-thompson.two")
@@ -53,7 +56,8 @@ class Outcome(NamedTuple):
 
 def study_of(claim: str, steps: int | None = None) -> Study:
     """Return one claim of the library, with the default budget. With `steps`, it bounds the gap after them by 1."""
-    stated = parsed(library_entries()[claim.split(".")[0]])[0]
+    name = claim.split(".")[0]
+    stated = parsed(ON_MODELS.get(name) or library_entries()[name])[0]
     (chosen,) = (each for each in stated["claims"] if each["id"] == claim)
     if steps:
         chosen = chosen | {"for_all": {"f": {"convex": [0, 1]}}, "set": {"t": steps}, "at_most": 1}

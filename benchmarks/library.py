@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from rfbounds.model.estimate import plus_minus
-from verify.claims.claim import Claim
 from verify.claims.domains import Region
 from verify.formulas.names import display_name
 from verify.report.instances import family_words
+from verify.report.layout import CaseLayout
 from verify.report.phrases import tally
 from verify.results.formats import read_results
 from verify.results.ledger import RESULTS
@@ -19,7 +19,10 @@ PAGE = Path(__file__).parents[1] / "docs" / "library.md"
 HEAD = "| Claim | Source | Judged over | Verdict | Tightness | Constant |\n|---|---|---|---|---|---|\n"
 
 
-def judged_over(claim: Claim) -> str:
+def judged_over(case: CaseLayout) -> str:
+    if case.lemma:
+        return "all sizes, as a lemma"
+    claim = case.claim
     if not isinstance(claim.domain, Region):
         return "one sweep"
     numbers = ", ".join(display_name(each.name) for each in claim.domain.variables)
@@ -31,6 +34,7 @@ def row(claim: str, source: str, over: str, checks: list[CheckRecord]) -> str:
     verdicts = ", ".join(
         f"{count} {verdict}" if len(checks) > 1 else verdict for verdict, count in tally(checks)
     )
+    verdicts += ", proved" * any(check.details.proved for check in checks)
     tightness = ", ".join(dict.fromkeys(filter(None, (check.details.tightness for check in holding))))
     constants = "; ".join(filter(None, map(_constant, checks)))
     return f"| `{claim}` | {source} | {over} | {verdicts} | {tightness} | {constants} |\n"
@@ -52,7 +56,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, metavar="DIR")
     results = read_results(parser.parse_args().out / RESULTS)
-    over = {each.id: judged_over(each.cases[0].claim) for each in library_study("all", Reader()).layout}
+    over = {each.id: judged_over(each.cases[0]) for each in library_study("all", Reader()).layout}
     rows, last = [], ""
     for claim, checks in results.by_claim():
         rows.append(row(claim.id, "" if claim.source == last else claim.source, over[claim.id], checks))

@@ -150,7 +150,7 @@ def test_a_bad_kind_is_refused(kind, message):
 
 
 @pytest.mark.drawn
-@pytest.mark.parametrize("claim", ["heavy-ball", "supermodular.published"])
+@pytest.mark.parametrize("claim", ["heavy-ball", "admm.three"])
 def test_a_witness_is_drawn_and_its_study_file_replays_it(cli, tmp_path, claim):
     first = cli("--library", claim.split(".")[0], "--claims", claim)
     (file,) = (first.out / "counterexamples").iterdir()

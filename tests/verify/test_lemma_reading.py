@@ -46,6 +46,28 @@ def parts(text, **options):
         ),
         (r"Let $x_1, \dots, x_T \in \R$. Then $x_t \le \max_s x_s$.", "T ≥ 1; t ≥ 1; t ≤ T"),
         (r"For any matrix $A \succ 0$ and vector $v$, $v^T A v \ge 0$.", "A ≻ 0; d ≥ 1"),
+        (
+            r"Let $(a_t)$ satisfy $a_t \le 1$ for all $t \ge 1$. Then $\sum_{s=1}^t a_s \le t$ for all $t \ge 1$.",
+            "a[t′] ≤ 1 for t′ = 1, …, t; t ≥ 1",
+        ),
+        (
+            r"Let $a_1, \dots, a_n$ be real with $\sum_{i=1}^k a_i \le k$ for all $k \le n$. Then $a_1 \le 1$.",
+            "sum(a[i] for i in 1..k) ≤ k for k = 1, …, n; n ≥ 1",
+        ),
+        (r"Let $a_i > 0$ for $i = 1, 2$. Then $a_1 + a_2 > 0$.", "a[i] > 0 for i = 1, …, 2"),
+        (
+            r"Let $a_1 = 1$ and $a_{n+1} \ge a_n$ for all $n$. Then $a_T \ge 1$.",
+            "a[1] = 1; a[n + 1] ≥ a[n] for n = 1, …, max(T, 1) - 1; T ≥ 1",
+        ),
+        (r"Let $a, b$ be real and let $c = a - b$ be positive. Then $a > b$.", "c > 0"),
+        (r"Let $n \in \N$ be such that $n/2$ is an integer. Then $n \ge 2$.", "n > 0; floor(n/2) = n/2"),
+        (r"Let $a \le 1$ and $b \le 1$ be positive. Then $ab \le 1$.", "a ≤ 1; a > 0; b ≤ 1; b > 0"),
+        (r"Let $x$ be real. For all positive $y > x$, $y \ge 0$.", "y > x; y > 0"),
+        (r"Let $\eta_t = 1/t$ for $t \ge 4$. Then $\eta_t \le 1/4$.", "t ≥ 4"),
+        (r"Let $x_0 = 2$ and $x_{t+1} = x_t/2$ for $t \ge 0$. Then $x_t \le 1$ for all $t$.", "t ≥ 0"),
+        (r"Every $x > 0$ satisfies $x^2 < x$.", "x > 0"),
+        (r"If $\mathbf{0} \preceq A$, then $\tr A \ge 0$.", "0 ⪯ A; d ≥ 1"),
+        ("% rfbounds: $x \\ge 2$\nFor $x > 0$, $x^2 \\ge x$.", "x > 0; x ≥ 2"),
     ],
 )
 def test_no_hypothesis_is_lost_or_made_up(text, hypotheses):
@@ -62,6 +84,8 @@ def test_no_hypothesis_is_lost_or_made_up(text, hypotheses):
         (r"For $n \ge 1$, $n^2 \ge n$.", set()),
         (r"For $n \ge 1$, $\sum_{k=1}^n k \ge n$.", {"n"}),
         (r"Let $A$ be an $m \times n$ matrix. Then $\|A\| \ge 0$.", {"m", "n"}),
+        (r"For $\alpha > 0$ and $n \ge 1$, $\binom{n + \alpha}{n} \ge 1$.", {"n"}),
+        (r"For $x > 0$, $\sum_{k=1}^{\lceil 1/x \rceil} x \ge \lfloor x \rfloor !$.", set()),
     ],
 )
 def test_which_numbers_are_whole(text, wholes):
@@ -87,7 +111,7 @@ def test_each_comparison_of_a_claim_is_a_step(text, labels):
 
 def test_a_definition_may_follow_its_use_and_its_index_catches_no_argument():
     read = parts(r"For $n \in \N$, $\sum_{k=1}^n f(k) \ge 0$, where $f(m) := \sum_{k=1}^m k m$.")
-    assert read["Definitions"] == "f(k) = sum(k_prime*k for k_prime in 1..k)"
+    assert read["Definitions"] == "f(k) = sum(k′*k for k′ in 1..k)"
 
 
 def test_a_lemma_may_bring_its_own_macros():
@@ -126,6 +150,28 @@ def test_a_lemma_may_bring_its_own_macros():
         ("For $x > 0$, $" + "(" * 100 + "x" + ")" * 100 + r" \ge 0$.", "nested"),
         (r"For $x > 0$, $\sum_{k=1}^{10^9} x^k \ge 0$.", "to work out"),
         (r"Let $x \in [2, 1]$. Then $x \le 0$.", "nothing meets"),
+        (r"Let $a, b \ge 0$. If $a \le b + \eps$ for all $\eps > 0$, then $a \le b$.", "no search can meet"),
+        (
+            r"Let $y > 0$. Suppose that for all $x > 0$, $xy \le 1 + x^2$. Then $y \le 2$.",
+            "no search can meet",
+        ),
+        (r"Let $x \ge 0$. Then $x \le 1 \implies x^2 \le x$.", "assumed or claimed"),
+        (r"Let $x \ge 0$. Then $$e^x \le 1 + 2x, \qquad x \in [0,1].$$", "assumed or claimed"),
+        (r"Let $x > 0$. Then $\log x \le x$, and if $x \ge 1$, $\log x \ge 1$.", "assumed or claimed"),
+        (r"Let $x$ be real. If $x \ge 0$, then $e^x \ge 1$. Moreover, $x^3 \ge 0$.", "first claim alone"),
+        (r"For integers $n \ge 1$ and $r \ge 0$, $(1+n)^r \ge 1 + nr$.", "whether .* is whole"),
+        (r"For $n \in \N$, $(2n-1)!! \le 2^n n!$.", "double factorial"),
+        (r"For positive integers $n$ and $x$ real, $x^{2n} \ge x$.", "both whole and real"),
+        (r"For $x > 0$ and $n \in \N$, $\log (1+x)^n = n \log(1+x)$.", "two ways"),
+        (r"Let $a > 0$. Then $\max_{0 \le x \le 1} a x(1-x) \ge a/4$.", "may be real"),
+        (r"Let $a_1, \dots, a_T > 0$. Then $\sum_{t=2}^T a_t - a_{t-1} \le a_T$.", "outside its sum"),
+        (r"Let $A$ be a symmetric matrix with $A > 0$. Then $\det A > 0$.", "succeq"),
+        (r"For real $x$, $\{x\} < 1$.", "two ways"),
+        (r"Let $X, Y \sim \mathcal{N}(0,1)$. Then $\E[XY] \le 1$.", "independent"),
+        (r"Let $X$ be a random variable. Then $\E[X] \le 1$.", "no known law"),
+        (r"Let $X \sim \mathcal{N}(0,1)$ with $X > 0$. Then $\E[X] \le 1$.", "in a hypothesis"),
+        (r"Let $X \sim \mathcal{N}(0,1)$ and $s > 0$. Then $\E e^{sX} \ge e^{s^2/3}$.", "too rare"),
+        (r"For $x > 0$, $\E[x] \le x$.", "no law"),
     ],
 )
 def test_what_cannot_be_read_is_refused_by_name(text, named):

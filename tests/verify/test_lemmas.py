@@ -288,3 +288,35 @@ def test_a_bound_on_a_model_may_use_its_matrices_and_its_replay_does_too(tmp_pat
     found = check_bound(model, r"1.5 \|A\|_F", **options)
     (replay := tmp_path / "replay.toml").write_text(found.study)
     assert found.verdict == check_study(replay, model=model).checks[0]["verdict"] == "violated"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (r"For $x \ge 0$, $\log(1+x) < x$.", "violated"),
+        (r"For $x > 0$, $\log(1+x) < x$.", "holds"),
+        (r"For $x > 0$, $\log x < x/e$.", "inconclusive"),
+        (r"For $x \in (0,1)$, $x^{100} > 0$.", "holds"),
+        (r"For integers $n \ge 1$, $|\sin n| \ge 10^{-4}$.", "violated"),
+        (r"For $x \ge 1$, $(\log x)^5 \lesssim x^{0.1}$.", "inconclusive"),
+        (r"$e^\pi > \pi^e$.", "holds"),
+        (r"Let $x = 2$. Then $x^2 < 4$.", "violated"),
+    ],
+)
+def test_ties_late_turns_and_lemmas_with_no_unknown(text, verdict):
+    assert check_lemma(text).verdict == verdict
+
+
+def test_a_constant_is_followed_to_its_limit_or_else_left_open():
+    assert check_lemma(r"For $n \in \N$, $2 - n^{-1/4} \le C$.", best="C").constant == pytest.approx(
+        2, rel=1e-4
+    )
+    assert check_lemma(r"For $x \ge 1$, $\log x \le C x^{0.01}$.", best="C").verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "text", [r"For $x \ge 100$, $\tanh x \ge 1$.", r"For $x \in (0, 10^{-20})$, $e^x \le 1 + x$."]
+)
+def test_the_script_sees_a_tiny_gap(text, capsys):
+    exec(check_lemma(text).script, {})
+    assert "So the claim is false" in capsys.readouterr().out

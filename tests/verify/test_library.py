@@ -1,12 +1,13 @@
 """Every theorem of the library at a small size, beside a false twin of it."""
 
 import math
+import re
 from pathlib import Path
 from unittest.mock import ANY
 
 import pytest
 
-from verify import check_study
+from verify import check_lemma, check_study
 from verify.running.recheck import CheckedStore
 from verify.running.sampler import Sampler
 from verify.study.reading import THEOREMS, Reader, library_entries, library_study, parsed
@@ -42,9 +43,12 @@ def is_on_instances(study, claim):
 
 STUDIES = {name: parsed(path)[0] for name, path in library_entries().items()}
 CLAIMS = {claim["id"]: (study, claim) for study in STUDIES.values() for claim in study["claims"]}
-ON_INSTANCES = [id_ for id_ in CLAIMS if is_on_instances(*CLAIMS[id_])]
+LEMMAS = [id_ for id_, (_, claim) in CLAIMS.items() if "lemma" in claim]
+ON_INSTANCES = [id_ for id_ in CLAIMS if id_ not in LEMMAS and is_on_instances(*CLAIMS[id_])]
 OTHERS = [
-    name for name, study in STUDIES.items() if not any(is_on_instances(study, c) for c in study["claims"])
+    name
+    for name, study in STUDIES.items()
+    if not any(c["id"] in (*LEMMAS, *ON_INSTANCES) for c in study["claims"])
 ]
 
 
@@ -61,6 +65,16 @@ def test_a_search_over_instances_breaks_a_false_theorem_and_a_true_ones_false_tw
     assert check["verdict"] == "holds", check["reason"]
     twin = false_twin(study, claim, check["details"]["ratio"])
     assert check_study(study | {"claims": [twin]}, budget=5).checks[0]["verdict"] == "violated"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("id_", [each for each in LEMMAS if "expect" not in CLAIMS[each][1]])
+def test_a_true_lemmas_false_twin_is_caught(id_):
+    head, sign, bound = re.fullmatch(
+        r"(.*)(\\le|\\lesssim) ([^$]*)\$\.", CLAIMS[id_][1]["lemma"], re.DOTALL
+    ).groups()
+    factor = "1/n" if sign == r"\lesssim" else "0.3"
+    assert check_lemma(rf"{head}{sign} ({factor}) \left({bound}\right)$.", budget=10).verdict == "violated"
 
 
 @pytest.mark.long
@@ -85,6 +99,10 @@ def test_the_rest_of_the_library_at_full_size_gets_its_expected_verdicts(cli):
     run = cli("--library", "all", "--claims", rest, "--jobs", "2")
     assert run.status == 0, run.stdout
     undecided = [check["claim"] for check in run.checks if check["verdict"] != check["expected"]]
+    false_lemmas = [
+        check for check in run.checks if check["claim"] in LEMMAS and check["expected"] == "violated"
+    ]
+    assert [check["details"]["proved"] for check in false_lemmas] == [True] * 3
     assert set(undecided) <= {
         "tsigler-bartlett.variance",
         "caponnetto-de-vito",
@@ -93,8 +111,10 @@ def test_the_rest_of_the_library_at_full_size_gets_its_expected_verdicts(cli):
 
 def test_the_library_is_listed_printed_and_run(cli, refused, tmp_path):
     assert [line.split()[0] for line in cli("--library").stdout.splitlines()] == list(library_entries())
-    (tmp_path / "mine.toml").write_text(cli("--library", "majority-vote", "--print").stdout, encoding="utf-8")
-    assert cli(tmp_path / "mine.toml").checks == cli("--library", "majority-vote").checks
+    (tmp_path / "mine.toml").write_text(
+        cli("--library", "effective-dimension", "--print").stdout, encoding="utf-8"
+    )
+    assert cli(tmp_path / "mine.toml").checks == cli("--library", "effective-dimension").checks
     assert "did you mean 'zou'" in refused("--library", "zuo")
     assert "--print needs --library" in refused("--print")
 
@@ -113,3 +133,16 @@ def test_zous_two_bounds_fit_in_30_lines():
 def test_a_picked_claim_gets_the_budget_that_it_has_alone():
     picked = library_study("all", Reader()).selected(["zou-tail.upper"])
     assert (picked.budget, picked.for_searches) == (30, 30)
+
+
+def test_a_claims_id_picks_it_from_the_library(cli, refused):
+    (check,) = cli("--library", "golden-thompson.three").checks
+    assert (check["claim"], check["details"]["proved"]) == ("golden-thompson.three", True)
+    assert "did you mean 'golden-thompson.three'" in refused("--library", "golden-thompson.tree")
+
+
+def test_a_theorem_among_others_gets_the_result_that_it_has_alone(cli, tmp_path):
+    picked = "admm.three", "heavy-ball"
+    together = cli("--library", "all", "--claims", ",".join(picked), "--jobs", "2").checks
+    alone = [cli("--library", each, out=tmp_path / each).checks[0] for each in picked]
+    assert [each["details"] for each in together] == [each["details"] for each in alone]

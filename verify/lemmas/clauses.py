@@ -208,8 +208,8 @@ class _Sentence:
         texts = {each.text for each in words if isinstance(each, Phrase)}
         is_plural = Trait.PLURAL in _traits(words) or "are" in texts
         is_singular = not is_plural and not texts.isdisjoint(("a", "an", "is"))
-        if Trait.REAL in _traits(words) and earlier and Trait.WHOLE in last.traits:
-            last.traits = set()  # as in "integers n and x real"
+        if Trait.REAL in _traits(words) and Trait.WHOLE in last.traits:  # as in "integers n and x real"
+            raise InputError(f"calls {last} both whole and real; put each word before its own symbol")
         needs_more = is_plural and len(last.letters) == 1 and not last.letters[0].subscript
         _describe(last, words)
         for clause in reversed(earlier):

@@ -22,13 +22,13 @@ _SKIPPED = re.compile(
 _CONDITIONAL = re.compile(r"\\(?:newif\s*\\\w+|(?P<opens>if(?!f\b|thenelse)[a-zA-Z]*)|(?P<ends>else|fi)\b)")
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     file: str
     number: int
     text: str
 
 
-class Source:
+class PaperText:
     """`lines` are those of the whole paper. `warnings` name the files that were left out."""
 
     def __init__(self, path: Path) -> None:
@@ -38,7 +38,7 @@ class Source:
         self.warnings: list[str] = []
         self.lines = list(self._lines(path, path.name, ()))
 
-    def _lines(self, path: Path, name: str, outer: tuple[Path, ...]) -> Iterator[Line]:
+    def _lines(self, path: Path, name: str, outer: tuple[Path, ...]) -> Iterator[TextLine]:
         content = read_bytes(path, MAX_BYTES)
         self._size += len(content)
         self.files.append(path)
@@ -50,11 +50,11 @@ class Source:
         for number, line in enumerate(text.partition(r"\end{document}")[0].split("\n"), start=1):
             start = 0
             for found in _INPUT.finditer(line):
-                yield Line(name, number, line[start : found.start()])
+                yield TextLine(name, number, line[start : found.start()])
                 start, chain = found.end(), (*outer, path.resolve())
                 for each in self._files(found, chain):
                     yield from self._lines(each, each.relative_to(self._folder.resolve()).as_posix(), chain)
-            yield Line(name, number, line[start:])
+            yield TextLine(name, number, line[start:])
 
     def _files(self, command: re.Match[str], outer: tuple[Path, ...]) -> Iterator[Path]:
         """Yield those that it names within the paper's folder. A package that is not there is one of TeX's own."""
@@ -73,7 +73,7 @@ class Source:
                     "puts itself in"
                     if path
                     else "is missing"
-                    if inside
+                    if inside == options
                     else "lies outside the paper's folder"
                 )
                 self.warnings.append(f"{Path(name).name} was left out, since it {why}.")

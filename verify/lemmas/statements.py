@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from verify.lemmas.macros import Macro, definitions_in
-from verify.lemmas.sources import Line
+from verify.lemmas.sources import TextLine
 
 KINDS = ("Lemma", "Proposition", "Theorem", "Corollary", "Claim", "Fact")
 
@@ -29,12 +29,12 @@ class Statement(NamedTuple):
     kind: str
     title: str
     label: str
-    line: Line
+    line: TextLine
     body: str
     macros: Mapping[str, Macro]
 
 
-def statements_in(lines: Sequence[Line]) -> Iterator[Statement]:
+def statements_in(lines: Sequence[TextLine]) -> Iterator[Statement]:
     lines = _with_environments_written_out(lines)
     text, starts = (
         "\n".join(each.text for each in lines),
@@ -82,7 +82,7 @@ def _kinds(text: str) -> dict[str, str]:
     }
 
 
-def _with_environments_written_out(lines: Sequence[Line]) -> list[Line]:
+def _with_environments_written_out(lines: Sequence[TextLine]) -> list[TextLine]:
     r"""Return them with \begin{lemma} in place of a macro that stands for just that."""
     macros = definitions_in("\n".join(each.text for each in lines))[0]
     short = {

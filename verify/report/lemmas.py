@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from verify.claims.formal import Sought
 from verify.formulas import balls
@@ -138,7 +138,8 @@ def exact_form(number: Ball) -> str | None:
 
 
 def rounded_form(number: Ball, digits: int) -> str:
-    text = arb(number).mid().str(digits, radius=False)
+    with ctx.workprec(4 * digits + 64):
+        text = arb(number).mid().str(digits, radius=False)
     mantissa, _, power = text.partition("e")
     if power and -5 < int(power) < digits + 2:
         return format(Decimal(text).normalize(Context(digits)), "f")

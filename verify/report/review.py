@@ -7,13 +7,14 @@ import textwrap
 from fractions import Fraction
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from verify.claims.formal import Disproof
 from verify.formulas import balls
 from verify.formulas.balls import Ball
 from verify.formulas.building import compared
 from verify.formulas.names import symbol_latex
+from verify.formulas.proof import PRECISIONS
 from verify.formulas.tree import Node, substituted
 from verify.formulas.writing import as_code, as_typeset, decimal_form, decimal_latex
 from verify.lemmas.lemma import Lemma, Step
@@ -172,7 +173,8 @@ def script_of(lemma: Lemma, step: Step, found: Disproof) -> str:
 def _digits(found: Disproof) -> int:
     """Return a precision at which sides that differ are no tie, and no number of the witness passes for 0."""
     left, right = found.sides
-    gap = (left - right) / (right if balls.sign(left) and balls.sign(right) else 1)
+    with ctx.workprec(PRECISIONS[-1]):
+        gap = (left - right) / (right if balls.sign(left) and balls.sign(right) else 1)
     numbers = [gap, *(number for each in found.stated.values() for number in each.flat)]
     logs = [balls.as_float(abs(arb(each)).log()) for each in numbers if balls.sign(each) in (-1, 1)]
     return int(np.clip(75 - min(logs, default=0) / np.log(10), 100, 100_000))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rfbounds.errors import InputError
 from verify.lemmas.reading import read_lemma
-from verify.lemmas.sources import Source
+from verify.lemmas.sources import PaperText
 from verify.lemmas.statements import Statement, statements_in
 from verify.report.papers import ALONE, unread_lines
 from verify.results.records import PaperRecord, StatementRecord
@@ -18,7 +18,7 @@ MOST_STATEMENTS = 2000
 
 
 def paper_study(path: Path) -> Study:
-    source, layout = Source(path), []
+    source, layout = PaperText(path), []
     records: dict[str, StatementRecord] = {}
     for number, each in enumerate(statements_in(source.lines), start=1):
         if number > MOST_STATEMENTS:

@@ -13,7 +13,7 @@ from verify.claims.domains import Coordinates, Region
 from verify.claims.families import Family
 from verify.claims.ranges import Number
 from verify.claims.reals import Reals
-from verify.claims.regions import Probe, without_equations
+from verify.claims.regions import Probe, first_probe, without_equations
 from verify.claims.unknowns import numbers_in
 from verify.referee.budget import Budget, Proposal, Terms, cost_of_a_trial, price
 from verify.referee.loop import Strategy
@@ -141,6 +141,12 @@ class Scorer:
         self._tried: set[int] = set()  # their hashes
         self.most_trials = 0  # that a first look has taken, since a quantile needs many
         self.has_seen_noise = False
+
+    @cached_property
+    def is_batched(self) -> bool:
+        """Whether its trials come many at a time, and more of them may be drawn."""
+        requests = first_probe(self.claim).requests if self.claim.sampling.may_add_trials else ()
+        return any(each.experiment.is_batched for each in requests)
 
     def probe(self, candidate: Candidate, trials: int = 0, stream: int = 0) -> Probe:
         """Return what is measured of it, by default at a first look."""

@@ -20,7 +20,7 @@ from verify.running.columns import Cost
 from verify.running.costs import LEAST_SECONDS
 from verify.running.forecast import room_for_one_worker
 from verify.running.sampler import PILOT_TRIALS
-from verify.verdicts.sequential import LEAST_TRIALS
+from verify.verdicts.sequential import BATCHED_TRIALS, LEAST_TRIALS
 
 LEAST_POINTS = 5  # of a ray, which may cost more than the budget would allow
 MOST_POINTS = 13  # of a ray, at which it is judged
@@ -130,6 +130,10 @@ def _limit(profile: Profile, rays: int) -> Cost:
     start, stages = profile.region.start, profile.stages
     at_start, calls = (stages.cost(start).seconds, stages.calls(start)) if start in profile.known else (0, 1)
     least = INSTANCES_IN_BUDGET if profile.region.unknowns else TRIALS_IN_BUDGET
+    if (
+        not profile.claim.bound.is_rate and profile.scorer.is_batched
+    ):  # an inequality must be settled at every point
+        least = BATCHED_TRIALS
     trials = max(least, rays * calls * profile.scorer.most_trials / EXPLORING_SHARE)
     return Cost(max(1.5 * at_start, profile.budget.seconds / trials), MEMORY_SHARE * room_for_one_worker())
 

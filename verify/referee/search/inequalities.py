@@ -99,17 +99,9 @@ def _suspects(profile: Profile) -> Strategy[tuple[list[Candidate], int]]:
 
 def _look_closer_where_cheap(profile: Profile) -> Strategy[None]:
     """Give a batched model's cheap candidates many more trials, which a test beside costly ones could not."""
-    if not profile.sampling.may_add_trials:
-        return
-    for trials in (BATCHED_TRIALS // 16, BATCHED_TRIALS):
+    for trials in (BATCHED_TRIALS // 16, BATCHED_TRIALS) if profile.scorer.is_batched else ():
         near = [each for each in profile.candidates() if each.may_be_over]
-        share = SHARE / max(1, len(near))
-        cheap = [
-            each
-            for each in near
-            if all(request.experiment.is_batched for request in profile.scorer.probe(each).requests)
-            and profile.scorer.can_afford([each], trials, share)
-        ]
+        cheap = [each for each in near if profile.scorer.can_afford([each], trials, SHARE / len(near))]
         yield from profile.rescore(cheap, trials)
 
 

@@ -1,5 +1,6 @@
 """Run a study: from its claims to conclusions, and from those and its layout to the records that are stored."""
 
+import gc
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
@@ -115,6 +116,7 @@ def _run_apart(
 
 def _run_group(group: Study, sampler: Sampler, command: Command, scale: float) -> _Apart:
     """A lemma's draws are many and cheap, so they are not stored."""
+    gc.collect()  # the last group's trials are held in cycles, and a worker seldom collects
     store = None if all(each.reading for each in group.layout) else deepcopy(sampler.store)
     sampler = replace(sampler, store=store, samples=Samples())
     _, claims, checks, conclusions = _judged(group, sampler, command, scale)

@@ -6,3 +6,4 @@ from .api import check_bound as check_bound
 from .api import check_lemma as check_lemma
 from .api import check_rate as check_rate
 from .api import check_study as check_study
+from .api import find_bound as find_bound

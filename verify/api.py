@@ -15,7 +15,7 @@ from rfbounds.model.problem import Problem
 from rfbounds.model.text import Printed
 from rfbounds.model.validation import brief, finite_array, one_of, real, whole
 from verify.claims.assumptions import assumptions_of
-from verify.claims.claim import INEQUALITIES, RATES, SEARCHED, Claim, Floor
+from verify.claims.claim import INEQUALITIES, RATES, SEARCHED, SOUGHT, Claim, Floor
 from verify.claims.design import Design
 from verify.claims.series import requests_of
 from verify.claims.settings import Entry, StatedSettings, resolve, work_out
@@ -225,6 +225,14 @@ def check_bound(
     if statement not in RATES:
         numbers |= {"constant": details.ratio, "constant_stderr": details.ratio_stderr}
     return BoundResult(worst.verdict, worst.reason, **numbers, _results=Results(record, drawn.by_setting))
+
+
+def find_bound(model: Callable[..., Any] | str, *, for_all: Mapping[str, Any], **options: Any) -> BoundResult:
+    """Return, as the result's `bound`, the simplest rate that the worst case follows; None if none is confirmed.
+
+    It takes what `check_bound` takes, less the bound.
+    """
+    return check_bound(model, SOUGHT, for_all=for_all, **options)
 
 
 def assert_bound(

@@ -169,6 +169,16 @@ def test_a_lemma_may_bring_its_own_macros():
         (r"For real $x$, $\{x\} < 1$.", "two ways"),
         (r"Let $X, Y \sim \mathcal{N}(0,1)$. Then $\E[XY] \le 1$.", "independent"),
         (r"Let $X$ be a random variable. Then $\E[X] \le 1$.", "no known law"),
+        (r"Let $X \sim \mathrm{Exp}(1)$. Then $\E[X^{10}] \ge 3000000$.", "too rare"),
+        (r"Let $X \sim \mathrm{Exp}(1)$ and $t > 0$. Then $e^t \Pr(X \ge t) \ge 1/2$.", "not alone"),
+        (
+            r"Let $X \sim \mathrm{Exp}(1)$. With probability at least $0.9$, for all $t \in [0,1]$, $X \ge t$.",
+            "within an event",
+        ),
+        (
+            r"Let $X \sim \mathrm{Exp}(1)$. Then $X \le 2$ with probability at least $0.8$, $X \le 3$ almost surely.",
+            "which of its claims",
+        ),
         (r"Let $X \sim \mathcal{N}(0,1)$ with $X > 0$. Then $\E[X] \le 1$.", "in a hypothesis"),
         (r"Let $X \sim \mathcal{N}(0,1)$ and $s > 0$. Then $\E e^{sX} \ge e^{s^2/3}$.", "too rare"),
         (r"For $x > 0$, $\E[x] \le x$.", "no law"),

@@ -120,3 +120,29 @@ def test_the_guide_shows_what_its_paper_prints(cli):
     run = cli(ROOT / "examples" / "paper.tex", "--budget", "8")
     shown = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8").split("```text\n")[1].split("```")[0]
     assert run.stdout.startswith(shown)
+
+
+@pytest.mark.parametrize(
+    ("preamble", "verdicts"),
+    [
+        (r"\NewDocumentCommand{\low}{}{1}", ["holds"]),
+        (r"\def\low{1} \begin{proof} \renewcommand{\low}{0} \end{proof}", ["holds"]),
+        (r"\def\low{1} \newif\ifshort \ifshort \def\low{0} \fi", []),
+        (r"\def\low{1} \RenewDocumentCommand{\low}{o}{0}", []),
+    ],
+)
+def test_a_macro_is_never_given_a_meaning_that_it_may_not_have(paper, preamble, verdicts):
+    checks = check_study(paper(preamble + lemma(TRUE) + lemma(r"For $x \ge \low$, $x^2 \ge x$."))).checks
+    assert [each["verdict"] for each in checks[1:]] == verdicts
+
+
+def test_environments_and_files_as_people_declare_them(paper):
+    text = "\n".join(
+        [
+            r"\newtheorem{algo}{Algorithm} \newtheorem{theorem}{Théorème} \newcommand{\stop}{\end{document}}",
+            r"\newenvironment{mine}{\begin{lem}}{\end{lem}} \input{blank} \import{./}{part}",
+            lemma(TRUE, "algo") + lemma(r"[{On $[0,1)$}]" + TRUE, "theorem") + lemma(TRUE, "mine"),
+        ]
+    )
+    titles = [title for _, title, _ in listed(paper(text, blank="\n" * 9, part=lemma(TRUE, "cor")))]
+    assert titles == ["Corollary", "Theorem (On [0,1))", "Lemma"]

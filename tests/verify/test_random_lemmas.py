@@ -24,6 +24,8 @@ SHORT = 3.0  # seconds of budget
         (r"$X$ be normal with mean $0$ and variance $9$", r"\E|X|", 3 * math.sqrt(2 / math.pi)),
         (r"$X \sim \mathrm{Exp}(2)$", r"\E|X - \E X|", 1 / math.e),
         (r"$X \sim \mathrm{Bin}(10, 0.3)$", r"P(X \le 2)", stats.binom.cdf(2, 10, 0.3)),
+        (r"$X \sim \mathrm{Bin}(10, 0.5)$", r"\Pr(|X/10 - 0.5| \ge 0.2)", 2 * stats.binom.cdf(3, 10, 0.5)),
+        (r"$X \sim \mathrm{Bin}(10, 0.5)$", r"\Pr(0.1 X - 0.3 > 0)", stats.binom.sf(3, 10, 0.5)),
         (r"$X \sim \mathrm{Bernoulli}(0.2)$", r"\mathrm{Var}(X)", 0.16),
         (r"$U_1, \dots, U_4$ be i.i.d. uniform on $[0,1]$", r"\mathrm{Var}(\max_i U_i)", 4 / 150),
         (r"$X_1, \dots, X_3$ be i.i.d. Rademacher", r"\E|\sum_i X_i|", 1.5),

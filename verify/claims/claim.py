@@ -16,6 +16,7 @@ from verify.models.model import Model
 from verify.verdicts.result import Reason, Side
 from verify.verdicts.sequential import Sampling
 
+SOUGHT = "?"  # in place of a rate's formula
 RATES = ("rate", "lower_rate", "exact_rate")
 INEQUALITIES = ("at_most", "at_least")
 SIDES = {
@@ -35,6 +36,7 @@ class Bound:
     function: from Python, gives the bound in place of the formula, which then only names it.
     probability: how often a single run must meet it; None for a bound on the mean. It is 1/2 `of_median`.
     predict_to: how far in n the reference curve goes, if not as far as the model's.
+    is_sought: the rate is to be found, and until then its formula is 1.
     """
 
     key: str
@@ -43,6 +45,7 @@ class Bound:
     probability: Formula | None = None
     of_median: bool = False
     predict_to: int | None = None
+    is_sought: bool = False
 
     @property
     def is_rate(self) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from joblib import cpu_count
 
 from rfbounds.errors import InputError
+from verify.claims.claim import SOUGHT
 from verify.cli import terminal
 from verify.cli.options import DATA_OPTIONS, FILE_OPTIONS, STATEMENT_OPTIONS, TABLE_OPTIONS, program
 from verify.cli.progress import with_progress
@@ -158,6 +159,7 @@ def _whole_study(options: Namespace) -> Study:
             for name in ("value", "along", "bound", "to_zero", *STATEMENT_OPTIONS)
         }
         keys |= {"statement": "at_most"} if options.inequality else {}
+        keys["bound"] = SOUGHT if options.bound is None else options.bound
         claim = SingleBound(**{name: value for name, value in keys.items() if value is not None})
         reading = TableOptions(**{name: getattr(options, name) for name in FILE_OPTIONS})
         rows = RowOptions(

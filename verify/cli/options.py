@@ -183,7 +183,7 @@ def parser() -> Parser:
     add(
         "--bound",
         metavar="FORMULA",
-        help='a formula in the columns, such as "d/n" or in LaTeX "\\frac{d}{n}"',
+        help='a formula in the columns, such as "d/n" or in LaTeX "\\frac{d}{n}"; without it, the rate is found',
     )
     add("--group", metavar="COLUMN,...", help="judge each value of these columns apart")
     add(
@@ -244,7 +244,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         command.error(
             f"--{name.replace('_', '-')} {'does not go with' if is_table else 'needs'} --measurements"
         )
-    if is_table and (missing := [f"--{name}" for name in TABLE_OPTIONS[:3] if name not in given]):
+    if is_table and (missing := [f"--{name}" for name in TABLE_OPTIONS[:2] if name not in given]):
         command.error(f"--measurements needs {' and '.join(missing)}")
     if "inequality" in given and options.statement not in (None, "at_most"):
         command.error(f"--inequality and --statement {options.statement} exclude each other")

@@ -140,6 +140,8 @@ class _Typeset(_Plain):
 
     def _text(self, node: Node) -> str:
         forms = {"identity": "I", "infinity": r"\infty"}
+        if node.op == "mean" and node.args[0].op == "cases" and node.args[0].args[1:] == (ONE, ZERO):
+            return rf"\Pr\left({self.write(node.args[0].args[0])}\right)"
         if node.op == "mean":
             return rf"\mathbb{{E}}\left[{self.write(node.args[0])}\right]"
         return "e" if node == Node("exp", (ONE,)) else forms.get(node.op) or super()._text(node)

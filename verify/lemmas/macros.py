@@ -12,7 +12,8 @@ HINT = re.compile(r"%+\s*rfbounds\s*:(.*)", re.IGNORECASE)  # a comment that add
 _COMMAND = re.compile(r"\\(?:[a-zA-Z]+|.)", re.DOTALL)
 _DEFINITION = re.compile(
     r"\\(?P<how>(?:re)?newcommand|providecommand|DeclareRobustCommand|DeclareMathOperator|DeclarePairedDelimiter"
-    r"|[ge]?def|let)(?![a-zA-Z])\*?\s*(?P<brace>\{)?\s*(?P<name>\\(?:[a-zA-Z@]+|.))\s*(?(brace)\})"
+    r"|[gex]?def|let|(?P<other>(?:New|Renew|Provide|Declare)\w*Command\w*|DeclarePairedDelimiterX\w*|(?:re)?newrobustcmd))"
+    r"(?![a-zA-Z])\*?\s*(?P<brace>\{)?\s*(?P<name>\\(?:[a-zA-Z@]+|.))\s*(?(brace)\})"
     r"(?P<parameters>(?:#\d)*)\s*=?\s*(?:\[(?P<count>\d)\])?\s*(?:\[(?P<default>[^\]]{0,200})\])?"
 )
 
@@ -23,6 +24,9 @@ class Macro(NamedTuple):
     body: str
     arguments: int = 0
     default: str | None = None
+
+
+UNREAD = Macro("", -1)  # it is defined in a way that is not followed
 
 
 def _delimited(opener: str, closer: str) -> Macro:
@@ -83,7 +87,10 @@ def definitions_in(text: str, earlier: Mapping[str, Macro] = {}) -> tuple[dict[s
             break
         if found["how"] == "let":
             macro = macros.get(macro.body, macro)
-        if macro.body != r"\relax" and not (found["how"] == "providecommand" and found["name"] in macros):
+        is_kept = found["name"] in (r"\[", r"\]") or (
+            found["how"] == "providecommand" and found["name"] in macros
+        )
+        if macro.body != r"\relax" and not is_kept:
             macros[found["name"]] = macro
         kept += [text[position : found.start()], re.sub(".", " ", text[found.start() : end])]
         position = end
@@ -93,6 +100,10 @@ def definitions_in(text: str, earlier: Mapping[str, Macro] = {}) -> tuple[dict[s
 def _defined(start: re.Match[str], text: str) -> tuple[Macro, int]:
     """Return the macro whose definition starts so, and where that ends."""
     body, end = argument_at(text, start.end())
+    if start["other"]:
+        is_plain = start["how"].endswith("DocumentCommand") and not body.strip("m ")
+        own, after = argument_at(text, end) if is_plain else ("", end)
+        return Macro(own, body.count("m")) if is_plain else UNREAD, after
     if start["how"] == "DeclarePairedDelimiter":
         closer, end = argument_at(text, end)
         return _delimited(body, closer), end
@@ -107,6 +118,8 @@ def expanded(text: str, macros: Mapping[str, Macro]) -> str:
         if (macro := macros.get(found[0])) is None:
             position = found.end()
             continue
+        if macro == UNREAD:
+            raise InputError(f"has the macro {found[0]}, whose definition cannot be followed; write it out")
         body, end = _applied(macro, text, found.end())
         text, position, count = f"{text[: found.start()]} {body} {text[end:]}", found.start(), count + 1
         if count > MOST_EXPANSIONS or len(text) > MOST_EXPANDED:

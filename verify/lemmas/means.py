@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from verify.formulas.building import call, times
-from verify.formulas.tree import ONE, ZERO, Node, rewritten
+from verify.formulas.building import call, cases, compared, every, minus, plus, times
+from verify.formulas.interpreter import evaluated
+from verify.formulas.tree import ONE, ZERO, Node, number, rewritten
 from verify.lemmas.laws import LAWS
 from verify.lemmas.lemma import Variable
 
 Random = Mapping[str, Variable]
+
+HIGHEST_MOMENT = 4  # that sampling is trusted with
+TIE = number("1e-14")  # of the size of their terms, by which two sides that are equal may differ in floats
 
 _LINEAR = ("add", "negate", "transpose", "trace")
 _PRODUCTS = ("multiply", "divide", "dot", "outer")
@@ -82,6 +86,35 @@ def _is_explosive(node: Node, random: Random) -> bool:
     if node.op in ("divide", "inverse"):
         return is_random(node.args[-1], random)
     if node.op == "power":
-        return bool(node.args[1].symbols) or node.args[1].has("negate")
+        return bool(node.args[1].symbols) or not 0 <= evaluated(node.args[1], {}).item() <= HIGHEST_MOMENT
     is_bounded = laws == {"uniform"} and node.symbols <= {each.name for each in used if not each.shape}
     return node.op in _EXPLOSIVE and not is_bounded
+
+
+def with_ties(tree: Node) -> Node:
+    """Return it with each comparison taking sides that differ only by round-off as equal, as 7/10 - 0.5 and 0.2 are.
+
+    A side that is itself that small is taken at its word, unless the other is written as 0.
+    """
+
+    def rule(node: Node) -> Node | None:
+        if node.op not in ("<", "<=", ">", ">=", "==", "!="):
+            return None
+        left, right = map(with_ties, node.args)
+        doubt = times(TIE, plus(_size(left), _size(right)))
+        are_large = (
+            [] if ZERO in node.args else [compared(call("abs", each), ">", doubt) for each in (left, right)]
+        )
+        is_tie = every(compared(call("abs", minus(left, right)), "<=", doubt), *are_large)
+        return cases(
+            is_tie, ONE if node.op in ("<=", ">=", "==") else ZERO, replace(node, args=(left, right))
+        )
+
+    return rewritten(tree, rule)
+
+
+def _size(node: Node) -> Node:
+    """Return its size before its terms cancel."""
+    if node.op in ("add", "negate", "abs"):
+        return plus(*map(_size, node.args))
+    return call("abs", node)

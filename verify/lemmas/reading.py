@@ -20,8 +20,8 @@ from verify.lemmas.parts import parts_of
 from verify.lemmas.quantifiers import counted_by, ranges_of
 from verify.lemmas.scope import ENDLESS, LemmaSymbols, undeclared
 from verify.lemmas.steps import WAYS, steps_of
-from verify.lemmas.text import Math, items_of
-from verify.lemmas.vocabulary import Trait
+from verify.lemmas.text import Math, Phrase, items_of
+from verify.lemmas.vocabulary import Role, Trait
 
 MOST_VARIABLES, MOST_STEPS = 24, 12
 SIZE_LETTERS = set(COUNTING_LETTERS) - set("st")
@@ -46,6 +46,9 @@ class _Reader:
         )
         check_fonts([token for each in clauses for side in declared_sides(each) for token in side])
         self._parts = parts_of(clauses)
+        self._is_almost_sure = any(
+            isinstance(each, Phrase) and each.text == "almost surely" for each in items
+        )
         self._parts.hypotheses.extend(
             replace(each, sentence=each.sentence + len(clauses), place=each.place + len(clauses))
             for each in clauses_of(hints)
@@ -93,6 +96,7 @@ class _Reader:
         if len(lemma.steps) > MOST_STEPS:
             raise InputError(f"has over {MOST_STEPS} steps; split it")
         self._check_independence(lemma)
+        self._check_event(lemma)
         lemma, counting = self._with_whole_numbers(lemma)
         further = (
             test for each in lemma.variables if each.name in counting for test in self._range_of(each, lemma)
@@ -207,6 +211,24 @@ class _Reader:
                     yield from [test] * (not is_declared)
                 elif not has_start and (is_explicit or {ZERO, ONE} & {*test.args}):
                     yield test
+
+    def _check_event(self, lemma: Lemma) -> None:
+        """Refuse a claim with a probability, if it is open what that is the probability of."""
+        if not (often := self._parts.probability) or not lemma.probability:
+            return
+        places = {(each.sentence, each.place < often.place) for each in self._parts.claims}
+        if self._is_almost_sure or len(places) > 1 or min(places)[0] != often.sentence:
+            raise InputError("does not say which of its claims the probability is of; check each alone")
+        in_laws = (each for variable in lemma.random if variable.law for each in variable.law.parameters)
+        outside = lemma.probability.symbols.union(*(each.symbols for each in in_laws))
+        for each in self._parts.hypotheses:
+            is_inside = (
+                each.opener == Role.FOR and each.sentence == often.sentence and each.place > often.place
+            )
+            if is_inside and each.letters and not counted_by(each) <= outside:
+                raise InputError(
+                    rf"has “for all” {each} within an event; take a maximum, as in $\max_i |X_i|$, or put it first"
+                )
 
     def _check_independence(self, lemma: Lemma) -> None:
         is_many = len(lemma.random) > 1 or any(each.is_sequence for each in lemma.random)

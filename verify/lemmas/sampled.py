@@ -22,7 +22,7 @@ from verify.formulas.tree import (
 from verify.lemmas.constants import linear_parts
 from verify.lemmas.drawing import model_of
 from verify.lemmas.lemma import RATE_SIGNS, Lemma, Step, Variable
-from verify.lemmas.means import Random, is_chance, is_random, rare_ways, with_exact_means
+from verify.lemmas.means import Random, is_chance, is_random, rare_ways, with_exact_means, with_ties
 from verify.lemmas.region import Parametrised, formula_of, parametrised, region_and_settings
 from verify.lemmas.steps import WAYS
 from verify.verdicts.result import because
@@ -66,7 +66,7 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
     left, way, right = _oriented(lemma, step, parts, random)
     if set(rare_ways(minus(left, right), random)) - {way}:
         raise InputError(
-            "bounds from below the mean of an exponential, a product or a quotient, which may rest on draws too rare "
+            "bounds from below the mean of an exponential, a high power or the like, which may rest on draws too rare "
             "to sample; write that mean in closed form"
         )
     of_coins = [test for each in random.values() for test in _seen(each)]
@@ -83,15 +83,18 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
         step.is_asymptotic and is_rate and not right.symbols & random.keys()
     )
     bound, is_tail = right, is_chance(left) and not is_rate and not right.symbols & random.keys()
+    if has_chance and not (is_chance(left) and (is_chance(right) or not any(map(is_chance, right.walk())))):
+        raise InputError("has a probability that is not alone on its side; move all else to the other")
     if is_tail:
         bound = _where_seen(right, way)
     elif is_rate and right.symbols & random.keys():
         left, bound = over(left, call("max", right, number("1e-300"))), ONE
+    is_doubtful = any(rare_ways(minus(left, right), random)) or (has_chance and is_rate)
     trees = _Quantities(random, set(parts.stated))
     quantity, bound = trees.named(left), trees.named(bound)
     model = model_of(
         list(random.values()),
-        trees.by_name,
+        {name: with_ties(each) for name, each in trees.by_name.items()},
         parts.names,
         compared(probability, "<=", _USUAL) if probability else TRUE,
     )
@@ -110,8 +113,8 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
             probability=formula_of(probability or ONE) if is_of_draws else None,
         ),
         when=formula_of(every(*tests)) if tests else None,
-        doubt=because("lemma.rare") if any(rare_ways(minus(left, right), random)) else None,
-        remarks=(because("lemma.seen", rarest=RAREST),) if is_tail or probability or of_coins else (),
+        doubt=because("lemma.rare") if is_doubtful else None,
+        remarks=(because("lemma.seen", rarest=RAREST),) if has_chance or is_of_draws or of_coins else (),
         may_be_repaired=bound == right and parts.is_as_stated and bool(parts.names),
         shows_noise=True,
     )

@@ -10,16 +10,17 @@ from rfbounds.errors import InputError
 from verify.lemmas.macros import without_comments
 
 MAX_BYTES, MOST_FILES = 2**22, 500  # of all its files together, each as often as it is put in
-EMPTY_BYTES = 4  # a file with no more holds no statement and no macro
+SUFFIXES = {"usepackage": [".sty"], "RequirePackage": [".sty"], "documentclass": [".cls"]}
 
 _INPUT = re.compile(
-    r"\\(?P<how>input|include|subfile|usepackage|RequirePackage)\s*(?:\[[^\]]*\])?\s*\{(?P<names>[^{}]*)\}"
+    r"\\(?:(?P<how>input|include|subfile|InputIfFileExists|usepackage|RequirePackage|documentclass)\s*(?:\[[^\]]*\])?"
+    r"|(?:sub)?import\*?\s*\{(?P<folder>[^{}]*)\})\s*\{(?P<names>[^{}]*)\}"
     r"|\\input\s+(?P<bare>[\w./-]+)"
 )
 _SKIPPED = re.compile(
-    r"\\begin\{(comment|verbatim\*?|lstlisting|minted)\}|\\verb\*?(\W).*?\2|\\iffalse\b|\\endinput\b"
+    r"\\begin\{(comment|verbatim\*?|lstlisting|minted)\}|\\verb\*?(\W).*?\2|\\if(?:false|\s*0)\b|\\endinput\b"
 )
-_CONDITIONAL = re.compile(r"\\(?:newif\s*\\\w+|(?P<opens>if(?!f\b|thenelse)[a-zA-Z]*)|(?P<ends>else|fi)\b)")
+CONDITIONAL = re.compile(r"\\(?:newif\s*\\\w+|(?P<opens>if(?!f\b|thenelse)[a-zA-Z]*)|(?P<ends>else|fi)\b)")
 
 
 class TextLine(NamedTuple):
@@ -47,7 +48,7 @@ class PaperText:
                 f"the paper has over {MAX_BYTES >> 20} MB or {MOST_FILES} files; check a part of it"
             )
         text = _without_skipped(without_comments(decode(content, path), keeping_hints=True))
-        for number, line in enumerate(text.partition(r"\end{document}")[0].split("\n"), start=1):
+        for number, line in enumerate(re.split(r"(?<!\{)\\end\{document\}", text)[0].split("\n"), start=1):
             start = 0
             for found in _INPUT.finditer(line):
                 yield TextLine(name, number, line[start : found.start()])
@@ -58,17 +59,22 @@ class PaperText:
 
     def _files(self, command: re.Match[str], outer: tuple[Path, ...]) -> Iterator[Path]:
         """Yield those that it names within the paper's folder. A package that is not there is one of TeX's own."""
-        is_package = command["how"] in ("usepackage", "RequirePackage")
+        is_package, root = command["how"] in SUFFIXES, self._folder.resolve()
+        folders = (
+            [outer[-1].parent / command["folder"], root / command["folder"]]
+            if command["folder"]
+            else [root, outer[-1].parent]
+        )
         for name in (each.strip(' "') for each in (command["names"] or command["bare"] or "").split(",")):
-            options = [
-                (self._folder / f"{name}{suffix}").resolve()
-                for suffix in ([".sty"] if is_package else [".tex", ""])
-            ]
-            inside = [each for each in options if each.is_relative_to(self._folder.resolve())]
+            suffixes = SUFFIXES.get(command["how"], [".tex", ""])
+            options = [(folder / f"{name}{suffix}").resolve() for folder in folders for suffix in suffixes]
+            inside = [each for each in options if each.is_relative_to(root)]
             path = next((each for each in inside if each.is_file()), None)
             if path and path not in outer:
-                yield from [path] * (path.stat().st_size > EMPTY_BYTES)
-            elif not is_package and "#" not in name:
+                yield from [path] * (path.stat().st_size > MAX_BYTES or bool(path.read_bytes().strip()))
+            elif re.search(r"[#\\]", name) and not is_package:
+                self.warnings.append(f"{name} was left out, since a macro makes its name.")
+            elif not is_package:
                 why = (
                     "puts itself in"
                     if path
@@ -98,9 +104,9 @@ def _end_of(start: re.Match[str], text: str) -> int:
     if start[2] or is_in_a_definition:
         return start.end()
     if start[0] == r"\endinput":
-        return len(text) if text[: start.start()].endswith("\n") else start.end()
+        return len(text) if text[: start.start()].rstrip(" \t").endswith("\n") else start.end()
     depth = 1
-    for found in _CONDITIONAL.finditer(text, start.end()):
+    for found in CONDITIONAL.finditer(text, start.end()):
         depth += bool(found["opens"]) - (found["ends"] == "fi" or (found["ends"] == "else" and depth == 1))
         if not depth:
             return found.end()

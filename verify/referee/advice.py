@@ -52,6 +52,7 @@ def _may_go_further(search: Conclusion) -> bool:
         "lemma.undefined",
         "lemma.unproved",
         "lemma.tie",
+        "fit.none",
         "lemma.rare",
         "constant.rising",
         "constant.turns",

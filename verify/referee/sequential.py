@@ -17,6 +17,7 @@ from verify.claims.formal import Disproof
 from verify.referee.budget import Proposal, Terms
 from verify.referee.judge import examine, judge, remarks_on
 from verify.referee.loop import Strategy
+from verify.referee.proposals import RateProposal
 from verify.results.verdict import Verdict
 from verify.running.samples import Samples
 from verify.verdicts.intervals import Array
@@ -56,6 +57,7 @@ class Conclusion:
     confirmed: whether a violation showed again on fresh draws.
     test: for a claim at fixed points, its looks. The rest are a search's.
     stated: on formulas alone, the exact values of the worst point.
+    proposal: where the rate was sought, the measurements with their fit.
     """
 
     check: Check
@@ -66,6 +68,7 @@ class Conclusion:
     counterexample: Counterexample | None = None
     stated: Mapping[str, np.ndarray] | None = None
     disproof: Disproof | None = None
+    proposal: RateProposal | None = None
 
 
 def sequential_test(

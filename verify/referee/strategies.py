@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from verify.claims.claim import Claim
+from verify.claims.claim import Bound, Claim
 from verify.claims.domains import Region
 from verify.referee.budget import Budget
+from verify.referee.finding import find_on_sweep
 from verify.referee.loop import Task, run, sample
 from verify.referee.search.strategy import search
 from verify.referee.sequential import Conclusion, sequential_test
@@ -35,5 +36,11 @@ def decide(
             )
             tasks.append(Task(search(claim, sampler.samples, share, sampler.seed), share))
         else:
-            tasks.append(Task(sequential_test(claim, sampler.samples), budget))
+            is_sought = isinstance(claim.statement, Bound) and claim.statement.is_sought
+            strategy = (
+                find_on_sweep(claim, sampler.samples)
+                if is_sought
+                else sequential_test(claim, sampler.samples)
+            )
+            tasks.append(Task(strategy, budget))
     return run([*tasks, Task(sample(beside), budget)], sampler)[:-1]

@@ -66,7 +66,10 @@ class Finding:
 def finding(checks: Sequence[CheckRecord]) -> Finding:
     verdict = next(verdict for verdict in PRECEDENCE if _with(checks, verdict))
     deciding, holding = _with(checks, verdict), _with(checks, Verdict.HOLDS)
-    if deciding[0].details.gist:
+    if deciding[0].details.gist and any(code.startswith("fit.") for code in deciding[0].codes):
+        gists = (f"{each.case_name}: " * (len(checks) > 1) + each.details.gist for each in checks)
+        gist, numbers = " ".join(gists).removesuffix("."), ""
+    elif deciding[0].details.gist:
         gist, numbers = _of_a_lemma(deciding, checks), ""
     elif verdict == Verdict.VIOLATED:
         gist, numbers = _how_it_breaks(deciding), ""
@@ -199,7 +202,8 @@ def _size(violated: list[CheckRecord]) -> str:
 def _how_it_holds(holding: list[CheckRecord], checks: Sequence[CheckRecord]) -> Iterator[str]:
     """Yield what there is to say, the most telling first."""
     if tightness := _tightness(holding, checks):
-        yield tightness
+        sharper = dict.fromkeys(filter(None, (each.details.fitted for each in holding)))
+        yield tightness + (f"; the sharper rate is {phrases.joined(list(sharper))}" if sharper else "")
     if len(holding) == 1 and (exponents := _exponents(holding)):
         yield exponents
     if constants := [check for check in holding if check.details.constant]:
@@ -274,7 +278,9 @@ def _repair(checks: list[CheckRecord]) -> RepairOffer | None:
         each.details for each in checks if (each.details.repair, each.details.repair_when) == offer
     )
     if details.repair_region:
-        scope = f"It held with {phrases.ranges(details.repair_region)}"
+        scope = (
+            f"It held with {phrases.ranges(details.repair_region)}{phrases.held_fixed(details.repair_fixed)}"
+        )
     else:
         scope = "It held in the searched range" if details.region else "It held along this sweep"
     return RepairOffer(

@@ -1,5 +1,6 @@
 """A lemma in words: how it was read, and what was found."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -41,6 +42,7 @@ def plain(node: Node) -> str:
             node.args[1] != TRUE
         )
     text = display_formula(as_plain(node)).replace(" * ", "*")
+    text = re.sub(r"mean\(\(1 if (.*?) else 0\)\)", r"Pr(\1)", text)
     for sign, shown in SHOWN_SIGNS.items():
         text = text.replace(sign, shown)
     return text
@@ -268,7 +270,7 @@ SENTENCES: dict[str, str | Callable[..., str]] = {
         f"Sampling cannot see what is rarer than {rarest:g}, so the claim was judged as far as that and no further."
     ),
     "lemma.rare": (
-        "The mean of an exponential, a product or a quotient may rest on draws too rare to sample, so it cannot hold."
+        "The claim may rest on draws that are too rare to sample, so it can be violated but cannot hold."
     ),
     "constant.rising": "The constant that is needed was still getting worse where the search ended.",
     "constant.turns": "The ratio of the sides grows throughout the search, but falls again very far beyond it.",

@@ -191,6 +191,8 @@ class BoundResult(_OfOneClaim):
     ratio: the worst ratio to the bound found anywhere, at the setting `ratio_at`.
     up_to_logs: it holds, but a log factor is not ruled out.
     witness: the worst instance found, with the model's other stated settings, so that `model(rng, **witness)` runs it.
+    tightness: of a rate that holds: "tight", "loose" or "unknown". A loose one may have the sharper rate as `fitted`.
+    fitted_terms: those of a rate that was found, each with its constant, and its exponents with their 95% intervals.
     """
 
     verdict: Verdict
@@ -209,7 +211,15 @@ class BoundResult(_OfOneClaim):
     ratio_at: dict[str, float] | None
     up_to_logs: bool
     witness: dict[str, Any] | None
+    tightness: str | None
+    fitted: str | None
+    fitted_terms: list[dict[str, Any]] | None
     _results: Results
+
+    @property
+    def bound(self) -> str | None:
+        """The rate that `find_bound` has found and confirmed, if any."""
+        return self.fitted
 
     def __repr__(self) -> str:
         verdict = f"{self._results.record['claims'][0]['title']}: {self._line}."

@@ -78,6 +78,8 @@ class Panel:
                 else "the closest point that was found"
             )
             return f"Both sides, through {point}.{' The claim fails where it is shaded.' * bool(check.plot.failing)}"
+        if check.details.gist and any(code.startswith("fit.") for code in check.codes):
+            return f"Every measurement of {check.plot.y_label} that was fitted, beside the fit."
         if check.details.of_ratio:
             return "The worst ratio to the bound that was found, as the search goes further out."
         if check.details.breaks:

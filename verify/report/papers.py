@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from verify.lemmas.sampled import RAREST
 from verify.report.outline import Outline, Section
 from verify.report.phrases import counted, joined
+from verify.report.sentences import words
 from verify.results.records import PaperRecord, StatementRecord
 from verify.results.verdict import Verdict
+from verify.verdicts.result import because
 
 ALONE = (
     "A counterexample answers the statement as it stands alone. If the paper restricts a symbol elsewhere, "
@@ -40,6 +43,8 @@ def paper_lines(outline: Outline, paper: PaperRecord, *, verbose: bool) -> Itera
             yield f"  {_named(by_id[section.claim.id])}"
             if verbose or heading != HEADINGS[Verdict.HOLDS] or section.checks[0].details.constant:
                 yield from (f"      {line}" for line in _findings(section, verbose) if line)
+            elif any("lemma.seen" in each.codes for each in section.checks):
+                yield f"      {words([because('lemma.seen', rarest=RAREST)])}"
         yield from [ALONE] if sections and heading == HEADINGS[Verdict.VIOLATED] else ()
     yield from unread_lines(paper)
 

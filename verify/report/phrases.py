@@ -119,3 +119,9 @@ def _short(value: object) -> str:
     if isinstance(value, list):
         return f"{len(value)} values"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def held_fixed(settings: Mapping[str, float]) -> str:
+    """Return the end of a sentence on a search, which names what it did not vary."""
+    listed = joined([f"{display_name(name)} = {value:.4g}" for name, value in settings.items()])
+    return f", and with {listed} held fixed" if settings else ""

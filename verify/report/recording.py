@@ -17,6 +17,7 @@ from verify.referee.advice import Advice
 from verify.referee.sequential import Conclusion
 from verify.report import lemmas, sentences
 from verify.report.counterexamples import shareable_study, study_of
+from verify.report.fits import fit_plot
 from verify.report.layout import CaseLayout, ClaimLayout, Recommendation
 from verify.report.plots import check_plot, figure_plot, ratio_map
 from verify.report.review import paragraph_of, script_of
@@ -135,6 +136,8 @@ def with_chains_as_expected(
 
 
 def _plot(layout: CaseLayout, conclusion: Conclusion, samples: Samples) -> Plot:
+    if conclusion.proposal:
+        return fit_plot(conclusion.proposal, layout.style.y_label)
     if layout.lemma and layout.step and layout.claim.formal and not conclusion.check.is_rate:
         return sides_plot(
             layout.lemma, layout.step, conclusion.stated if not layout.claim.bound.is_rate else None
@@ -157,6 +160,8 @@ def _details(layout: CaseLayout, conclusion: Conclusion, seed: int) -> Details:
     for reason in reasons:
         if reason.code == "search.breaks":
             details["breaks"] = sentences.direction_words(reason.facts["direction"])
+    if isinstance(layout.claim.statement, Bound) and layout.claim.statement.is_sought:
+        details["gist"] = sentences.words(reasons[:1])
     if layout.lemma and layout.step:
         gists = [each for code in lemmas.GISTS for each in reasons if each.code == code]
         details |= {"gist": sentences.words(gists[:1]), "proved": bool(details.get("proved"))}

@@ -13,9 +13,10 @@ from verify.formulas.names import display_name
 from verify.formulas.names import display_position as place
 from verify.referee.advice import Advice
 from verify.referee.search.rays import Direction
-from verify.report import lemmas
+from verify.report import fits, lemmas
 from verify.report.instances import family_words, instance_words
-from verify.report.phrases import counted, digits_apart, joined, ranges, ratio_with_error, within
+from verify.report.phrases import counted, digits_apart, held_fixed, joined, ranges, ratio_with_error, within
+from verify.report.phrases import factor as factor_words
 from verify.verdicts.result import Position, Reason, Side
 from verify.verdicts.scale import MIN_SIZES, MIN_SPAN, RatioSlope, listed
 
@@ -230,11 +231,16 @@ def _along(direction: Direction, slope: float, half: float, **others: object) ->
 
 
 def _repair(
-    bound: str | None, when: str | None, region: dict[str, tuple[float, float]], is_fresh: bool
+    bound: str | None,
+    when: str | None,
+    region: dict[str, tuple[float, float]],
+    fixed: Position,
+    is_fresh: bool,
 ) -> str:
     change = f"the bound {bound}" if bound else f"the added condition {when}"
     where = "in a new search on fresh draws" if is_fresh else "on the same table"
-    return f"Repair: with {change} it held {where}, with {ranges(region)}. This is measured, not proved."
+    scope = f"{ranges(region)}{held_fixed(fixed)}"
+    return f"Repair: with {change} it held {where}, with {scope}. This is measured, not proved."
 
 
 _RATES: dict[str, Sentence] = {
@@ -470,6 +476,11 @@ _SEARCHES: dict[str, Sentence] = {
         f"The {'largest' if side == Side.UPPER else 'smallest'} ratio to the bound that was found is "
         f"{ratio_with_error(ratio, stderr)}, at {place(at)}."
     ),
+    "search.tight": "It is tight: the ratio falls in no direction that was searched.",
+    "search.loose": lambda direction, factor, doublings: (
+        f"It is loose {direction_words(direction)}: the ratio falls {factor_words(factor)}-fold "
+        f"over the last {doublings:.0f} doublings."
+    ),
     "search.up_to_logs": lambda direction: f"A log factor is not ruled out {direction_words(direction)}.",
     "search.few_values": lambda names: (
         f"Growth in {', '.join(map(display_name, names))} was not tested, since the table has too few values of it."
@@ -498,4 +509,4 @@ _SEARCHES: dict[str, Sentence] = {
         + ("the model raised an error." if in_model else "a repaired bound could not be worked out.")
     ),
 }
-SENTENCES = _RATES | _INEQUALITIES | _SHAPES | _ANY_CLAIM | _SEARCHES | lemmas.SENTENCES
+SENTENCES = _RATES | _INEQUALITIES | _SHAPES | _ANY_CLAIM | _SEARCHES | lemmas.SENTENCES | fits.SENTENCES

@@ -39,7 +39,7 @@ def _statement_wording(claim: Claim, changes: Mapping[str, Any], rival: str) -> 
     match claim.statement:
         case Bound() as bound:
             words, latex = bound_wording(bound, left, claim.quantity.latex())
-            if bound.is_rate and isinstance(domain, Sweep):
+            if latex and bound.is_rate and isinstance(domain, Sweep):
                 latex += rf", \quad {symbol_latex(domain.variable)} \to " + (
                     "0" if domain.to_zero else r"\infty"
                 )
@@ -65,14 +65,16 @@ def bound_wording(bound: Bound, left: str, left_latex: str) -> tuple[str, str]:
     if bound.of_median:
         left, left_latex = f"the median of {left}", rf"\mathrm{{median}}\left({left_latex}\right)"
     words, latex = f"{left} {relation.format(bound.formula)}", f"{left_latex} {sign} {bound.formula.latex()}"
-    if bound.of_median or not (often := bound.probability):
+    if bound.is_sought:
+        words, latex = f"The rate of {left}", ""
+    if bound.of_median or bound.is_sought or not (often := bound.probability):
         return words, latex
     return f"{words} with probability {often}", rf"{latex} \quad \text{{with probability}}\; {often.latex()}"
 
 
 def throughout(words: str, latex: str, names: list[str]) -> tuple[str, str]:
     in_words, in_latex = (", ".join(map(spell, names)) for spell in (display_name, symbol_latex))
-    return f"{words} for all {in_words}", rf"{latex} \quad \text{{for all}}\; {in_latex}"
+    return f"{words} for all {in_words}", latex and rf"{latex} \quad \text{{for all}}\; {in_latex}"
 
 
 def scope_of(when: str | None, cases: Mapping[str, Any]) -> str:

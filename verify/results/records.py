@@ -151,6 +151,10 @@ class Details(Record):
         default="", exclude=True
     )  # the same with this machine's paths, which are never stored
     repair_when: str | None = None
+    repair_fixed: dict[str, int | float] = {}  # the settings that its search did not vary
+    # A rate that was found, or the sharper one beside a loose bound. Each term has its constant and free exponents.
+    fitted: str | None = None
+    fitted_terms: Data = None
     repair_region: dict[str, tuple[int | float, int | float]] | None = None  # where the repair was searched
     region: dict[str, tuple[int | float, int | float]] | None = None
     worst: dict[str, int | float] | None = None

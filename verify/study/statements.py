@@ -7,7 +7,18 @@ import numpy as np
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import finite_array, one_of
-from verify.claims.claim import SEARCHED, SIDES, Bound, Claim, Comparison, Count, Equality, Shape, Statement
+from verify.claims.claim import (
+    SEARCHED,
+    SIDES,
+    SOUGHT,
+    Bound,
+    Claim,
+    Comparison,
+    Count,
+    Equality,
+    Shape,
+    Statement,
+)
 from verify.claims.domains import Sweep
 from verify.claims.places import StudyError
 from verify.claims.series import GIVEN
@@ -88,7 +99,10 @@ def bound_of(
     key: str, stated: Any, probability: Formula | None, statistic: str, predict_to: int | None = None
 ) -> Bound:
     """Return a bound that is stated as a formula or as a function."""
-    of_median = statistic == "median"
+    of_median, is_sought = statistic == "median", stated == SOUGHT
+    if is_sought and key not in ("rate", "exact_rate"):
+        raise InputError(f'only a rate can be found; write rate = "{SOUGHT}", or give {key} its formula')
+    key, stated = ("rate", "1") if is_sought else (key, stated)
     formula = stated if isinstance(stated, Formula) else Formula(GIVEN if callable(stated) else stated)
     if formula.is_big_o and key != "rate":
         raise InputError(
@@ -100,7 +114,8 @@ def bound_of(
         stated if callable(stated) else None,
         Formula(MEDIAN) if of_median else probability,
         of_median,
-        predict_to,
+        0 if is_sought else predict_to,
+        is_sought,
     )
 
 
@@ -141,7 +156,7 @@ def _statement(item: Item[CheckSpec], key: str, case: Case) -> Statement:
         probability = None if spec.probability is None else Formula(spec.probability)
     return bound_of(
         key,
-        stated if callable(stated) else item.formula(stated),
+        stated if callable(stated) or stated == SOUGHT else item.formula(stated),
         probability,
         spec.statistic,
         spec.predict_to,

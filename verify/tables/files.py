@@ -54,8 +54,9 @@ def table_study(path: Path, claim: SingleBound, rows: RowOptions, options: Table
     table = selected(table, rows.where, wanted, named, rows.groups, rows.pool)
     swept = list(map(table.find, [claim.along] if claim.along in table.names else named))
     grouping = list(map(table.find, rows.groups))
-    symbols = columns_of(
-        table, claim.formulas, {"n" if claim.along.isdecimal() else symbol_name(claim.along): swept[0]}
+    along = {"n" if claim.along.isdecimal() else symbol_name(claim.along): swept[0]}
+    symbols = columns_of(table, claim.formulas, along) | (
+        along if claim.stated.is_sought and len(swept) == 1 else {}
     )
     measured = measured_in(table, claim.value, [*swept, *grouping, *symbols.values()])
     is_one_column = [measured.name] == list(map(table.label, measured.columns))

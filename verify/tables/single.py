@@ -98,7 +98,7 @@ class SingleBound:
         )
         if self.exact and bound.probability:
             raise InputError("exact values have no quantile or probability; leave one of them out")
-        if self.floor and (bound.probability or not bound.is_rate):
+        if self.floor and (bound.probability or bound.is_sought or not bound.is_rate):
             raise InputError(
                 "a fitted floor goes with a rate on the mean, since only that says how it is approached"
             )

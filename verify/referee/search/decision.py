@@ -27,5 +27,10 @@ class Decision:
     doubt: Reason | None = None
     disproof: Disproof | None = None
 
+    @property
+    def to_limits(self) -> list[Ray]:
+        """The rays that lead to a limit, and can be swept."""
+        return [ray for ray in self.rays if not ray.is_cut and ray.lead is not None]
+
     def in_doubt(self, code: str, **facts: object) -> "Decision":
         return replace(self, verdict=Verdict.INCONCLUSIVE, doubt=because(code, **facts))

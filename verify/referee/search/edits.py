@@ -14,6 +14,7 @@ from verify.claims.domains import Axis, Coordinates
 from verify.formulas.formula import Formula
 from verify.formulas.printing import as_text
 from verify.formulas.symbolic import OPAQUE
+from verify.referee.proposals import needs_one
 from verify.verdicts.intervals import Array
 
 FACTOR = sympy.Symbol("repairs_factor")  # stands for any factor in a place
@@ -84,7 +85,7 @@ def factors(count: int) -> list[Factor]:
 def values_of(chosen: Sequence[Factor], axes: Sequence[Axis], points: Sequence[Coordinates]) -> Array:
     """Return each factor at each point of these axes, shape (points, factors)."""
     x = np.array(points, float).reshape(len(points), len(axes))
-    logs = np.log(x ** [axis.sign for axis in axes] + [_needs_one(axis) for axis in axes])
+    logs = np.log(x ** [axis.sign for axis in axes] + [needs_one(axis) for axis in axes])
     powers, of_log = np.array([each.powers for each in chosen]), np.array([each.of_log for each in chosen])
     return np.exp(np.where(of_log, np.log(logs) @ powers.T, np.log(x) @ powers.T))
 
@@ -95,7 +96,7 @@ def edited(slot: Slot, factor: Factor, axes: Sequence[Axis]) -> str:
     for axis, power in zip(axes, factor.powers, strict=True):
         base = sympy.Symbol(axis.name)
         if factor.of_log:
-            base = sympy.log(base**axis.sign + int(_needs_one(axis)), evaluate=False)
+            base = sympy.log(base**axis.sign + int(needs_one(axis)), evaluate=False)
         product_ *= base ** sympy.Rational(Fraction(power).limit_denominator(12))
 
     def merged(term: sympy.Expr) -> sympy.Expr:
@@ -104,11 +105,6 @@ def edited(slot: Slot, factor: Factor, axes: Sequence[Axis]) -> str:
 
     whole = slot.template.replace(lambda part: part.is_Mul and FACTOR in part.args, merged)
     return as_text(whole.xreplace({FACTOR: product_}))
-
-
-def _needs_one(axis: Axis) -> bool:
-    """Return whether the variable starts so near 1 that its log must be written log(1 + x)."""
-    return axis.start**axis.sign < 2
 
 
 def _within(part: sympy.Expr, joins: tuple[str, ...] = ("max", "min", "cases")) -> Iterator[sympy.Expr]:

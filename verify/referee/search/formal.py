@@ -34,7 +34,7 @@ from verify.verdicts.extrapolation import limit
 from verify.verdicts.result import Reason, Result, because
 
 ON_RAYS = ("search.rising", "search.up_to_logs")  # the codes of what a rate's search says of its rays
-ON_GROWTH = ("search.breaks", "log.found", "repair.")
+ON_GROWTH = ("search.breaks", "log.found", "repair.held")
 LOSS = 1e-7  # in the log of the ratio, that it may cost to round the point that needs a constant
 MOST_PROOFS = 20  # of candidates that only the end of a search shows to be over the bound
 BETTER = 1e-3  # the share by which a best constant is improved, to prove that it then fails

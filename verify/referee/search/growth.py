@@ -220,8 +220,8 @@ def _test(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
     if not (ray := replace(ray, points=tuple(filter(profile.is_inside, ray.points)))).points:
         return None
     is_cheap = profile.can_afford(ray.thinned(MOST_POINTS).points, profile.first_trials * 3)
-    traced = yield from _traced(profile, ray, MOST_POINTS if is_cheap else FEWEST_POINTS)
-    whole = yield from _judged(profile, traced)
+    followed = yield from traced(profile, ray, MOST_POINTS if is_cheap else FEWEST_POINTS)
+    whole = yield from _judged(profile, followed)
     if not whole:
         return None
     if (count := (yield from _usable_points(profile, whole))) < len(whole.ray.points):
@@ -261,7 +261,7 @@ def _usable_points(profile: Profile, tested: TestedRay) -> Strategy[int]:
     return count
 
 
-def _traced(profile: Profile, ray: Ray, count: int) -> Strategy[Ray]:
+def traced(profile: Profile, ray: Ray, count: int) -> Strategy[Ray]:
     """Return so many of its points, each with a witness. Listed values that are the worst at its landmarks stay."""
     thinned, end = ray.thinned(count), profile.witness(ray.points[-1])
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from verify.claims.claim import Claim
+from verify.claims.claim import Bound, Claim
 from verify.claims.domains import Coordinates
 from verify.claims.regions import region_of
+from verify.formulas.formula import Formula
 from verify.referee.budget import Budget
 from verify.referee.loop import Strategy
 from verify.referee.search.candidates import SHARE, Candidate, Scorer
@@ -23,6 +24,7 @@ from verify.running.samples import Samples
 from verify.verdicts.result import Position
 
 SHARP_TRIALS = (192, 96, 48, 24)
+AMENDED = 3  # the stream of draws on which an amended claim is tested
 SURE_STAGES = 64  # of a point, which are tried whatever is left of the budget
 PATIENCE = 0.4  # restarts with no progress, for each second of the budget
 
@@ -62,6 +64,19 @@ class Profile:
         self.maximiser = Maximiser(self.scorer, self.stages, self.round_off, self.rng)
         if self.earlier:
             self.maximiser.searched += self.earlier.maximiser.searched
+
+    def amended(self, bound: Bound, when: str | None = None) -> "Profile":
+        """Return the profile with another bound or one more condition. It is tested on draws of its own."""
+        claim = replace(
+            self.claim,
+            statement=bound,
+            formal=self.claim.formal and replace(self.claim.formal, constant=None),
+        )
+        if when:
+            claim = replace(
+                claim, when=Formula(f"({claim.when.text}) and {when}" if claim.when else when, is_test=True)
+            )
+        return Profile(claim, self.samples, self.budget, self.rng, AMENDED, self.limit, earlier=self)
 
     def is_inside(self, point: Coordinates) -> bool:
         return point not in self.excluded and not self.stages.ruled_out(point)

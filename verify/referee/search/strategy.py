@@ -1,5 +1,6 @@
 """The strategy for a claim on a region: search it, repair it if it breaks, and conclude."""
 
+import math
 from dataclasses import replace
 from numbers import Real
 
@@ -12,19 +13,24 @@ from verify.claims.design import design_of
 from verify.claims.domains import Scatter
 from verify.claims.regions import first_probe, region_of
 from verify.claims.series import requests_of, sampled
+from verify.claims.settings import StatedSettings
 from verify.referee.budget import Budget, Proposal, Terms
+from verify.referee.finding import as_found
 from verify.referee.judge import IDENTICAL, SHARED_DRAWS, UNMEASURED, judge
 from verify.referee.loop import Strategy, sample
-from verify.referee.search.candidates import Candidate
+from verify.referee.search.candidates import SHARE, Candidate
 from verify.referee.search.deciding import decide_region
 from verify.referee.search.decision import Decision
 from verify.referee.search.evidence import details_of, reasons_of, remarks_of
+from verify.referee.search.exploring import explore
 from verify.referee.search.formal import concluded
 from verify.referee.search.growth import TestedRay
 from verify.referee.search.mapping import ratio_grid
 from verify.referee.search.profile import Profile
 from verify.referee.search.repair import Repair, find_repair
+from verify.referee.search.rises import rise_of
 from verify.referee.search.simplifying import ROUNDING, simplified
+from verify.referee.search.true_rate import is_exact_rate, is_in_open_variables, proposal_for, tightness_of
 from verify.referee.sequential import Conclusion, Counterexample
 from verify.results.verdict import Verdict
 from verify.running.cells import ModelError
@@ -42,6 +48,8 @@ def search(claim: Claim, samples: Samples, budget: Budget, seed: int) -> Strateg
     known = yield from _constants(claim, samples)
     plain = replace(claim, known=known, doubt=None, remarks=())
     profile = Profile(plain, samples, budget, np.random.default_rng(seed))
+    if claim.bound.is_sought:
+        return (yield from _found(claim, profile))
     decision = yield from decide_region(profile, with_map=True)
     if not claim.formal:
         return (yield from _concluded(claim, profile, decision))
@@ -51,6 +59,43 @@ def search(claim: Claim, samples: Samples, budget: Budget, seed: int) -> Strateg
             profile, decision, (yield from _concluded(claim, profile, decision)) if has_rays else None
         )
     )
+
+
+def _found(claim: Claim, profile: Profile) -> Strategy[Conclusion]:
+    rays = yield from explore(profile)
+    proposal = yield from proposal_for(profile, rays, 2 * SHARE)
+    is_confirmed, decision = False, Decision(Verdict.INCONCLUSIVE, rays)
+    if proposal and proposal.is_sure:
+        is_confirmed, profile, decision = yield from is_exact_rate(profile, proposal.with_constants)
+    result = as_found(proposal, is_confirmed, claim, tuple(filter(None, [decision.doubt]))).adding(
+        *remarks_of(profile, Decision(decision.verdict, []))
+    )
+    shown = yield from _shown(profile, decision, None)
+    return Conclusion(shown.check, result, proposal=proposal)
+
+
+def _tightness(profile: Profile, decision: Decision) -> Strategy[tuple[dict[str, str], list[Reason]]]:
+    """Return the details and the reasons on how tight a rate is that holds."""
+    word, ray = tightness_of(profile, decision)
+    if not ray:
+        return {"tightness": word}, [because("search.tight")] * (word == "tight")
+    ray = replace(ray, positions=tuple(profile.witness(each).position for each in ray.landmarks))
+    rise, details = rise_of(profile, ray), {"tightness": word}
+    reasons = [
+        because(
+            "search.loose",
+            direction=ray.direction,
+            factor=math.exp(min(-rise.value, 700)),
+            doublings=rise.doublings,
+        )
+    ]
+    budget = profile.budget
+    if is_in_open_variables(profile) and budget.left > budget.spent:
+        proposal = yield from proposal_for(profile, decision.rays, SHARE)
+        if proposal and proposal.is_sure and (yield from is_exact_rate(profile, proposal.with_constants))[0]:
+            details["fitted"] = proposal.text
+            reasons.append(because("fit.sharper", rate=proposal.text, is_fresh=profile.sampling.can_draw))
+    return details, reasons
 
 
 def _concluded(claim: Claim, profile: Profile, decision: Decision) -> Strategy[Conclusion]:
@@ -71,12 +116,20 @@ def _concluded(claim: Claim, profile: Profile, decision: Decision) -> Strategy[C
     reasons += [each for each in shown.result.reasons if each.code in {IDENTICAL, SHARED_DRAWS} - said]
     remarks = list(remarks_of(profile, decision))
     repair, why = (yield from _repair(profile, decision)) if is_violated else (Repair(), [])
+    if decision.verdict == Verdict.HOLDS and claim.bound.is_rate and not claim.formal:
+        tightness, why = yield from _tightness(profile, decision)
+        details |= tightness
     result = Result(
         decision.verdict,
         (*reasons, *why, *remarks),
         details={**(shown.result.details if witness or not claim.bound.is_rate else {}), **details},
         assumptions=shown.result.assumptions,
-    ).with_details(repair=repair.bound, repair_when=repair.when, repair_region=repair.region)
+    ).with_details(
+        repair=repair.bound,
+        repair_when=repair.when,
+        repair_region=repair.region,
+        **{"repair_fixed": _fixed(profile)} if repair.region else {},
+    )
     # The assumptions are assessed on the diagonal, which says nothing of a counterexample, or else on the instances.
     if shown.result.verdict == Verdict.OUT_OF_SCOPE and (not is_violated or profile.region.unknowns):
         result = result.judged(Result(Verdict.OUT_OF_SCOPE, (shown.result.reasons[0], *result.reasons)))
@@ -107,17 +160,35 @@ def _repair(profile: Profile, decision: Decision) -> Strategy[tuple[Repair, list
         if not is_users_code and not isinstance(error, (InputError, *UNMEASURED)):
             raise
         return Repair(), [because("repair.failed", in_model=is_users_code)]
-    if not repair:
-        return Repair(), []
+    if isinstance(repair, Reason):
+        return Repair(), [repair]
     return repair, [
         because(
             "repair.held",
             bound=repair.bound,
             when=repair.when,
             region=repair.region,
+            fixed=_fixed(profile),
             is_fresh=profile.sampling.can_draw,
         )
     ]
+
+
+def _fixed(profile: Profile) -> dict[str, float]:
+    """Return the model's stated numbers that the search never moved."""
+    settings = profile.claim.settings
+    if not isinstance(settings, StatedSettings) or not profile.witnesses:
+        return {}
+    first, *others = (settings.at(each.position)[1] for each in profile.witnesses.values())
+    varied = {each.name for each in (*profile.region.variables, *profile.region.unknowns)}
+    stated = (name for name, each in settings.entries.items() if each.place and name not in varied)
+    return {
+        name: first[name]
+        for name in stated
+        if isinstance(first.get(name), Real)
+        and not isinstance(first[name], bool)
+        and all(each[name] == first[name] for each in others)
+    }
 
 
 def _worst(profile: Profile, decision: Decision) -> Strategy[Candidate | None]:

@@ -146,9 +146,12 @@ def test_an_exact_inequality_gets_a_repair_that_is_true_beyond_the_region(power)
 
 def test_where_no_power_mends_a_bound_a_condition_may():
     def model(rng, n, d):
-        return (d / n) ** 6 + 1
+        return (d / n) ** power + 1
 
-    found = check_bound(model, "1", for_all={"n": (16, inf), "d": (16, inf)}, exact=True)
+    region, power = {"n": (16, inf), "d": (16, inf)}, 6
+    assert check_bound(model, "1", for_all=region, exact=True).repair == "d^6/n^6 + 1"
+    power = 6.4  # which no fit offers
+    found = check_bound(model, "1", for_all=region, exact=True)
     assert (found.verdict, found.repair, found.repair_when) == ("violated", None, "d <= n")
 
 

@@ -201,14 +201,21 @@ def _size(violated: list[CheckRecord]) -> str:
 
 def _how_it_holds(holding: list[CheckRecord], checks: Sequence[CheckRecord]) -> Iterator[str]:
     """Yield what there is to say, the most telling first."""
-    if tightness := _tightness(holding, checks):
-        sharper = dict.fromkeys(filter(None, (each.details.fitted for each in holding)))
-        yield tightness + (f"; the sharper rate is {phrases.joined(list(sharper))}" if sharper else "")
-    if len(holding) == 1 and (exponents := _exponents(holding)):
-        yield exponents
+    constant = ""
     if constants := [check for check in holding if check.details.constant]:
         largest = max(constants, key=lambda check: check.details.constant or 0)
-        yield f"the {'largest ' if len(holding) > 1 else ''}hidden constant is {phrases.constant(largest)}"
+        constant = (
+            f"the {'largest ' if len(holding) > 1 else ''}hidden constant is {phrases.constant(largest)}"
+        )
+    tightness = _tightness(holding, checks)
+    if any(
+        check.details.region for check in holding
+    ):  # a search has no exponent, so all fits in one sentence
+        sharper = dict.fromkeys(filter(None, (each.details.fitted for each in holding)))
+        rate = f"the sharper rate is {phrases.joined(list(sharper))}" if sharper else ""
+        yield from filter(None, ["; ".join(filter(None, (tightness, rate, constant)))])
+    else:
+        yield from filter(None, (tightness, _exponents(holding) if len(holding) == 1 else "", constant))
     inequalities = [check.details for check in holding if check.kind != "rate"]
     if ratios := [(each.ratio, each.ratio_stderr) for each in inequalities if each.ratio is not None]:
         closest = min(ratios, key=lambda ratio: abs(ratio[0] - 1))

@@ -22,7 +22,7 @@ from verify.referee.search.rises import rise_of
 from verify.referee.search.slack import measure_stretches, ranked_edits
 from verify.referee.search.true_rate import is_in_open_variables, proposal_for
 from verify.results.verdict import Verdict
-from verify.verdicts.fitting import is_dominated
+from verify.verdicts.fitting import is_dominated, leading_of
 from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array
 from verify.verdicts.result import Reason, because
@@ -99,10 +99,12 @@ def _by_fit(profile: Profile, rays: list[Ray]) -> Strategy[str | None]:
     """Return the bound with the terms of the true rate that it lacks. One that outgrows a term takes its place."""
     if (terms := _power_terms(profile)) is None:
         return None
+    own, axes = np.array(list(terms.values())), profile.region.axes
+    if len(leading_of(own)) < len(own):  # a lesser term may lack a factor too, which no fit can see
+        return None
     proposal = yield from proposal_for(profile, rays, SHARE)
     if not proposal or not proposal.is_sure or profile.side < 0:
         return proposal.text if proposal and proposal.is_sure else None
-    own, axes = np.array(list(terms.values())), profile.region.axes
     kept = dict(terms)
     added = []
     for new in (each for each in proposal.terms if not is_dominated(each, own)):
@@ -131,7 +133,12 @@ def _power_terms(profile: Profile) -> dict[sympy.Expr, Array] | None:
 
 
 def _is_sharper(profile: Profile, bound: str, other: str) -> bool:
-    """Return whether it is the stronger claim at every point that was measured."""
+    """Return whether it is the stronger claim at every point that was measured, by more than a log.
+
+    A search could pass one that lacks only a log on a term that seldom leads.
+    """
+    if "log(" in other:
+        return False
     symbols = map(profile.scorer.symbols, profile.witnesses.values())
     pairs = ([Formula(text).by_trial(each).mean() for text in (bound, other)] for each in symbols)
     return all(profile.side * (ours - theirs) <= 0 for ours, theirs in pairs)

@@ -94,10 +94,7 @@ class Outline:
         main = judged
         if len(self.sections) > FEW_CLAIMS:
             main = [each for each in judged if each.claim.featured] or _first_lines(judged, alarming)
-        main = sorted(
-            main,
-            key=lambda each: (each not in alarming, self.paper and each.checks[0].verdict == Verdict.HOLDS),
-        )
+        main = sorted(main, key=lambda each: (each not in alarming, bool(self.paper) and _holds(each)))
         topics = defaultdict(list)
         for each in sections:
             if each not in self.figures:
@@ -116,3 +113,8 @@ def _first_lines(judged: list[Section], alarming: list[Section]) -> list[Section
 def _is_alarming(section: Section) -> bool:
     assert section.finding
     return section.finding.verdict == Verdict.VIOLATED or section.finding.is_unexpected
+
+
+def _holds(section: Section) -> bool:
+    assert section.finding
+    return section.finding.verdict == Verdict.HOLDS

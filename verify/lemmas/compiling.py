@@ -1,6 +1,5 @@
 """Compile each step of a lemma to an ordinary claim on a region."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -42,17 +41,12 @@ def claims_of(lemma: Lemma) -> list[tuple[Step, Claim]]:
         steps = [
             side
             for each in (sampled_steps(lemma) if is_sampled else lemma.steps)
-            for side in _one_sided(each)
+            for side in each.split("≍", "≲", "≳")
         ]
         claim_of, weight = (sampled_claim, 1) if is_sampled else (_claim_of, WEIGHT)
         return [(each, replace(claim_of(lemma, each), weight=weight / len(steps))) for each in steps]
     except InputError as error:
         raise InputError(f"the lemma {error}") from None
-
-
-def _one_sided(step: Step) -> Iterator[Step]:
-    for sign, side in (("≲", "upper side"), ("≳", "lower side")) if step.sign == "≍" else [(step.sign, "")]:
-        yield step._replace(sign=sign, label=", ".join(filter(None, (step.label, side))))
 
 
 def _check_constants(lemma: Lemma) -> None:

@@ -52,6 +52,13 @@ class Step(NamedTuple):
     label: str = ""
     is_asymptotic: bool = False
 
+    def split(self, sign: str, upper: str, lower: str) -> list["Step"]:
+        """Return its upper and its lower side if it has this two-sided sign, and otherwise itself."""
+        sides = ((upper, "upper side"), (lower, "lower side")) if self.sign == sign else ((self.sign, ""),)
+        return [
+            self._replace(sign=own, label=", ".join(filter(None, (self.label, side)))) for own, side in sides
+        ]
+
 
 class Constant(NamedTuple):
     """A symbol for which some value is said to serve."""

@@ -49,12 +49,7 @@ def sampled_steps(lemma: Lemma) -> list[Step]:
     if lemma.probability and not has_constant:
         event = every(*(compared(each.left, each.sign, each.right) for each in lemma.steps))
         return [Step(call("mean", cases(event, ONE, ZERO)), ">=", lemma.probability)]
-    sides = {"==": (("<=", "upper side"), (">=", "lower side"))}
-    return [
-        step._replace(sign=sign, label=", ".join(filter(None, (step.label, side))))
-        for step in lemma.steps
-        for sign, side in sides.get(step.sign, [(step.sign, "")])
-    ]
+    return [side for each in lemma.steps for side in each.split("==", "<=", ">=")]
 
 
 def sampled_claim(lemma: Lemma, step: Step) -> Claim:

@@ -14,7 +14,7 @@ from verify.claims.domains import Axis, Coordinates
 from verify.formulas.formula import Formula
 from verify.formulas.printing import as_text
 from verify.formulas.symbolic import OPAQUE
-from verify.referee.proposals import needs_one
+from verify.referee.proposals import growing, needs_one
 from verify.verdicts.intervals import Array
 
 FACTOR = sympy.Symbol("repairs_factor")  # stands for any factor in a place
@@ -85,7 +85,7 @@ def factors(count: int) -> list[Factor]:
 def values_of(chosen: Sequence[Factor], axes: Sequence[Axis], points: Sequence[Coordinates]) -> Array:
     """Return each factor at each point of these axes, shape (points, factors)."""
     x = np.array(points, float).reshape(len(points), len(axes))
-    logs = np.log(x ** [axis.sign for axis in axes] + [needs_one(axis) for axis in axes])
+    logs = growing(axes, x)[1]
     powers, of_log = np.array([each.powers for each in chosen]), np.array([each.of_log for each in chosen])
     return np.exp(np.where(of_log, np.log(logs) @ powers.T, np.log(x) @ powers.T))
 

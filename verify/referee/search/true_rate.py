@@ -87,11 +87,11 @@ def proposal_for(profile: Profile, rays: list[Ray], share: float) -> Strategy[Ra
     yield from _measure(
         profile, [*(each for points in lone for each in points), *_scattered(profile, count)], share / 2
     )
-    if (first := _proposal(profile)) and len(first.fit.terms) > 1:
-        yield from _measure(
-            profile, _where_each_term_leads(first, _scattered(profile, 20 * count), count), share / 2
-        )
     proposal = _proposal(profile)
+    if proposal and len(proposal.fit.terms) > 1:
+        points = _where_each_term_leads(proposal, _scattered(profile, 20 * count), count)
+        yield from _measure(profile, points, share / 2)
+        proposal = _proposal(profile)
     is_open = proposal and proposal.fit.is_good and proposal.fit.unsure and profile.sampling.may_add_trials
     if is_open and profile.can_afford(profile.known, 12 * profile.first_trials, share):
         yield from profile.measure(list(profile.known), 12 * profile.first_trials)

@@ -19,10 +19,10 @@ from verify.claims.families import ANY_RANK
 from verify.claims.regions import region_of
 from verify.referee.budget import Budget
 from verify.referee.loop import Task, run
-from verify.referee.search.candidates import Candidate, Scorer, Stage
-from verify.referee.search.restarts import fresh_start
-from verify.referee.search.scores import first_trials
-from verify.referee.search.stages import Stages
+from verify.referee.search.bounded.candidates import Candidate, Scorer, Stage
+from verify.referee.search.bounded.restarts import fresh_start
+from verify.referee.search.bounded.scores import first_trials
+from verify.referee.search.bounded.stages import Stages
 from verify.running.sampler import Sampler
 from verify.study.reading import THEOREMS, Reader, library_entries, parsed
 from verify.study.runs import run_study

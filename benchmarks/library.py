@@ -6,9 +6,9 @@ from pathlib import Path
 from rfbounds.model.estimate import plus_minus
 from verify.claims.domains import Region
 from verify.formulas.names import display_name
-from verify.report.instances import family_words
 from verify.report.layout import CaseLayout
-from verify.report.phrases import tally
+from verify.report.words.instances import family_words
+from verify.report.words.phrases import tally
 from verify.results.formats import read_results
 from verify.results.ledger import RESULTS
 from verify.results.records import CheckRecord

@@ -10,7 +10,7 @@ import numpy as np
 
 from verify import check_bound
 from verify.formulas.formula import Formula
-from verify.referee.search.exploring import TRIALS_IN_BUDGET
+from verify.referee.search.outwards.exploring import TRIALS_IN_BUDGET
 from verify.report.outcome import BoundResult
 from verify.running.costs import LEAST_SECONDS
 from verify.study.schema import BUDGET

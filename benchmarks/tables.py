@@ -11,8 +11,8 @@ from verify.models.table import stand_ins
 from verify.results.verdict import Verdict
 from verify.tables.spread import Spread
 from verify.verdicts.intervals import Array
-from verify.verdicts.measured_rate import Rate
-from verify.verdicts.rate import SHORT, judge_rate
+from verify.verdicts.rates.measured_rate import Rate
+from verify.verdicts.rates.rate import SHORT, judge_rate
 
 WRONG, COVERAGE, DECIDED = 0.01, 0.9, 0.9
 CLEAR = 0.5  # by which a claimed exponent must be off for a noisy table to have to decide it

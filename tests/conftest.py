@@ -2,7 +2,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from verify.report import figures, formulas, writing
+from verify.report.figures import curves
+from verify.report.pages import typesetting, writing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -26,4 +27,4 @@ def _blank_reports(request, monkeypatch):
 
 
 def _blank(drawings):
-    return formulas.typeset_all([]), [figures.Rendered(b"<svg/>", b"%PDF", "") for _ in drawings]
+    return typesetting.typeset_all([]), [curves.Rendered(b"<svg/>", b"%PDF", "") for _ in drawings]

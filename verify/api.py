@@ -28,8 +28,8 @@ from verify.models.function import function_model
 from verify.models.model import Point
 from verify.models.simulation import SIZE, is_batched, needs_size
 from verify.referee.sequential import Conclusion
-from verify.report.findings import PRECEDENCE
 from verify.report.outcome import BoundResult, LemmaResult, RateResult, Results
+from verify.report.words.findings import PRECEDENCE
 from verify.results.records import Details
 from verify.results.verdict import Status, Verdict
 from verify.running.instances import as_argument
@@ -40,10 +40,10 @@ from verify.study.runs import refuse_if_empty, run_study
 from verify.study.statements import listed_bound
 from verify.tables.labelled import by_size, rows_by_size, spread_by_size
 from verify.tables.single import Group, SingleBound
-from verify.verdicts.floor import NEAR_ROUND_OFF
-from verify.verdicts.measured_rate import Rate, unjudged
 from verify.verdicts.quantiles import pseudo_values, share_below
-from verify.verdicts.scale import check_distinct
+from verify.verdicts.rates.floor import NEAR_ROUND_OFF
+from verify.verdicts.rates.measured_rate import Rate, unjudged
+from verify.verdicts.rates.scale import check_distinct
 from verify.verdicts.sequential import EXACT_TRIALS, MAX_TRIALS, SampleSize, Sampling
 
 Function = Callable[..., Any]

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import zeta
 
 from verify import check_rate
-from verify.verdicts.extrapolation import lengthening, limit
+from verify.verdicts.rates.extrapolation import lengthening, limit
 
 N = 2.0 ** np.arange(4, 21)
 X = np.log(N)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rfbounds import InputError
 from verify import check_study
 from verify.formulas.formula import Formula
-from verify.report.formulas import typeset
+from verify.report.pages.typesetting import typeset
 
 AT = {"n": 16, "m": 8, "zeta": 0.5, "gamma0": 0.25, "r_prime": 3, "trace": 0.5, "f_norm": 2, "lambda": 2}
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from rfbounds.errors import InputError
 from verify.lemmas.compiling import claims_of
-from verify.lemmas.reading import read_lemma
-from verify.report.lemmas import reading_of
+from verify.lemmas.text.reading import read_lemma
+from verify.report.words.lemmas import reading_of
 
 
 def parts(text, **options):

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from verify.report.sentences import SENTENCES
+from verify.report.words.sentences import SENTENCES
 
 SOURCES = {path: path.read_text("utf-8") for path in (Path(__file__).parents[2] / "verify").rglob("*.py")}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from verify import check_bound
-from verify.report.formulas import MOST_HEIGHT, typeset
+from verify.report.pages.typesetting import MOST_HEIGHT, typeset
 
 REFERENCE = Path(__file__).parents[2] / "reports" / "reference" / "index.html"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]

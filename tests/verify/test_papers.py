@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from verify import check_study
-from verify.report.writing import redraw
+from verify.report.pages.writing import redraw
 from verify.study.papers import paper_study
 
 ROOT = Path(__file__).parents[2]

@@ -9,9 +9,9 @@ import pytest
 from flint import arb, ctx, fmpq
 
 from verify.formulas.formula import Formula
-from verify.formulas.interpreter import evaluated
-from verify.formulas.proof import Failure, Proof, disprove, exact_point, in_balls
 from verify.formulas.tree import TRUE, number
+from verify.formulas.values.interpreter import evaluated
+from verify.formulas.values.proof import Failure, Proof, disprove, exact_point, in_balls
 
 MATRICES = {name: (number(3), number(3)) for name in "AB"} | {"v": (number(3),)}
 

@@ -9,7 +9,7 @@ from scipy import stats
 from verify import check_lemma
 from verify.claims.regions import probe_at
 from verify.lemmas.compiling import claims_of
-from verify.lemmas.reading import read_lemma
+from verify.lemmas.text.reading import read_lemma
 from verify.running.sampler import Sampler
 from verify.verdicts.sequential import SampleSize
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from verify import check_rate, check_study
-from verify.verdicts.reference import in_light_of
+from verify.verdicts.rates.reference import in_light_of
 
 N = 16.0 * 2 ** np.arange(11)
 TRAP = {"problem": {"m": 32, "d": 32, "gamma0": 0.2}, "sweep": {"n": [32, 64, 128, 256, 512]}, "trials": 64}

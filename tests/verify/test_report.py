@@ -17,11 +17,11 @@ from rfbounds.model.estimate import plus_minus
 from verify import check_bound, check_rate, check_study
 from verify.formulas.formula import Formula
 from verify.formulas.names import display_formula
-from verify.report import fonts, formulas
-from verify.report.findings import finding
-from verify.report.notation import used_notation
-from verify.report.outline import Outline
-from verify.report.scales import set_scale
+from verify.report.figures import fonts
+from verify.report.figures.scales import set_scale
+from verify.report.pages.notation import used_notation
+from verify.report.pages.outline import Outline
+from verify.report.words.findings import finding
 from verify.results.formats import Trials, read_results, to_csv
 from verify.results.records import StudyRecord
 
@@ -87,7 +87,7 @@ def test_every_statement_is_typeset(talk):
 
 def test_formulas_that_share_their_glyphs_lose_none():
     statement = r"\text{for all}\; x"
-    shared = formulas.typeset_all([statement, "x^2"])
+    shared = typesetting.typeset_all([statement, "x^2"])
     used = re.findall('href="#(.*?)"', shared.formulas[statement])
     assert len(used) == len("for allx")
     assert all(shared.glyphs.count(f'id="{name}"') == 1 for name in used)
@@ -99,14 +99,14 @@ def test_a_formula_too_deep_to_typeset_is_never_laid_out(wrapper, monkeypatch):
     for _ in range(16):
         text = wrapper.format(text)
     laid_out = []
-    monkeypatch.setattr(formulas.ziamath, "Latex", lambda *args, **keys: laid_out.append(args))
-    assert formulas.typeset(Formula(text).latex()) is None
+    monkeypatch.setattr(typesetting.ziamath, "Latex", lambda *args, **keys: laid_out.append(args))
+    assert typesetting.typeset(Formula(text).latex()) is None
     assert not laid_out
 
 
 def test_a_users_latex_brings_nothing_else_into_the_page():
     statement = r'\color{url(x)}{a} \text{" onload=x}'
-    (svg,) = formulas.typeset_all([statement]).formulas.values()
+    (svg,) = typesetting.typeset_all([statement]).formulas.values()
     elements = list(ElementTree.fromstring(svg).iter())
     assert {element.tag.split("}")[1] for element in elements} == {"svg", "use"}
     assert not any("url" in value for element in elements[1:] for value in element.attrib.values())

@@ -15,9 +15,9 @@ from verify.models.model import Assessment, Assumption, Bounded
 from verify.results.verdict import STATUS, Status, Verdict
 from verify.running.samples import Samples
 from verify.verdicts.intervals import Array, standard_errors
-from verify.verdicts.measured_rate import Rate
-from verify.verdicts.rate import judge_rate
-from verify.verdicts.scale import spans_enough
+from verify.verdicts.rates.measured_rate import Rate
+from verify.verdicts.rates.rate import judge_rate
+from verify.verdicts.rates.scale import spans_enough
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ from verify.formulas.formula import Formula
 from verify.running.cells import Request
 from verify.running.samples import Samples
 from verify.verdicts.intervals import Array
+from verify.verdicts.rates.scale import check_span
 from verify.verdicts.result import Side
-from verify.verdicts.scale import check_span
 from verify.verdicts.sequential import SampleSize
 
 DRAWN_REACH = 16  # times the largest size; a longer reference curve would leave the measurements no room

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.formulas.balls import Ball
 from verify.formulas.building import MIRRORS, call, compared, minus
 from verify.formulas.tree import ZERO, Node, substituted
+from verify.formulas.values.balls import Ball
 
 SCALE = "scale"  # the axis that frees a rate's unknowns, which are bounded at each of its values
 

@@ -16,10 +16,10 @@ from verify.cli import terminal
 from verify.cli.options import DATA_OPTIONS, FILE_OPTIONS, STATEMENT_OPTIONS, TABLE_OPTIONS, program
 from verify.cli.progress import with_progress
 from verify.models.user_code import FileFunction
-from verify.report.counterexamples import paths_to_give
 from verify.report.outcome import Results
-from verify.report.outline import Outline
-from verify.report.plain_text import FEW_CHECKS, is_surprise, text_lines
+from verify.report.pages.outline import Outline
+from verify.report.pages.plain_text import FEW_CHECKS, is_surprise, text_lines
+from verify.report.stored.counterexamples import paths_to_give
 from verify.results.folder import CELLS, as_argument, prepare, rerun_option
 from verify.results.ledger import COUNTEREXAMPLES
 from verify.results.paths import shareable

@@ -14,14 +14,14 @@ import sympy
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, suggestion
-from verify.formulas.floats import snapped
-from verify.formulas.from_latex import from_latex
-from verify.formulas.interpreter import evaluated
-from verify.formulas.parser import parse
 from verify.formulas.printing import as_latex, as_text
 from verify.formulas.symbolic import SEQUENCE, in_sympy, is_scalar
-from verify.formulas.symbols import Symbols
+from verify.formulas.syntax.from_latex import from_latex
+from verify.formulas.syntax.parser import parse
+from verify.formulas.syntax.symbols import Symbols
 from verify.formulas.tree import Node, Shape, rewritten, symbol
+from verify.formulas.values.floats import snapped
+from verify.formulas.values.interpreter import evaluated
 from verify.formulas.writing import as_plain, as_typeset
 
 CONSTANTS = {"pi": math.pi, "e": math.e}  # unless a study gives these names other values

@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb, fmpq
 from scipy import special
 
-from verify.formulas import ball_matrices, balls, floats
+from verify.formulas.values import ball_matrices, balls, floats
 
 
 class Binding(IntEnum):

@@ -14,9 +14,9 @@ from verify.claims.reals import Reals
 from verify.claims.settings import StatedSettings
 from verify.claims.unknowns import families_at
 from verify.formulas.building import MIRRORS, call, every, minus, over, plus, times
-from verify.formulas.interpreter import evaluated
 from verify.formulas.tree import ZERO, Node, number, substituted, symbol, unused_name
-from verify.formulas.work import work_of
+from verify.formulas.values.interpreter import evaluated
+from verify.formulas.values.work import work_of
 from verify.lemmas.constants import needed
 from verify.lemmas.lemma import RATE_SIGNS, Lemma, Step
 from verify.lemmas.region import formula_of, parametrised, region_and_settings

@@ -10,9 +10,9 @@ import numpy as np
 from rfbounds.errors import InputError
 from rfbounds.model.streams import stream
 from verify.formulas.building import call, times
-from verify.formulas.interpreter import TERMS_AT_ONCE, evaluated
 from verify.formulas.tree import ONE, TRUE, Node
-from verify.formulas.work import SLOW_ENTRY, Work, work_of
+from verify.formulas.values.interpreter import TERMS_AT_ONCE, evaluated
+from verify.formulas.values.work import SLOW_ENTRY, Work, work_of
 from verify.lemmas.laws import LAWS
 from verify.lemmas.lemma import Law, Variable
 from verify.models.model import Kind, Model, Resolved, measured_by

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.formulas import floats
 from verify.formulas.building import over, plus, times
-from verify.formulas.latex_cursor import BRACKETS
-from verify.formulas.latex_tokens import Token, TokenType
+from verify.formulas.syntax.latex_cursor import BRACKETS
+from verify.formulas.syntax.latex_tokens import Token, TokenType
 from verify.formulas.tree import ONE, ZERO, Node, number
-from verify.lemmas.vocabulary import Trait
+from verify.formulas.values import floats
+from verify.lemmas.text.vocabulary import Trait
 
 
 class LawKind(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from verify.formulas.building import call, cases, compared, every, minus, plus, times
-from verify.formulas.interpreter import evaluated
 from verify.formulas.tree import ONE, ZERO, Node, number, rewritten
+from verify.formulas.values.interpreter import evaluated
 from verify.lemmas.laws import LAWS
 from verify.lemmas.lemma import Variable
 

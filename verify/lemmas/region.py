@@ -17,9 +17,9 @@ from verify.claims.unknowns import families_at
 from verify.formulas import building
 from verify.formulas.building import MIRRORS, call, compared, over, plus, shifted, times
 from verify.formulas.formula import Formula
-from verify.formulas.interpreter import evaluated
 from verify.formulas.names import PLUS
 from verify.formulas.tree import ONE, TRUE, ZERO, Node, is_whole, number, substituted, symbol, unused_name
+from verify.formulas.values.interpreter import evaluated
 from verify.lemmas.lemma import Lemma, Variable
 from verify.models.model import Kind, Model
 

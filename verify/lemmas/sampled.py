@@ -24,7 +24,7 @@ from verify.lemmas.drawing import model_of
 from verify.lemmas.lemma import RATE_SIGNS, Lemma, Step, Variable
 from verify.lemmas.means import Random, is_chance, is_random, rare_ways, with_exact_means, with_ties
 from verify.lemmas.region import Parametrised, formula_of, parametrised, region_and_settings
-from verify.lemmas.steps import WAYS
+from verify.lemmas.text.steps import WAYS
 from verify.verdicts.result import because
 from verify.verdicts.sequential import FIRST_TRIALS, Sampling
 

@@ -9,7 +9,7 @@ import numpy as np
 from verify.claims.assumptions import with_error
 from verify.claims.series import requests_of
 from verify.report.layout import ClaimLayout, FigureLayout
-from verify.report.summaries import best_point
+from verify.report.stored.summaries import best_point
 from verify.running.cells import Request
 from verify.running.samples import Samples
 from verify.verdicts.intervals import Array

@@ -15,7 +15,7 @@ from rfbounds import datasets
 from rfbounds.datasets import Dataset
 from rfbounds.errors import InputError
 from verify.models.builtin._problems import MNIST, StudyData
-from verify.report.counterexamples import DATA_FILES
+from verify.report.stored.counterexamples import DATA_FILES
 
 READER_OPTIONS = (
     "target",

@@ -15,10 +15,10 @@ from verify.running.cells import block_starts
 from verify.running.columns import Failed
 from verify.running.samples import MissingError, Samples
 from verify.verdicts.intervals import standard_errors
+from verify.verdicts.rates.slopes import is_noiseless
 from verify.verdicts.result import NOTHING, SOME_TRIALS, Reason, Result, Shortfall, because, inconclusive
 from verify.verdicts.sequential import LEAST_TRIALS
 from verify.verdicts.shared_draws import share_draws
-from verify.verdicts.slopes import is_noiseless
 
 # What a run can meet with no bug in it. Nothing else is caught, so that a bug can never become a verdict.
 UNMEASURED = (MissingError, UndefinedError)

@@ -15,17 +15,17 @@ from verify.results.verdict import Verdict
 from verify.running.cells import STREAM, Setting
 from verify.running.samples import Samples
 from verify.verdicts.count import judge_count
-from verify.verdicts.floor import may_be_real_floor, rows_above_floor
-from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array, Rows, per_row, round_off, standard_errors
 from verify.verdicts.limits import judge_equality, judge_inequality
-from verify.verdicts.measured_rate import Rate, extreme_ratio
-from verify.verdicts.preprocessing import AT_ROUND_OFF
 from verify.verdicts.probability import judge_probability
 from verify.verdicts.quantiles import pseudo_values, share_below
-from verify.verdicts.ragged import RunNumbers
-from verify.verdicts.rate import both_sides, judge_rate
-from verify.verdicts.reference import in_light_of
+from verify.verdicts.rates.floor import may_be_real_floor, rows_above_floor
+from verify.verdicts.rates.growth import TOLERANCE
+from verify.verdicts.rates.measured_rate import Rate, extreme_ratio
+from verify.verdicts.rates.preprocessing import AT_ROUND_OFF
+from verify.verdicts.rates.ragged import RunNumbers
+from verify.verdicts.rates.rate import both_sides, judge_rate
+from verify.verdicts.rates.reference import in_light_of
 from verify.verdicts.result import Result, Side, because, inconclusive, violated
 from verify.verdicts.sequential import ONE_RUN
 from verify.verdicts.shape import (

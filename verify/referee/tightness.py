@@ -7,8 +7,8 @@ import sympy
 
 from verify.claims.check import Check
 from verify.formulas.formula import Formula
-from verify.verdicts.growth import MARGIN
-from verify.verdicts.measured_rate import Rate
+from verify.verdicts.rates.growth import MARGIN
+from verify.verdicts.rates.measured_rate import Rate
 from verify.verdicts.result import because
 
 

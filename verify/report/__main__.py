@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.add_argument("folder", type=Path, metavar="DIR", help="a folder that rfbounds wrote")
         parser.add_argument("--jobs", type=at_least(1), metavar="N", help="worker processes (one a core)")
         options = parser.parse_args(argv)
-        from verify.report.writing import redraw
+        from verify.report.pages.writing import redraw
 
         terminal.show(f"Report: {redraw(options.folder, options.jobs or -1, terminal.say)}")
         return 0

@@ -14,17 +14,17 @@ import numpy as np
 from rfbounds.model.estimate import plus_minus
 from rfbounds.model.text import Printed, printable
 from rfbounds.model.validation import Array, one_of
-from verify.report.latex import verdict_table
-from verify.report.outline import Outline
-from verify.report.panels import Drawn
-from verify.report.plain_text import text_lines
-from verify.report.svg import data_url
-from verify.report.writing import drawn_figure, rendered_figure, write_report
+from verify.report.figures.svg import data_url
+from verify.report.pages.latex import verdict_table
+from verify.report.pages.outline import Outline
+from verify.report.pages.panels import Drawn
+from verify.report.pages.plain_text import text_lines
+from verify.report.pages.writing import drawn_figure, rendered_figure, write_report
 from verify.results.formats import Trials, to_csv, to_json
 from verify.results.ledger import MEASUREMENTS, RESULTS
 from verify.results.records import StudyRecord
 from verify.results.verdict import Verdict
-from verify.verdicts.measured_rate import Rate
+from verify.verdicts.rates.measured_rate import Rate
 
 if TYPE_CHECKING:
     import pandas

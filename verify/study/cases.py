@@ -17,7 +17,7 @@ from verify.claims.places import Place, StudyError
 from verify.claims.settings import Entries, StatedSettings
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
-from verify.report.statements import described
+from verify.report.words.statements import described
 from verify.results.paths import without_local_path
 from verify.study.grid import Grid
 from verify.study.inheritance import Item, Layer

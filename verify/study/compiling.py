@@ -19,8 +19,8 @@ from verify.models.model import Model
 from verify.models.user_code import FileFunction
 from verify.profile.data_set import UserData
 from verify.report.layout import CaseLayout, ClaimLayout, Recommendation, Summary, TableLayout
-from verify.report.plots import figure_of
-from verify.report.statements import scope_of, wording
+from verify.report.stored.plots import figure_of
+from verify.report.words.statements import scope_of, wording
 from verify.results.records import Glossary, plain
 from verify.study import figures
 from verify.study.cases import Case, case_of, choices_of, count_cases

@@ -20,8 +20,8 @@ from verify.report.layout import (
     Summary,
     TableCell,
 )
-from verify.report.statements import described
-from verify.report.summaries import FIELD
+from verify.report.stored.summaries import FIELD
+from verify.report.words.statements import described
 from verify.results.verdict import Verdict
 from verify.study.cases import Case
 from verify.study.inheritance import Item

@@ -12,12 +12,12 @@ from verify.formulas.building import call, compared, entry, minus, negative, tim
 from verify.formulas.formula import CONSTANTS, Formula
 from verify.formulas.tree import ONE, ZERO, Node, Shape, conjuncts, number, substituted, symbol
 from verify.lemmas.compiling import claims_of
-from verify.lemmas.conditions import Tests
 from verify.lemmas.lemma import Lemma, Step, Variable
-from verify.lemmas.reading import read_lemma
-from verify.lemmas.vocabulary import Trait
+from verify.lemmas.text.conditions import Tests
+from verify.lemmas.text.reading import read_lemma
+from verify.lemmas.text.vocabulary import Trait
 from verify.report.layout import CaseLayout, ClaimLayout, Style
-from verify.report.lemmas import claim_latex, claim_words, reading_of
+from verify.report.words.lemmas import claim_latex, claim_words, reading_of
 from verify.results.verdict import Verdict
 from verify.study.domains import variable_of
 from verify.study.schema import CheckSpec, ClaimSpec, StudySpec

@@ -5,10 +5,10 @@ from collections.abc import Container
 from pathlib import Path
 
 from rfbounds.errors import InputError
-from verify.lemmas.reading import read_lemma
-from verify.lemmas.sources import PaperText
-from verify.lemmas.statements import Statement, statements_in
-from verify.report.papers import ALONE, unread_lines
+from verify.lemmas.papers.sources import PaperText
+from verify.lemmas.papers.statements import Statement, statements_in
+from verify.lemmas.text.reading import read_lemma
+from verify.report.pages.papers import ALONE, unread_lines
 from verify.results.records import PaperRecord, StatementRecord
 from verify.study.lemmas import layout_of
 from verify.study.schema import ANCHORS

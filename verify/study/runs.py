@@ -14,8 +14,8 @@ from verify.referee.advice import advice_on
 from verify.referee.budget import Budget
 from verify.referee.sequential import Conclusion
 from verify.referee.strategies import decide
-from verify.report.plots import figure_of
-from verify.report.recording import Command, check_record, claim_record, with_chains_as_expected
+from verify.report.stored.plots import figure_of
+from verify.report.stored.recording import Command, check_record, claim_record, with_chains_as_expected
 from verify.results.formats import versions
 from verify.results.records import (
     FORMAT,

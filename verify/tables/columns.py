@@ -17,7 +17,7 @@ from verify.claims.claim import Floor
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.tables.labelled import are_summaries
-from verify.verdicts.floor import NEAR_ROUND_OFF
+from verify.verdicts.rates.floor import NEAR_ROUND_OFF
 
 
 def columns_of(table: Table, formulas: Sequence[Formula], more: Mapping[str, int] = {}) -> dict[str, int]:

@@ -11,15 +11,15 @@ from rfbounds.datasets._columns import category, listed
 from rfbounds.datasets._numbers import parse
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
-from verify.report.statements import described
+from verify.report.words.statements import described
 from verify.tables.columns import ValueColumns
 from verify.tables.dense import condensed
 from verify.tables.other_metrics import rows_of_other_metrics
 from verify.tables.pooling import check_pooling, trial_columns
 from verify.tables.single import Group, SingleBound
 from verify.tables.spread import Spread
+from verify.verdicts.rates.scale import MIN_SIZES
 from verify.verdicts.result import because
-from verify.verdicts.scale import MIN_SIZES
 
 MAX_GROUPS = 64
 EMPTY = "(empty)"

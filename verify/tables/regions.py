@@ -11,14 +11,14 @@ from verify.claims.settings import ListedSettings
 from verify.models.model import Model, Resolved
 from verify.models.table import table_model
 from verify.report.layout import CaseLayout, ClaimLayout
-from verify.report.statements import throughout
+from verify.report.words.statements import throughout
 from verify.running.cells import Setting
 from verify.running.columns import Columns
 from verify.study.compiling import sides_of
 from verify.study.study import Study
 from verify.tables.single import CLAIM, Group, SingleBound
 from verify.verdicts.intervals import Array
-from verify.verdicts.scale import MIN_SIZES, MIN_SPAN, spans_enough, tends_to_zero
+from verify.verdicts.rates.scale import MIN_SIZES, MIN_SPAN, spans_enough, tends_to_zero
 
 MAX_POINTS = 5000
 

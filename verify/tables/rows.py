@@ -15,7 +15,7 @@ from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.tables.columns import as_formula, row_columns
 from verify.tables.pooling import FEW_VALUES, trial_columns
-from verify.verdicts.scale import MIN_SIZES
+from verify.verdicts.rates.scale import MIN_SIZES
 
 ROW = "row"
 _LABEL_TEST = r"""(?P<column>[^<>!=]+?)\s*(?P<sign>==?|!=)\s*(?:(["'])(?P<quoted>.*)\3|(?P<bare>.*))"""

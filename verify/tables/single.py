@@ -19,15 +19,15 @@ from verify.formulas.names import display_name, symbol_latex
 from verify.models.model import Model
 from verify.models.table import RUNS, STD, table_model
 from verify.report.layout import CaseLayout, ClaimLayout, Style
-from verify.report.statements import bound_wording, described
+from verify.report.words.statements import bound_wording, described
 from verify.running.cells import Setting
 from verify.running.columns import Column, Columns
 from verify.study.statements import bound_of
 from verify.study.study import Study
 from verify.tables.spread import Spread
 from verify.verdicts.intervals import DOUBLE, Array
+from verify.verdicts.rates.scale import spans_enough, tends_to_zero
 from verify.verdicts.result import Reason, because
-from verify.verdicts.scale import spans_enough, tends_to_zero
 from verify.verdicts.sequential import Sampling
 
 CLAIM = "bound"

@@ -20,6 +20,7 @@ from verify.verdicts.intervals import (
     stacked,
 )
 from verify.verdicts.probability import factor_to_settle
+from verify.verdicts.rates.slopes import HEAVY_TAIL, tail_index
 from verify.verdicts.result import (
     SOME_TRIALS,
     Position,
@@ -33,7 +34,6 @@ from verify.verdicts.result import (
     trials_to_settle,
     violated,
 )
-from verify.verdicts.slopes import HEAVY_TAIL, tail_index
 
 ZERO_TRIALS = 3072  # that must all draw 0 to break a bound, since zeros give no scale for a rare other value
 

@@ -14,10 +14,10 @@ from verify.models.builtin._risk import RISK
 from verify.models.model import Assessment, Assumption, Assumptions, Bounded, Output, Points, given, output
 from verify.results.verdict import STATUS, Status
 from verify.running.cells import EachTrial, Experiment, Query
-from verify.verdicts.growth import TOLERANCE
 from verify.verdicts.intervals import Array, standard_errors
 from verify.verdicts.limits import judge_inequality
-from verify.verdicts.slopes import line_weights
+from verify.verdicts.rates.growth import TOLERANCE
+from verify.verdicts.rates.slopes import line_weights
 
 TAIL_SHAPE = 0.1  # an exponential tail has shape 0, and x^-a has 1/a
 DATA_TRIALS = 12

@@ -12,8 +12,8 @@ import numpy as np
 from rfbounds.errors import InputError
 from rfbounds.model.validation import one_of
 from verify.formulas.formula import Formula
-from verify.formulas.interpreter import evaluated
 from verify.formulas.tree import symbol
+from verify.formulas.values.interpreter import evaluated
 
 SECONDS = 2e-4  # of one call
 

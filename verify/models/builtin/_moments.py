@@ -14,7 +14,7 @@ from verify.models.builtin._problems import FEATURE_SETTINGS, dimensions, proble
 from verify.models.model import Output, Points
 from verify.running.cells import EachTrial, Experiment, Query, Setting
 from verify.running.columns import Cost
-from verify.verdicts.scale import spans_enough
+from verify.verdicts.rates.scale import spans_enough
 
 
 def r_prime(points: Points, **more: Any) -> Output:

@@ -6,21 +6,21 @@ import numpy as np
 
 from verify.claims.domains import Coordinates, Scatter
 from verify.referee.loop import Strategy
-from verify.referee.search.climbing import climb
+from verify.referee.search.bounded.profile import Profile
+from verify.referee.search.bounded.scores import NO_VALUE, Exclusion
 from verify.referee.search.decision import Decision
-from verify.referee.search.directions import SLOWEST
-from verify.referee.search.exploring import explore, finer_rays, follow
-from verify.referee.search.growth import RayTests, find_growth
 from verify.referee.search.inequalities import decide_inequality
-from verify.referee.search.judging import alone_on, judged_at
-from verify.referee.search.mapping import fill_plane
-from verify.referee.search.profile import Profile
-from verify.referee.search.rays import Ray
-from verify.referee.search.rises import CLEAR_RISE
-from verify.referee.search.scores import NO_VALUE, Exclusion
+from verify.referee.search.outwards.climbing import climb
+from verify.referee.search.outwards.directions import SLOWEST
+from verify.referee.search.outwards.exploring import explore, finer_rays, follow
+from verify.referee.search.outwards.growth import RayTests, find_growth
+from verify.referee.search.outwards.judging import alone_on, judged_at
+from verify.referee.search.outwards.mapping import fill_plane
+from verify.referee.search.outwards.rays import Ray
+from verify.referee.search.outwards.rises import CLEAR_RISE
 from verify.results.verdict import Verdict
+from verify.verdicts.rates.scale import spans_enough
 from verify.verdicts.result import because
-from verify.verdicts.scale import spans_enough
 
 SHELLS = 5  # into which a table is divided, by how far out its rows lie
 

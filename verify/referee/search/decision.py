@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from verify.claims.formal import Disproof
-from verify.referee.search.candidates import Candidate
-from verify.referee.search.growth import RayTests
-from verify.referee.search.rays import Ray
+from verify.referee.search.bounded.candidates import Candidate
+from verify.referee.search.outwards.growth import RayTests
+from verify.referee.search.outwards.rays import Ray
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.verdicts.result import Reason, because

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
-from verify.referee.search.candidates import Candidate
+from verify.referee.search.bounded.candidates import Candidate
+from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.decision import Decision
-from verify.referee.search.growth import TestedRay
-from verify.referee.search.profile import Profile
+from verify.referee.search.outwards.growth import TestedRay
 from verify.results.verdict import Status, Verdict
 from verify.running.instances import as_stated
-from verify.verdicts.growth import TOLERANCE
+from verify.verdicts.rates.growth import TOLERANCE
 from verify.verdicts.result import Position, Reason, because
 
 SHARP = 1e-3  # a worst ratio this near to 1 leaves a true bound no room

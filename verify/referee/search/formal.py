@@ -12,25 +12,25 @@ from verify.claims.check import check_of
 from verify.claims.domains import Coordinates, Scatter
 from verify.claims.formal import SCALE, Disproof, Formal, Sought
 from verify.claims.reals import Reals
-from verify.formulas import balls
 from verify.formulas.building import negative
-from verify.formulas.interpreter import THRESHOLD_DOUBLINGS
-from verify.formulas.proof import exact_point, sides_in_balls
 from verify.formulas.tree import REDUCTIONS, ZERO, Node, number
+from verify.formulas.values import balls
+from verify.formulas.values.interpreter import THRESHOLD_DOUBLINGS
+from verify.formulas.values.proof import exact_point, sides_in_balls
 from verify.referee.loop import Strategy
-from verify.referee.search.candidates import SHARE, Candidate
+from verify.referee.search.bounded.candidates import SHARE, Candidate
+from verify.referee.search.bounded.formulas import FormulaScorer
+from verify.referee.search.bounded.heading import LEAST_GAIN
+from verify.referee.search.bounded.profile import Profile
+from verify.referee.search.bounded.proving import Prover
+from verify.referee.search.bounded.scores import NO_RATIO, Exclusion
+from verify.referee.search.bounded.simplifying import simplified
 from verify.referee.search.decision import Decision
-from verify.referee.search.formulas import FormulaScorer
-from verify.referee.search.heading import LEAST_GAIN
-from verify.referee.search.judging import alone_on
-from verify.referee.search.profile import Profile
-from verify.referee.search.proving import Prover
-from verify.referee.search.rays import Ray
-from verify.referee.search.scores import NO_RATIO, Exclusion
-from verify.referee.search.simplifying import simplified
+from verify.referee.search.outwards.judging import alone_on
+from verify.referee.search.outwards.rays import Ray
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
-from verify.verdicts.extrapolation import limit
+from verify.verdicts.rates.extrapolation import limit
 from verify.verdicts.result import Reason, Result, because
 
 ON_RAYS = ("search.rising", "search.up_to_logs")  # the codes of what a rate's search says of its rays

@@ -4,21 +4,21 @@ from dataclasses import replace
 
 from verify.claims.domains import Scatter
 from verify.referee.loop import Strategy
-from verify.referee.search.candidates import SHARE, Candidate
-from verify.referee.search.climbing import climb, try_first_values
+from verify.referee.search.bounded.candidates import SHARE, Candidate
+from verify.referee.search.bounded.heading import is_heading_over, is_rising
+from verify.referee.search.bounded.maximising import GAIN
+from verify.referee.search.bounded.profile import Profile
+from verify.referee.search.bounded.scores import Exclusion
+from verify.referee.search.bounded.simplifying import simplified
 from verify.referee.search.decision import Decision
-from verify.referee.search.exploring import MOST_POINTS, explore
 from verify.referee.search.formal import by_proof
-from verify.referee.search.growth import RayTests, find_growth
-from verify.referee.search.heading import is_heading_over, is_rising
-from verify.referee.search.judging import alone_on, judged_at
-from verify.referee.search.mapping import fill_plane
-from verify.referee.search.maximising import GAIN
-from verify.referee.search.profile import Profile
-from verify.referee.search.rays import Ray
-from verify.referee.search.rises import is_handover
-from verify.referee.search.scores import Exclusion
-from verify.referee.search.simplifying import simplified
+from verify.referee.search.outwards.climbing import climb, try_first_values
+from verify.referee.search.outwards.exploring import MOST_POINTS, explore
+from verify.referee.search.outwards.growth import RayTests, find_growth
+from verify.referee.search.outwards.judging import alone_on, judged_at
+from verify.referee.search.outwards.mapping import fill_plane
+from verify.referee.search.outwards.rays import Ray
+from verify.referee.search.outwards.rises import is_handover
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.verdicts.sequential import BATCHED_TRIALS

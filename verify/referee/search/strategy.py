@@ -18,28 +18,33 @@ from verify.referee.budget import Budget, Proposal, Terms
 from verify.referee.finding import as_found
 from verify.referee.judge import IDENTICAL, SHARED_DRAWS, UNMEASURED, judge
 from verify.referee.loop import Strategy, sample
-from verify.referee.search.candidates import SHARE, Candidate
+from verify.referee.search.bounded.candidates import SHARE, Candidate
+from verify.referee.search.bounded.profile import Profile
+from verify.referee.search.bounded.simplifying import ROUNDING, simplified
 from verify.referee.search.deciding import decide_region
 from verify.referee.search.decision import Decision
 from verify.referee.search.evidence import details_of, reasons_of, remarks_of
-from verify.referee.search.exploring import explore
 from verify.referee.search.formal import concluded
-from verify.referee.search.growth import TestedRay
-from verify.referee.search.mapping import ratio_grid
-from verify.referee.search.profile import Profile
-from verify.referee.search.repair import Repair, find_repair
-from verify.referee.search.rises import rise_of
-from verify.referee.search.simplifying import ROUNDING, simplified
-from verify.referee.search.true_rate import is_exact_rate, is_in_open_variables, proposal_for, tightness_of
+from verify.referee.search.outwards.exploring import explore
+from verify.referee.search.outwards.growth import TestedRay
+from verify.referee.search.outwards.mapping import ratio_grid
+from verify.referee.search.outwards.rises import rise_of
+from verify.referee.search.repairs.repair import Repair, find_repair
+from verify.referee.search.repairs.true_rate import (
+    is_exact_rate,
+    is_in_open_variables,
+    proposal_for,
+    tightness_of,
+)
 from verify.referee.sequential import Conclusion, Counterexample
 from verify.results.verdict import Verdict
 from verify.running.cells import ModelError
 from verify.running.samples import Samples
 from verify.verdicts.intervals import AGREEMENT
-from verify.verdicts.measured_rate import Rate
+from verify.verdicts.rates.measured_rate import Rate
+from verify.verdicts.rates.slopes import is_noiseless
 from verify.verdicts.result import Reason, Result, because
 from verify.verdicts.sequential import SURE_TRIALS
-from verify.verdicts.slopes import is_noiseless
 
 WORST_POINTS = 3  # that are measured again on fresh draws, since the worst of many is partly luck
 

@@ -1,0 +1,1 @@
+"""From plain text and from LaTeX to a tree."""

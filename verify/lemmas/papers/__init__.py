@@ -1,0 +1,1 @@
+"""From the files of a paper to the text of each statement."""

@@ -1,0 +1,1 @@
+"""What a bound should have been: its repair, or the true rate."""

@@ -3,12 +3,11 @@
 import argparse
 from pathlib import Path
 
-from rfbounds.model.estimate import plus_minus
 from verify.claims.domains import Region
 from verify.formulas.names import display_name
 from verify.report.layout import CaseLayout
 from verify.report.words.instances import family_words
-from verify.report.words.phrases import tally
+from verify.report.words.phrases import tally, with_error
 from verify.results.formats import read_results
 from verify.results.ledger import RESULTS
 from verify.results.records import CheckRecord
@@ -47,9 +46,9 @@ def _constant(check: CheckRecord) -> str:
         if check.kind == "rate"
         else (details.ratio, details.ratio_stderr)
     )
-    if value is None or (check.kind == "rate" and check.verdict != Verdict.HOLDS):
+    if value is None or check.verdict != Verdict.HOLDS:
         return ""
-    return plus_minus(value, error)
+    return with_error(value, error)
 
 
 def main() -> None:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from verify.report.figures import curves
+from verify.report.figures import style
 from verify.report.pages import typesetting, writing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -27,4 +27,4 @@ def _blank_reports(request, monkeypatch):
 
 
 def _blank(drawings):
-    return typesetting.typeset_all([]), [curves.Rendered(b"<svg/>", b"%PDF", "") for _ in drawings]
+    return typesetting.typeset_all([]), [style.Rendered(b"<svg/>", b"%PDF", "") for _ in drawings]

@@ -1,6 +1,5 @@
 """The checks that can be called from Python."""
 
-import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,12 +20,10 @@ from verify.claims.series import requests_of
 from verify.claims.settings import Entry, StatedSettings, resolve, work_out
 from verify.formulas.formula import Formula, plain_form, reading
 from verify.formulas.names import symbol_name
-from verify.models.arrays import is_foreign
 from verify.models.builtin import built_in
 from verify.models.builtin._problems import setting_of
-from verify.models.function import function_model
 from verify.models.model import Point
-from verify.models.simulation import SIZE, is_batched, needs_size
+from verify.models.of_size import model_of_size
 from verify.referee.sequential import Conclusion
 from verify.report.outcome import BoundResult, LemmaResult, RateResult, Results
 from verify.report.words.findings import PRECEDENCE
@@ -40,9 +37,8 @@ from verify.study.runs import refuse_if_empty, run_study
 from verify.study.statements import listed_bound
 from verify.tables.labelled import by_size, rows_by_size, spread_by_size
 from verify.tables.single import Group, SingleBound
-from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.rates.floor import NEAR_ROUND_OFF
-from verify.verdicts.rates.measured_rate import Rate, unjudged
+from verify.verdicts.rates.measured_rate import Rate, before_judging
 from verify.verdicts.rates.scale import check_distinct
 from verify.verdicts.sequential import EXACT_TRIALS, MAX_TRIALS, SampleSize, Sampling
 
@@ -121,8 +117,8 @@ def check_rate(
         count = EXACT_TRIALS if exact else whole("trials", trials)
         if count > MAX_TRIALS:
             raise InputError(f"trials must be at most {MAX_TRIALS:,}, got {count:,}")
-        model = function_model(_as_model(samples), is_users=True)
-        study = claim.on_model(model, "n" if "n" in model.settings else "size", group, count)
+        model = model_of_size(samples)
+        study = claim.on_model(model, group, count)
     else:
         rows, precision = rows_by_size(samples, sizes)
         group = replace(group, rows=[rows[i] - (optimum or 0) for i in order])
@@ -370,50 +366,6 @@ def _symbols(along: str, size: float, constants: Mapping[str, Any]) -> dict[str,
     return work_out(entries, {}, {symbol_name(along): size})
 
 
-def _as_model(function: Function) -> Function:
-    """Return a model for a function of the size and the random stream, in that order unless it names `rng`."""
-    try:
-        parameters = dict(inspect.signature(function).parameters)
-    except ValueError:  # some built-in functions do not say
-        parameters = {}
-    by_name = "rng" in parameters and parameters["rng"].kind != inspect.Parameter.POSITIONAL_ONLY
-    if is_batched(function):
-        return _as_batched_model(function, list(parameters))
-    if SIZE in parameters and sum(each.default is each.empty for each in parameters.values()) > 2:
-        raise InputError("a function that takes size and returns many trials needs function.batched = True")
-
-    def call(rng: np.random.Generator, n: float) -> Any:
-        if list(parameters)[:1] == ["rng"]:
-            return function(rng, n)
-        return function(n, rng=rng) if by_name else function(n, rng)
-
-    def measurement(rng: np.random.Generator, size: float) -> Any:
-        value = call(rng, size)
-        if is_foreign(value) or np.ma.is_masked(value):
-            return value  # which is checked as that of any model
-        numbers = np.asarray(value)
-        number = numbers.item() if numbers.size == 1 else value
-        real(f"the function's value at size {size}", int(number) if isinstance(number, bool) else number)
-        return value
-
-    return measurement
-
-
-def _as_batched_model(function: Function, parameters: list[str]) -> Function:
-    if SIZE not in parameters or len(parameters) < 3:
-        raise InputError(needs_size(getattr(function, "__name__", "the function")))
-    along, generator = [name for name in parameters if name != SIZE][:2]
-    if "rng" in parameters:
-        along, generator = generator if along == "rng" else along, "rng"
-
-    def model(rng: np.random.Generator, n: float, size: int) -> Any:
-        return function(**{generator: rng, along: n, SIZE: size})
-
-    vars(model).update(batched=True)
-    model.__name__ = getattr(function, "__name__", "the function")
-    return model
-
-
 def _as_bound(bound: Any, sizes: Any) -> Any:
     """Return a formula's text, or a function of the size alone."""
     if callable(bound):
@@ -428,10 +380,8 @@ def _as_rate(conclusion: Conclusion, samples: Samples) -> Rate:
     check, result = conclusion.check, conclusion.result
     if isinstance(result, Rate):
         return result
-    rows, side = check.measured.rows(samples.with_gaps()), check.claim.bound.sides[0]
-    if check.probability is not None:
-        rows = list(map(pseudo_values, rows, share_below(check.probability, side)))
-    rate = unjudged(check.design.x, rows, check.bound.at_means(samples), side).judged(result)
+    rows, side = check.bounded_rows(samples.with_gaps()), check.claim.bound.sides[0]
+    rate = before_judging(check.design.x, rows, check.bound.at_means(samples), side).with_verdict_of(result)
     if "ratio" not in result.details:
         return rate
     left_out = tuple(result.details.get("left_out", ()))

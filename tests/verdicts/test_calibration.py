@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from benchmarks import tables
-from benchmarks.calibration import NOISES, RATES, TIGHTNESS, TRUTHS, WRONG, outcomes
+from benchmarks.calibration import NOISES, TIGHTNESS, TRUTHS, WRONG, outcomes
 from verify.results.verdict import contradicts
 from verify.verdicts.intervals import binomial_limits, mean_limits, quantile_limits, standard_errors
 from verify.verdicts.quantiles import pseudo_values
@@ -26,19 +26,15 @@ def is_under_twice_the_stated_rate(errors):
     return False
 
 
-def is_common(truth, noise):
-    """The variants of the rate rule share its code, so only CI gives them their thousands of runs."""
-    return noise is SKEWED and (truth.rule == "rate" or truth.rule not in RATES)
-
-
 def named(value):
     return f"{value.rule}: {value.name}" if hasattr(value, "rule") else value.name
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("truth", "noise"),
     [
-        pytest.param(truth, noise, marks=() if is_common(truth, noise) else pytest.mark.long)
+        (truth, noise)
         for truth in TRUTHS
         for noise in (NOISES if truth.rule == "rate" else [SKEWED])
         if not truth.is_clear
@@ -51,11 +47,12 @@ def test_a_truth_at_the_edge_of_its_claim_is_seldom_got_wrong(truth, noise):
 
 @pytest.mark.parametrize("truth", [truth for truth in TRUTHS if truth.is_clear], ids=named)
 @pytest.mark.parametrize("noise", [LOGNORMAL, ALMOST_NONE], ids=named)
-def test_a_clear_truth_is_decided(truth, noise):
-    verdicts, tightness = zip(*islice(outcomes(truth, noise), 100), strict=True)
-    assert verdicts.count(truth.right) >= stats.binom.ppf(1e-4, 100, truth.often)
+@pytest.mark.parametrize("runs", [12, pytest.param(100, marks=pytest.mark.long)])
+def test_a_clear_truth_is_decided(truth, noise, runs):
+    verdicts, tightness = zip(*islice(outcomes(truth, noise), runs), strict=True)
+    assert verdicts.count(truth.right) >= stats.binom.ppf(1e-4, runs, truth.often)
     if truth.tightness:
-        assert tightness.count(truth.tightness) >= stats.binom.ppf(1e-4, 100, TIGHTNESS)
+        assert tightness.count(truth.tightness) >= stats.binom.ppf(1e-4, runs, TIGHTNESS)
 
 
 def planted(kind, *words):
@@ -66,6 +63,7 @@ def planted(kind, *words):
     return chosen
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "table",
     [
@@ -94,6 +92,7 @@ def test_the_interval_of_a_few_runs_covers_the_exponent(table):
     assert covered >= stats.binom.ppf(0.01, 100, tables.COVERAGE)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("table", [each for each in tables.PLANTED if each.must_decide], ids=named)
 def test_a_clear_table_is_decided(table):
     right = list(islice((each.is_right for each in table.outcomes() if each.is_right is not None), 60))

@@ -17,7 +17,7 @@ def test_no_class_is_defined_twice():
 
 
 def test_every_reason_has_a_sentence_and_every_sentence_a_reason():
-    rules = " ".join(text for path, text in SOURCES.items() if path.name != "sentences.py")
+    rules = re.sub(r'\n +"[\w.]+": ', "", " ".join(SOURCES.values()))  # without the keys of the sentences
     given = set(re.findall(r'\b(?:because|holds|violated|inconclusive|in_doubt)\(\s*"([\w.]+)"', rules))
     assert given <= SENTENCES.keys()
     assert [code for code in SENTENCES if f'"{code}"' not in rules] == []

@@ -19,6 +19,7 @@ from verify.formulas.formula import Formula
 from verify.formulas.names import display_formula
 from verify.report.figures import fonts
 from verify.report.figures.scales import set_scale
+from verify.report.pages import typesetting
 from verify.report.pages.notation import used_notation
 from verify.report.pages.outline import Outline
 from verify.report.words.findings import finding

@@ -24,15 +24,14 @@ from verify.claims.settings import whole_if_so
 from verify.formulas.formula import Formula
 from verify.running.cells import Request
 from verify.running.samples import Samples
-from verify.verdicts.intervals import Array
+from verify.verdicts.intervals import Array, Rows
+from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.rates.scale import check_span
 from verify.verdicts.result import Side
 from verify.verdicts.sequential import SampleSize
 
 DRAWN_REACH = 16  # times the largest size; a longer reference curve would leave the measurements no room
-MAX_POWER = (
-    4  # where n grows more slowly than this root of the swept variable, the reference curve stops short
-)
+MAX_POWER = 4  # where n grows more slowly than this root of the sweep, the reference curve stops short
 
 
 class Omission(NamedTuple):
@@ -76,6 +75,13 @@ class Check:
     def is_rate(self) -> bool:
         statement = self.claim.statement
         return isinstance(statement, Bound) and (statement.is_rate or self.claim.of_ratio)
+
+    def bounded_rows(self, samples: Samples) -> Rows:
+        """Return trials whose mean is what is bounded: for a claim on single runs, that quantile."""
+        rows = self.measured.rows(samples)
+        if self.probability is None:
+            return rows
+        return list(map(pseudo_values, rows, share_below(self.probability, self.claim.bound.sides[0])))
 
     @cached_property
     def rule_requests(self) -> list[Request]:

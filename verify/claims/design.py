@@ -64,7 +64,7 @@ def design_of(
     measurement: Measurement, size: SampleSize | None = None, settings: Settings | None = None
 ) -> Design:
     """Resolve a measurement's positions, under its own settings or others. By default, at its first size."""
-    size, settings = size or SampleSize(measurement.sampling.trials), settings or measurement.settings
+    size, settings = size or measurement.sampling.first, settings or measurement.settings
     domain = measurement.domain
     if isinstance(domain, Sweep):
         domain = domain.extended(size.extensions)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from rfbounds.errors import InputError
 from verify.formulas.names import symbol_name
+from verify.running.cells import ModelError
 
 Place = tuple[str | int, ...]
 
@@ -25,12 +26,12 @@ class StudyError(InputError):
 
 @contextmanager
 def at(*place: str | int) -> Iterator[None]:
-    """Give a place to any bad input that has none yet. An error with notes is a user's own code's."""
+    """Give a place to any bad input that has none yet, unless a user's own code is at fault."""
     try:
         yield
+    except (StudyError, ModelError):
+        raise
     except InputError as error:
-        if isinstance(error, StudyError) or hasattr(error, "__notes__"):
-            raise
         raise StudyError(place, str(error)) from error
 
 

@@ -18,7 +18,7 @@ from verify.cli.progress import with_progress
 from verify.models.user_code import FileFunction
 from verify.report.outcome import Results
 from verify.report.pages.outline import Outline
-from verify.report.pages.plain_text import FEW_CHECKS, is_surprise, text_lines
+from verify.report.pages.plain_text import is_surprise, prints_everything, text_lines
 from verify.report.stored.counterexamples import paths_to_give
 from verify.results.folder import CELLS, as_argument, prepare, rerun_option
 from verify.results.ledger import COUNTEREXAMPLES
@@ -42,8 +42,8 @@ def run(options: Namespace) -> int:
     jobs = options.jobs or cpu_count()
     # The built-in studies take a second to build, which the workers can spend on their own imports.
     narrowing = ("study", "lemma", "library", "measurements", "claims", "list", "dry_run", "scheduler")
-    is_whole = not any(getattr(options, name) for name in narrowing)
-    warming = warm_up(jobs if is_whole else 1, "verify.models.builtin.random_features")
+    is_narrowed = any(getattr(options, name) for name in narrowing)
+    warming = warm_up(1 if is_narrowed else jobs, "verify.models.builtin.random_features")
     try:
         study = _study(options)
     finally:
@@ -90,12 +90,12 @@ def run(options: Namespace) -> int:
         command = _rerun_command(options, seed, None, budgets[0])
         terminal.show(f"To decide more: {command} {shlex.quote(f'--out={options.out}')}")
     model = [f"--model={options.model}"] if options.model else []
-    is_whole = options.verbose or len(record.checks) <= FEW_CHECKS
+    is_whole = prints_everything(outline, options.verbose)
     for name, details in outline.counterexamples.items() if is_whole else ():
         file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
         paths = [f"--path={setting}={each}" for setting, each in paths_to_give(details.local_study).items()]
         words = [as_argument(file), *model, *paths, f"--out={out}"]
-        terminal.show(f"To replay the counterexample: {program()} {shlex.join(words)}")
+        terminal.show(f"To replay the counterexample, from this folder: {program()} {shlex.join(words)}")
     for name in (each for each in outline.proofs if each.endswith(".py") and is_whole):
         script = options.out / COUNTEREXAMPLES / name
         terminal.show(f"To check the proof without rfbounds: python {shlex.quote(as_argument(script))}")

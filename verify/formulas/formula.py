@@ -14,7 +14,7 @@ import sympy
 
 from rfbounds.errors import InputError
 from rfbounds.model.validation import Array, suggestion
-from verify.formulas.printing import as_latex, as_text
+from verify.formulas.printing import as_text
 from verify.formulas.symbolic import SEQUENCE, in_sympy, is_scalar
 from verify.formulas.syntax.from_latex import from_latex
 from verify.formulas.syntax.parser import parse
@@ -199,7 +199,8 @@ class Formula:
         return UndefinedError(f"the formula {self.text!r} {fault}; check its {suspects}")
 
     def latex(self) -> str:
-        return as_latex(self.expression) if self.is_scalar else as_typeset(self.tree)
+        """As it was typed, so that it can be compared with the page that it came from."""
+        return as_typeset(self.tree)
 
     def __str__(self) -> str:
         return as_text(self.expression) if self.is_scalar else self.text

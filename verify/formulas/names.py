@@ -15,6 +15,7 @@ GREEK = dict(
     )
 )
 OVER, PLUS = "_over_", "_plus_"
+_SHORT = {"lam": "lambda", "eps": "epsilon"}  # as a program spells them
 _LETTERS = {name: letter for letter, name in GREEK.items()}
 _FURTHER_LETTERS = (
     "Gamma",
@@ -49,6 +50,7 @@ def display_name(name: str) -> str:
 
 
 def _greek(name: str) -> str:
+    name = _SHORT.get(name, name)
     stem = name.removesuffix("0")
     if stem not in _LETTERS:
         return name
@@ -72,7 +74,7 @@ def spellings(name: str) -> str:
 
 
 def display_formula(text: str) -> str:
-    """Return a formula with its symbols as a paper prints them. It still parses to the same formula."""
+    """Return a formula with its symbols as a paper prints them."""
     spaced = text.replace("*", " * ")
     return re.sub(r"\b(?!trace\()[^\W\d]\w*", lambda name: _PRINTED.get(name[0], _greek(name[0])), spaced)
 
@@ -80,6 +82,7 @@ def display_formula(text: str) -> str:
 def symbol_latex(name: str) -> str:
     if name in _TYPESET:
         return _TYPESET[name]
+    name = _SHORT.get(name, name)
     if OVER in name:
         return f"({'/'.join(map(symbol_latex, name.split(OVER)))})"
     stem, _, mark = name.rpartition("_")

@@ -1,29 +1,15 @@
-"""A sympy expression as plain text and as LaTeX. Equal expressions print alike."""
+"""A sympy expression as plain text. Equal expressions print alike."""
 
 import sympy
-from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
-from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
-from verify.formulas.names import symbol_latex
 from verify.formulas.symbolic import SEQUENCE, Element, Reduction
-
-_FENCES = {
-    "abs": (r"\left|", r"\right|"),
-    "floor": (r"\lfloor ", r"\rfloor"),
-    "ceil": (r"\lceil ", r"\rceil"),
-    "mean": (r"\mathbb{E}\left[", r"\right]"),
-}
 
 
 def as_text(expression: sympy.Basic) -> str:
     """Return the expression in the grammar of formulas, so that it parses again."""
     return _Text().doprint(_with_decimals(expression))
-
-
-def as_latex(expression: sympy.Basic) -> str:
-    return _Latex({"mul_symbol": r"\, ", "parenthesize_super": False}).doprint(_with_decimals(expression))
 
 
 def _with_decimals(expression: sympy.Basic) -> sympy.Basic:
@@ -32,12 +18,10 @@ def _with_decimals(expression: sympy.Basic) -> sympy.Basic:
     return expression.xreplace({x: sympy.Float(x) for x in fractions if 10**18 % x.q == 0})
 
 
-class _PositiveFirst(Printer):
+class _Text(StrPrinter):
     def _as_ordered_terms(self, expression: sympy.Expr, order: str | None = None) -> list[sympy.Expr]:
         return sorted(expression.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
 
-
-class _Text(_PositiveFirst, StrPrinter):
     def _print_Float(self, number: sympy.Float) -> str:
         return f"{float(number):.15g}"
 
@@ -81,35 +65,3 @@ class _Text(_PositiveFirst, StrPrinter):
         term, index, first, last, test = map(self._print, reduction.args)
         condition = "" if reduction.args[-1] == sympy.true else f" if {test}"
         return f"{reduction.word}({term} for {index} in {first}..{last}{condition})"
-
-
-class _Latex(_PositiveFirst, LatexPrinter):
-    def parenthesize(self, item: sympy.Basic, level: int, is_neg: bool = False, strict: bool = False) -> str:
-        """A sum or a trace takes all that stands to its right, so its power needs brackets."""
-        is_operator = isinstance(item, Reduction) or item == sympy.Symbol("trace")
-        if is_operator and level >= PRECEDENCE["Pow"]:
-            return rf"\left({self._print(item)}\right)"
-        return super().parenthesize(item, level, is_neg, strict)
-
-    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
-        return symbol_latex(symbol.name.removesuffix(SEQUENCE))
-
-    def _print_Element(self, entry: Element) -> str:
-        return "{{{}}}_{{{}}}".format(*map(self._print, entry.args))
-
-    def _print_Reduction(self, reduction: Reduction) -> str:
-        term, index, first, last, test = map(self._print, reduction.args)
-        condition = "" if reduction.args[-1] == sympy.true else rf",\; {test}"
-        return rf"\{reduction.word}_{{{first} \leq {index} \leq {last}{condition}}} \left({term}\right)"
-
-    def _print_Function(self, call: sympy.Function, exp: str | None = None) -> str:
-        name, arguments = call.func.__name__, list(map(self._print, call.args))
-        if name == "cases":
-            test, body, otherwise = arguments
-            rows = rf"{body} & \text{{if }}\, {test} \\ {otherwise} & \text{{otherwise}}"
-            text = rf"\begin{{cases}} {rows} \end{{cases}}"
-            text = text if exp is None else rf"\left({text}\right)"
-        else:
-            opening, closing = _FENCES.get(name, (rf"\mathrm{{{name}}}\left(", r"\right)"))
-            text = opening + ", ".join(arguments) + closing
-        return text if exp is None else f"{{{text}}}^{{{exp}}}"

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from verify.formulas.names import symbol_latex
 from verify.formulas.operations import OPERATIONS, Binding
-from verify.formulas.tree import NO_VALUE, ONE, REDUCTIONS, TRUE, ZERO, Node
+from verify.formulas.tree import NO_VALUE, ONE, REDUCTIONS, TRUE, ZERO, Node, symbol
 
 _UNSEEN = ("flat", "only_entry")  # they only change how entries are held
 
@@ -132,10 +132,12 @@ class _Typeset(_Plain):
     _joiners = {"multiply": r" \, ", "and": r",\; ", "or": r" \text{ or } "}  # noqa: RUF012
 
     def _binding(self, node: Node) -> Binding:
-        if node.op in REDUCTIONS or node.op == "negate":
-            return (
-                Binding.TEST if node.op == "all" else Binding.PRODUCT if node.op != "negate" else Binding.SUM
-            )
+        if node.op == "all":
+            return Binding.TEST
+        if node.op == "negate":
+            return Binding.SUM
+        if node.op in REDUCTIONS or node == symbol("trace"):  # each takes what stands to its right
+            return Binding.PRODUCT
         return Binding.POWER if node.op in ("divide", "exp", "matrix_exp") else super()._binding(node)
 
     def _text(self, node: Node) -> str:

@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -155,7 +155,7 @@ class Simulation:
         where = f"{self.name}{attribute} at {setting}"
         if isinstance(self._source, FileFunction):
             return self._source.running(where)
-        return noting(where, self._folder)
+        return noting(where, self._folder) if self._is_users else nullcontext()
 
     def _quantities(
         self, returned: Any, query: Query, size: int | None, needed: Sequence[str] | None = None

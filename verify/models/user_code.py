@@ -111,13 +111,17 @@ def working_in(folder: str) -> Iterator[None]:
 
 @contextmanager
 def noting(where: str, folder: str) -> Iterator[None]:
-    """From Python, a function's own error is raised as it is, with a note of the setting."""
+    """From Python, a function's own error is raised as it is, with a note of the setting.
+
+    Its own InputError becomes a ModelError, since any other would say that the setting lies outside the region.
+    """
     try:
         with working_in(folder):
             yield
     except Exception as error:
-        error.add_note(f"Raised by {where}")
-        raise
+        own = ModelError(str(error)) if isinstance(error, InputError) else error
+        own.add_note(f"Raised by {where}")
+        raise own.with_traceback(error.__traceback__) from error.__cause__
 
 
 class _Importer(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # typeshed's two source_to_code differ

@@ -36,7 +36,7 @@ class Pilot:
         (advised, errors), better = sgd, ""
         if min_norm and np.mean(min_norm[1]) < np.mean(errors):
             better = (
-                f"The min-norm fit did better than any SGD setting, so prefer it: "
+                f"The min-norm fit (least squares on the features) did better than any SGD setting, so prefer it: "
                 f"its test MSE is {with_error(min_norm[1])} at m = {min_norm[0]['m']}. "
             )
         claims = self.compile({"m": advised["m"], "gamma0": advised["gamma0"], "better": better})

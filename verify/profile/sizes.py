@@ -21,7 +21,9 @@ RATIOS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.8, 1, 1.25, 2, 3)  # p over the
 NARROWEST, WIDEST_TRIED = 4, 1024
 STEADY_WIDTH = 32  # from here on, |phi|^2 stays near its mean over W
 BLAMED = ("activation", "sampler")  # the settings that an assumption can fail by, beside the step
-_MIN_NORM = "At its best width, the min-norm fit has a test MSE of {min_norm_mse}."
+_MIN_NORM = (
+    "At its best width, the min-norm fit (least squares on the features) has a test MSE of {min_norm_mse}."
+)
 _SAMPLED = (
     f" For all but the held-out errors, {DISTRIBUTION_ROWS:,} weighted rows stand for the table: its longest "
     "ones, those with the largest labels, and a random sample of the rest."

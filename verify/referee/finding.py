@@ -18,7 +18,6 @@ from verify.referee.sequential import Conclusion, sequential_test
 from verify.results.verdict import Verdict
 from verify.running.samples import Samples
 from verify.verdicts.intervals import per_row, standard_errors
-from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.result import Reason, Result, because
 from verify.verdicts.sequential import SURE_TRIALS, SampleSize
 
@@ -83,9 +82,7 @@ def _larger(claim: Claim) -> list[Check]:
 
 
 def _proposal(check: Check, samples: Samples) -> RateProposal | None:
-    design, rows = check.design, check.measured.rows(samples)
-    if check.probability is not None:
-        rows = list(map(pseudo_values, rows, share_below(check.probability, check.claim.bound.sides[0])))
+    design, rows = check.design, check.bounded_rows(samples)
     means, errors = per_row(np.mean, rows), standard_errors(rows)
     kept = np.unique(
         np.searchsorted(design.x, np.geomspace(design.x[0], design.x[-1], MOST_FITTED)).clip(

@@ -29,7 +29,7 @@ AGREEING_TRIALS = 192  # fewer can all miss a value that one draw in thirty give
 
 def judge(check: Check, samples: Samples) -> Result:
     """Judge the statement, its assumptions and its premise. A case outside the assumptions is still measured."""
-    result, doubt, shortfall = examine(check, samples), check.claim.doubt, NOTHING
+    result, doubt, shortfall = judge_statement(check, samples), check.claim.doubt, NOTHING
     assumptions = []
     for assumption in check.assumptions:
         try:
@@ -42,21 +42,21 @@ def judge(check: Check, samples: Samples) -> Result:
         assumptions.append(AssumptionRecord(name=assumption.name, status=status, value=value))
     if doubt and result.verdict == Verdict.HOLDS:
         reasons = (doubt, because("apart_from_that"), *result.reasons)
-        result = result.judged(Result(Verdict.INCONCLUSIVE, reasons, shortfall))
+        result = result.with_verdict_of(Result(Verdict.INCONCLUSIVE, reasons, shortfall))
     elif check.claim.doubt:
         result = result.adding(check.claim.doubt)
     if check.premise and (premise := judge(check.premise, samples)).verdict != Verdict.HOLDS:
-        result = result.judged(
+        result = result.with_verdict_of(
             inconclusive("premise", Shortfall(premise.shortfall.trials), reasons=premise.reasons)
         )
     broken = [row for row in assumptions if row.status == Status.NOT_MET]
     if broken and result.verdict != Verdict.DIVERGED:
         reasons = (because("assumption.broken", assumptions=broken), *result.reasons)
-        result = result.judged(Result(Verdict.OUT_OF_SCOPE, reasons))
+        result = result.with_verdict_of(Result(Verdict.OUT_OF_SCOPE, reasons))
     return replace(result, assumptions=tuple(assumptions))
 
 
-def examine(check: Check, samples: Samples) -> Result:
+def judge_statement(check: Check, samples: Samples) -> Result:
     """Judge the statement alone."""
     try:
         for i, row in enumerate(check.measured.rows(samples)):

@@ -15,31 +15,18 @@ from verify.claims.claim import Claim
 from verify.claims.domains import Scatter, Sweep
 from verify.claims.formal import Disproof
 from verify.referee.budget import Proposal, Terms
-from verify.referee.judge import examine, judge, remarks_on
+from verify.referee.examples import example_of
+from verify.referee.judge import judge, judge_statement, remarks_on
 from verify.referee.loop import Strategy
 from verify.referee.proposals import RateProposal
+from verify.results.records import RatioMap
 from verify.results.verdict import Verdict
 from verify.running.samples import Samples
-from verify.verdicts.intervals import Array
 from verify.verdicts.result import Result, because
 from verify.verdicts.sequential import MANY, SampleSize, SequentialTest
 
 LUCK = 0.25  # of an interval's reach, which is about one standard error
-UNJUDGED = (Verdict.OUT_OF_SCOPE, Verdict.DIVERGED)
-
-
-class RatioGrid(NamedTuple):
-    """A search's worst ratio near each pair of values of two variables: `ratios[j, i]` near `x[i]` and `y[j]`.
-
-    settings: for each variable, its value where that ratio was measured.
-    """
-
-    names: tuple[str, str]
-    x: list[float]
-    y: list[float]
-    ratios: Array
-    marked: list[tuple[int, int]]
-    settings: dict[str, Array]
+BEYOND_JUDGING = (Verdict.OUT_OF_SCOPE, Verdict.DIVERGED)
 
 
 class Counterexample(NamedTuple):
@@ -64,7 +51,7 @@ class Conclusion:
     result: Result
     confirmed: bool | None = None
     test: SequentialTest | None = None
-    grid: RatioGrid | None = None
+    map: RatioMap | None = None
     counterexample: Counterexample | None = None
     stated: Mapping[str, np.ndarray] | None = None
     disproof: Disproof | None = None
@@ -77,7 +64,7 @@ def sequential_test(
     """Test a claim. A search chooses the `first` size, pays for every look, and puts a `cap` on further ones."""
     assert isinstance(claim.domain, Sweep | Scatter)
     is_open = isinstance(claim.domain, Sweep) and claim.domain.is_open
-    first, check_at = first or SampleSize(claim.sampling.trials), cache(partial(check_of, claim))
+    first, check_at = first or claim.sampling.first, cache(partial(check_of, claim))
     is_batched = not claim.exact and any(each.experiment.is_batched for each in check_at(first).rule_requests)
     test = SequentialTest(claim.sampling, first, is_open, is_batched)
     options = [test.size]
@@ -86,8 +73,8 @@ def sequential_test(
         if not (granted := (yield proposals)):
             break
         size = next(size for size, each in zip(options, proposals, strict=True) if each is granted)
-        result = (examine if test.is_confirmation(size) else judge)(check_at(size), samples)
-        has_failed = "error" in result.details or result.verdict in UNJUDGED
+        result = (judge_statement if test.is_confirmation(size) else judge)(check_at(size), samples)
+        has_failed = "error" in result.details or result.verdict in BEYOND_JUDGING
         if has_failed and size.extensions > test.size.extensions:
             test.end = result  # the newest point could not be judged, so the sweep ends before it
         else:
@@ -100,6 +87,8 @@ def sequential_test(
     check, result = check_at(test.size), test.result
     if test.end:
         result = result.adding(because("longer_sweep", reasons=test.end.reasons))
+    if result.verdict == Verdict.VIOLATED and cap is None:
+        result = result.with_details(example=example_of(check, samples))
     return Conclusion(check, result.adding(*remarks_on(check, samples)), test.confirmed, test)
 
 

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rfbounds.model.estimate import plus_minus
 from rfbounds.model.text import Printed, printable
 from rfbounds.model.validation import Array, one_of
+from verify.report.figures.drawings import Drawn, drawn_figure, rendered_figure
 from verify.report.figures.svg import data_url
 from verify.report.pages.latex import verdict_table
 from verify.report.pages.outline import Outline
-from verify.report.pages.panels import Drawn
 from verify.report.pages.plain_text import text_lines
-from verify.report.pages.writing import drawn_figure, rendered_figure, write_report
+from verify.report.pages.writing import write_report
+from verify.report.words.phrases import with_error
 from verify.results.formats import Trials, to_csv, to_json
 from verify.results.ledger import MEASUREMENTS, RESULTS
 from verify.results.records import StudyRecord
@@ -87,7 +87,10 @@ class Results(Printed):
     def _drawings(self) -> dict[str, Drawn]:
         named: dict[str, Drawn] = {}
         for section in self._outline.sections:
-            for name, drawn in (each for panel in section.panels for each in panel.drawings.items()):
+            for name, (title, content) in (
+                each for panel in section.panels for each in panel.drawings.items()
+            ):
+                drawn = (title or section.claim.title, content)  # here no heading stands above it
                 named.setdefault(section.claim.id, drawn)
                 named[name] = drawn
         return named
@@ -159,10 +162,9 @@ class RateResult(Rate, _OfOneClaim):
         lines = [printable(f"{self._results.record['study']['title']}: {verdict}. {self.reason}")]
         lines[:0] = map(printable, self._results._outline.readings)
         if self.interval and self.contraction is None:
-            error = self.constant_stderr if self.constant_stderr < np.inf else None
             lines.append(
                 f"exponent {self.exponent:.2f} (95% interval {self.interval[0]:.2f} to {self.interval[1]:.2f}), "
-                f"the bound's {self.bound_exponent:.2f}; constant {plus_minus(self.constant, error)}"
+                f"the bound's {self.bound_exponent:.2f}; constant {with_error(self.constant, self.constant_stderr)}"
             )
         lines.append("".join(f"{name:>12}" for name in ("size", "mean", "stderr", "mean/bound")))
         count = len(self.sizes)

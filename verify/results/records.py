@@ -83,7 +83,8 @@ class Plot(Record):
 class RatioMap(Record):
     """`ratios[j][i]` is the worst in the cell around `x[i]` and `y[j]`, with null where nothing was measured.
 
-    `settings[name][j][i]` is where it was measured. `path` lists such (i, j).
+    `settings[name][j][i]` is where it was measured. `path` lists such (i, j), and `line` its own points (x, y).
+    worst: the point with the worst ratio. has_constant: the bound has its constant, so a ratio past 1 breaks it.
     """
 
     x_label: str
@@ -95,6 +96,9 @@ class RatioMap(Record):
     ratios: Data
     path: list[tuple[int, int]]
     settings: dict[str, Data] = {}
+    line: list[tuple[float, float]] = []
+    worst: tuple[float, float] | None = None
+    has_constant: bool = False
 
 
 class FigureRecord(Record):
@@ -109,6 +113,15 @@ class AssumptionRecord(Record):
     name: str
     status: Status
     value: str
+
+
+class Example(Record):
+    """Both sides of a violated bound `at` one point. An instance is as a study file would state it."""
+
+    at: Data
+    value: Number
+    stderr: Number
+    bound: Number
 
 
 class Details(Record):
@@ -141,11 +154,17 @@ class Details(Record):
     vacuous: bool = False
     left_out: tuple[float, ...] = ()
     remarks: tuple[str, ...] = ()  # the sentences of the reason that matter even if it holds
+    example: Example | None = None
     repair: str | None = None  # a bound that held in its place
+    repair_change: str = ""  # how that differs, in words
     # A search. A path gives each moving variable's exponent, and `study` is a file that sweeps along it.
     path: dict[str, int | float] | None = None
     breaks: str = ""  # the path in words
+    grows: str = ""  # and how the ratio grows along it
     slope: Number = None
+    has_stopped: bool = (
+        False  # at the first instance that breaks the bound, so its ratio need not be the worst
+    )
     study: str = ""
     local_study: str = Field(
         default="", exclude=True

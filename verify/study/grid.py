@@ -190,6 +190,7 @@ class Grid:
             side_trials=self._item.spec.side_trials,
             chooses_trials=not is_stated,
             is_searched=bool(self._check.for_all),
+            is_fresh=self._check.fresh and not self._check.for_all,
             may_add_trials=may_grow and not self._check.exact and (bool(self._budget) or not is_stated),
             may_extend=may_grow and not self._check.for_all and (bool(self._budget) or is_open),
         )

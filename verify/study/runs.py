@@ -43,7 +43,7 @@ class Run(NamedTuple):
     conclusions: list[Conclusion]
 
 
-class _Judged(NamedTuple):
+class _Together(NamedTuple):
     study: Study
     claims: list[ClaimRecord]
     checks: list[CheckRecord]
@@ -64,9 +64,9 @@ def run_study(study: Study, sampler: Sampler, command: Command = lambda claim, b
         sampler = replace(sampler, samples=study.recorded)
     groups = study.groups()
     scales = [sum(other.budget for other in groups) / each.budget if each.budget else 1 for each in groups]
-    shared = _Judged(replace(study, layout=()), [], [], [])
+    shared = _Together(replace(study, layout=()), [], [], [])
     if not groups[0].layout[0].group:
-        shared = _judged(groups.pop(0), sampler, command, scales.pop(0))
+        shared = _run_together(groups.pop(0), sampler, command, scales.pop(0))
     claims, checks = shared.claims, shared.checks
     for each in _run_apart(groups, scales, sampler, command):
         claims, checks = claims + each.claims, checks + each.checks
@@ -119,7 +119,7 @@ def _run_group(group: Study, sampler: Sampler, command: Command, scale: float) -
     gc.collect()  # the last group's trials are held in cycles, and a worker seldom collects
     store = None if all(each.reading for each in group.layout) else deepcopy(sampler.store)
     sampler = replace(sampler, store=store, samples=Samples())
-    _, claims, checks, conclusions = _judged(group, sampler, command, scale)
+    _, claims, checks, conclusions = _run_together(group, sampler, command, scale)
     requests = [
         *(request for each in conclusions for request in each.check.requests),
         *group.shown_requests(),
@@ -127,7 +127,7 @@ def _run_group(group: Study, sampler: Sampler, command: Command, scale: float) -
     return _Apart(claims, checks, sampler.samples.only(requests), group.budget)
 
 
-def _judged(study: Study, sampler: Sampler, command: Command, scale: float) -> _Judged:
+def _run_together(study: Study, sampler: Sampler, command: Command, scale: float) -> _Together:
     """`scale` is the whole run's budget over that of these claims."""
     samples, budget = sampler.samples, Budget(study.budget)
     for pilot in study.pilots:
@@ -150,7 +150,7 @@ def _judged(study: Study, sampler: Sampler, command: Command, scale: float) -> _
         claim_record(each, [check for check in checks if check.claim == each.id], samples, command)
         for each in study.layout
     ]
-    return _Judged(study, claims, checks, conclusions)
+    return _Together(study, claims, checks, conclusions)
 
 
 def _of_a_paper(record: StudyRecord, paper: PaperRecord) -> StudyRecord:

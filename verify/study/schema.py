@@ -97,6 +97,7 @@ class Judged(Drawn):
     expect: Literal["holds", "violated", "out-of-scope", "diverged"] = "holds"
     because: Text = ""
     exact: bool = False
+    fresh: bool = False
     record: list[str | dict[str, Any]] | None = None
     predict_to: Annotated[int, Field(ge=0, le=10**8)] | None = None
 

@@ -39,15 +39,14 @@ class RowOptions:
 
 def table_study(path: Path, claim: SingleBound, rows: RowOptions, options: TableOptions) -> Study:
     """Return the study of a file. The claim's `along` names a column, or several to search."""
-    readings: list[str] = []
-    if any(may_be_latex(str(text)) for text in (claim.value, claim.bound, claim.probability)):
-        claim, readings = _in_plain_form(claim, read_table(path, claim.along.split(","), options), rows.fit)
+    named = [name.strip() for name in claim.along.split(",")]
+    known = [] if may_be_latex(claim.value) else _named_in(claim.value)  # LaTeX is read by the columns' names
+    table = read_table(path, [name for name in (*known, *named) if name not in (ROW, rows.fit)], options)
+    claim, readings = _in_plain_form(claim, table, rows.fit)
     if rows.fit:
         value, floor = without_floor(claim.value, rows.fit)
         claim = replace(claim, value=value, label=claim.value, floor=floor)
-    formula, named = as_formula(claim.value), [name.strip() for name in claim.along.split(",")]
-    wanted = formula.names if formula else [] if "*" in claim.value else [claim.value]
-    table = read_table(path, [name for name in (*wanted, *named) if name != ROW], options)
+    wanted = _named_in(claim.value)
     if rows.fit and symbol_name(rows.fit) in map(symbol_name, table.names):
         raise InputError(f"{table.where} has a column {rows.fit}, so --fit needs another name for the floor")
     table, spreading = with_plus_minus_split(table, wanted, rows.spread, options.decimal)
@@ -97,6 +96,12 @@ def table_study(path: Path, claim: SingleBound, rows: RowOptions, options: Table
         readings=tuple(readings),
         inputs=(path,),
     )
+
+
+def _named_in(value: str) -> list[str]:
+    """Return the names in a formula or a column's name. A pattern has none."""
+    formula = as_formula(value)
+    return formula.names if formula else [] if "*" in value else [value]
 
 
 def _in_plain_form(claim: SingleBound, table: Table, fit: str | None) -> tuple[SingleBound, list[str]]:

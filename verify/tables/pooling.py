@@ -1,7 +1,7 @@
 """Find the columns of a table that tell settings apart, though their rows would be averaged as trials."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from rfbounds.datasets._columns import listed
 from rfbounds.datasets._layout import name_key
 from rfbounds.datasets._table import Table
 from rfbounds.errors import InputError
+from verify.verdicts.rates.scale import MIN_SIZES
 
 TRIAL_WORDS = (
     *("trial", "seed", "run", "rep", "repeat", "replicate", "repetition", "replication", "fold"),
@@ -67,10 +68,22 @@ def check_pooling(
             settings.append(table.label(column))
         elif is_crossed or (cells["label"].nunique() <= FEW_VALUES and 2 * counts.sum() <= len(cells)):
             table.notes.append(f"pooled rows that differ in {table.label(column)}")
+    _refuse(table, settings, "rows at one size", "trials")
+
+
+def check_counting(table: Table, columns: Iterable[int], runs: np.ndarray) -> None:
+    """Refuse to number the rows of a run that holds several methods or splits, before any size is known."""
+    few = (each for each in columns if 1 < table.frame.iloc[:, each].nunique() <= FEW_VALUES)
+    counts = {table.label(each): pd.crosstab(runs, table.labels(each)[0]) for each in few}
+    settings = [name for name, each in counts.items() if ((each >= MIN_SIZES).sum(axis=1) > 1).any()]
+    _refuse(table, settings, "the rows to be counted", "one run")
+
+
+def _refuse(table: Table, settings: list[str], rows: str, pooled: str) -> None:
     if settings:
         raise InputError(
-            f"{table.where}: rows at one size differ in {listed(settings)}, which looks like a setting. Judge each "
-            f"value apart with --group {settings[0]!r}, keep one with --where, or say with --pool that they are trials"
+            f"{table.where}: {rows} differ in {listed(settings)}, which looks like a setting. Judge each value apart "
+            f"with --group {settings[0]!r}, keep one with --where, or say with --pool that they are {pooled}"
         )
 
 

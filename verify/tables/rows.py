@@ -14,8 +14,7 @@ from rfbounds.errors import InputError
 from verify.formulas.formula import Formula
 from verify.formulas.names import symbol_name
 from verify.tables.columns import as_formula, row_columns
-from verify.tables.pooling import FEW_VALUES, trial_columns
-from verify.verdicts.rates.scale import MIN_SIZES
+from verify.tables.pooling import check_counting, trial_columns
 
 ROW = "row"
 _LABEL_TEST = r"""(?P<column>[^<>!=]+?)\s*(?P<sign>==?|!=)\s*(?:(["'])(?P<quoted>.*)\3|(?P<bare>.*))"""
@@ -52,25 +51,14 @@ def selected(
     runs = pd.Series(1, table.frame.index).groupby(
         [table.labels(column)[0] for column in apart] or (lambda _: 0)
     )
-    for column in range(len(table.names)) if not pool else ():
-        if column not in apart and name_key(table.names[column]) not in not_labels:
-            _refuse_a_setting(table, column, runs.ngroup().to_numpy())
+    if not pool:
+        others = (
+            i for i, name in enumerate(table.names) if i not in apart and name_key(name) not in not_labels
+        )
+        check_counting(table, others, runs.ngroup().to_numpy())
     return _filtered(
         table.with_column(ROW, runs.cumsum()), [test for test in tests if test not in of_labels], measured
     )
-
-
-def _refuse_a_setting(table: Table, column: int, runs: np.ndarray) -> None:
-    """Refuse to count on through the rows of several methods or splits."""
-    if not 1 < table.frame.iloc[:, column].nunique() <= FEW_VALUES:
-        return
-    counts = pd.crosstab(runs, table.labels(column)[0])
-    if ((counts >= MIN_SIZES).sum(axis=1) > 1).any():
-        name = table.label(column)
-        raise InputError(
-            f"{table.where}: the rows to be counted differ in {name}, which looks like a setting. Count each value "
-            f"apart with --group {name!r}, keep one with --where, or say with --pool that they are one run"
-        )
 
 
 def _filtered(table: Table, tests: Sequence[str], measured: Sequence[str]) -> Table:

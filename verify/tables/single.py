@@ -20,7 +20,7 @@ from verify.models.model import Model
 from verify.models.table import RUNS, STD, table_model
 from verify.report.layout import CaseLayout, ClaimLayout, Style
 from verify.report.words.statements import bound_wording, described
-from verify.running.cells import Setting
+from verify.running.cells import ModelError, Setting
 from verify.running.columns import Column, Columns
 from verify.study.statements import bound_of
 from verify.study.study import Study
@@ -129,8 +129,9 @@ class SingleBound:
             self._study([self._along(model, group, self.along) for group in groups]), recorded=recorded
         )
 
-    def on_model(self, model: Model, setting: str, group: Group, trials: int) -> Study:
+    def on_model(self, model: Model, group: Group, trials: int) -> Study:
         """Return the study of a model with one setting and one quantity."""
+        (setting,) = model.settings
         return self._study([self._along(model, self._without_size_zero(group), setting, trials)])
 
     def wording(self) -> tuple[str, str]:
@@ -238,7 +239,7 @@ def _naming(case: Mapping[str, Any]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if hasattr(error, "__notes__") or not case:  # a note means that a user's own code raised it
+        if isinstance(error, ModelError) or not case:
             raise
         raise InputError(f"for {described(case)}: {error}") from None
 

@@ -61,7 +61,7 @@ class Result:
     def codes(self) -> list[str]:
         return [reason.code for reason in self.reasons]
 
-    def judged(self, other: "Result") -> Self:
+    def with_verdict_of(self, other: "Result") -> Self:
         """Return the same numbers, with the other's verdict, reasons and shortfall."""
         return replace(self, verdict=other.verdict, reasons=other.reasons, shortfall=other.shortfall)
 
@@ -73,7 +73,7 @@ class Result:
 
     def in_doubt(self, reason: Reason, shortfall: Shortfall = NOTHING) -> Self:
         """Return it as inconclusive, for one more reason."""
-        return self.judged(Result(Verdict.INCONCLUSIVE, (*self.reasons, reason), shortfall))
+        return self.with_verdict_of(Result(Verdict.INCONCLUSIVE, (*self.reasons, reason), shortfall))
 
 
 def holds(code: str, shortfall: Shortfall = NOTHING, **facts: Any) -> Result:

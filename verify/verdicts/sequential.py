@@ -36,6 +36,7 @@ class Sampling:
     can_draw: false for measurements that were made elsewhere.
     chooses_trials: the study states no number of trials.
     is_searched: a search chose the points, so the model may have no value at some.
+    is_fresh: it starts on the draws on which a search judges what it has found.
     """
 
     trials: int
@@ -46,6 +47,11 @@ class Sampling:
     may_extend: bool = False
     chooses_trials: bool = False
     is_searched: bool = False
+    is_fresh: bool = False
+
+    @property
+    def first(self) -> SampleSize:
+        return SampleSize(self.trials, stream=int(self.is_fresh))
 
     @property
     def is_sequential(self) -> bool:
@@ -83,7 +89,7 @@ class SequentialTest:
         if not self.confirmed:
             reason = because("unconfirmed", first=self.result.reasons, fresh=result.reasons)
             shortfall = SOME_TRIALS if result.shortfall.trials is None else result.shortfall
-            self.result = self.result.judged(Result(Verdict.INCONCLUSIVE, (reason,), shortfall))
+            self.result = self.result.with_verdict_of(Result(Verdict.INCONCLUSIVE, (reason,), shortfall))
 
     def options(self) -> list[SampleSize]:
         """Return the sample sizes that could come next, best first."""

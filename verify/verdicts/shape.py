@@ -86,7 +86,8 @@ def _nearly_monotone(
     facts: dict[str, Any] = {"direction": direction, "allowance": allowance}
     stretch = (points[earlier[worst]], points[later[worst]])
     if signs[worst] < 0:
-        return violated("nearly_monotone.broken", between=stretch, **facts)
+        values = by.centres(samples)[[earlier[worst], later[worst]]]
+        return violated("nearly_monotone.broken", between=stretch, values=values, **facts)
     if signs[worst] == 0:
         return inconclusive("nearly_monotone.noisy", by.shortfall(room), between=stretch, **facts)
     ends = by.centres(samples)[[0, -1]]

@@ -20,9 +20,8 @@ def share_draws(values: Array, starts: np.ndarray) -> bool:
     if (np.minimum.reduceat(values, starts) == np.maximum.reduceat(values, starts)).all():
         return True
     sizes = np.diff(starts, append=len(values))
-    counts = np.array(
-        [np.add.reduceat(values > np.quantile(values, each), starts, dtype=int) for each in SHARES]
-    )
+    levels = np.sort(values)[[int(share * (len(values) - 1)) for share in SHARES]]
+    counts = np.add.reduceat(values > levels[:, None], starts, axis=1, dtype=int)
     totals = counts.sum(axis=1, keepdims=True)
     # Hoeffding's bound on each tail holds without replacement too, as the divergence of the share from its mean.
     shares, means = counts / sizes, totals / len(values)

@@ -14,7 +14,7 @@ from verify.referee.search.outwards.climbing import climb
 from verify.referee.search.outwards.directions import SLOWEST
 from verify.referee.search.outwards.exploring import explore, finer_rays, follow
 from verify.referee.search.outwards.growth import RayTests, find_growth
-from verify.referee.search.outwards.judging import alone_on, judged_at
+from verify.referee.search.outwards.judging import alone_on, judge_at
 from verify.referee.search.outwards.mapping import fill_plane
 from verify.referee.search.outwards.rays import Ray
 from verify.referee.search.outwards.rises import CLEAR_RISE
@@ -124,7 +124,7 @@ def _with_every_row(profile: Profile, decision: Decision) -> Strategy[Decision]:
         return decision.in_doubt("search.too_little")
     witnesses = list(map(profile.witness, worst.values()))
     scatter = Scatter([each.position for each in witnesses], list(worst), "scale of the table")
-    tested = yield from judged_at(profile, replace(alone_on(profile, scatter), of_ratio=True), witnesses)
+    tested = yield from judge_at(profile, replace(alone_on(profile, scatter), of_ratio=True), witnesses)
     decision = replace(decision, tested=tested)
     return decision if tested.result.verdict == Verdict.HOLDS else decision.in_doubt("search.no_path")
 

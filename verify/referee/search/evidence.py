@@ -37,6 +37,8 @@ def details_of(
         details["ratio_at"] = None if profile.region.unknowns else worst.position
         if is_rate:
             details |= {"constant": None if witness else ratio, "constant_stderr": ratio * score.error}
+    if profile.maximiser.has_stopped and decision.verdict == Verdict.VIOLATED and not profile.claim.formal:
+        details["has_stopped"] = True
     if witness:
         details["slope"] = witness.slope[0]
     elif decision.verdict == Verdict.HOLDS and is_rate:
@@ -81,17 +83,16 @@ def reasons_of(
         )
     if "witness" in details:
         yield because("search.witness", stated=details["witness"], is_violated=is_violated)
+    if example := details.get("example"):
+        yield because("search.example", example=example)
     if witness:
         slope, half = witness.slope
         yield because("search.breaks", direction=witness.ray.direction, slope=slope, half=half)
         if slope - half <= PLAINLY_A_POWER:
             yield from (each for each in witness.conclusion.result.reasons if each.code == "log.found")
     if decision.tested and not claim.bound.is_rate:
-        yield from (
-            each
-            for each in decision.tested.result.reasons
-            if each.code not in ("inequality.ratio", "inequality.met")
-        )
+        said = ("inequality.ratio", "inequality.met", *(["inequality.broken"] if example else []))
+        yield from (each for each in decision.tested.result.reasons if each.code not in said)
     if decision.doubt:
         yield decision.doubt
     if has_ratio and claim.bound.is_rate and not witness:
@@ -102,6 +103,8 @@ def reasons_of(
                 is_partial=decision.verdict != Verdict.HOLDS,
                 **size,
             )
+    elif details.get("has_stopped"):
+        yield because("search.stopped")
     elif has_ratio:
         yield because("search.size", ratio=details["ratio"], side=profile.side, **size)
         if decision.verdict == Verdict.HOLDS and abs(details["ratio"] - 1) < SHARP:

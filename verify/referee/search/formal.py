@@ -137,7 +137,7 @@ def concluded(profile: Profile, decision: Decision, rays: Conclusion | None) -> 
     result = result.with_details(proved=is_proved, witness=_as_floats(stated, scorer.formal) or None)
     position = decision.worst.position if decision.worst else profile.region.first
     shown = rays or Conclusion(check_of(alone_on(profile, Scatter([position]))), result)
-    return Conclusion(shown.check, result, grid=shown.grid, stated=stated, disproof=decision.disproof)
+    return Conclusion(shown.check, result, map=shown.map, stated=stated, disproof=decision.disproof)
 
 
 def _with_closest(profile: Profile, worst: Candidate | None, result: Result) -> Result:
@@ -231,7 +231,9 @@ def _with_constant(profile: Profile, decision: Decision, result: Result) -> Stra
     if conflict := _conflict(profile, sought, highest):
         worst, is_alone = conflict
         reason = because("constant.conflict", at=prover.stated_at(worst), is_alone=is_alone, sought=sought)
-        return replace(decision, worst=worst, doubt=None), result.judged(Result(Verdict.VIOLATED, (reason,)))
+        return replace(decision, worst=worst, doubt=None), result.with_verdict_of(
+            Result(Verdict.VIOLATED, (reason,))
+        )
     if highest < -NO_RATIO / 2:
         reason = because("constant.any", name=sought.name, is_hidden=sought.is_hidden)
         return decision, result.adding(_covered(profile) if scorer.opposed else reason)

@@ -15,10 +15,10 @@ from verify.referee.search.formal import by_proof
 from verify.referee.search.outwards.climbing import climb, try_first_values
 from verify.referee.search.outwards.exploring import MOST_POINTS, explore
 from verify.referee.search.outwards.growth import RayTests, find_growth
-from verify.referee.search.outwards.judging import alone_on, judged_at
+from verify.referee.search.outwards.judging import alone_on, judge_at
 from verify.referee.search.outwards.mapping import fill_plane
 from verify.referee.search.outwards.rays import Ray
-from verify.referee.search.outwards.rises import is_handover
+from verify.referee.search.outwards.rises import is_new_term_leading
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.verdicts.sequential import BATCHED_TRIALS
@@ -112,7 +112,7 @@ def _tested(profile: Profile, suspects: list[Candidate]) -> Strategy[tuple[Concl
         scatter = Scatter(
             [each.position for each in chosen], range(1, len(chosen) + 1), "setting, worst first"
         )
-        tested = yield from judged_at(profile, alone_on(profile, scatter), chosen, 1)
+        tested = yield from judge_at(profile, alone_on(profile, scatter), chosen, 1)
         if tested.result.verdict == Verdict.VIOLATED or not profile.maximiser.has_stopped:
             break
     if (
@@ -141,7 +141,7 @@ def _is_heading_over(profile: Profile, ray: Ray) -> Strategy[bool]:
     is_beneath = profile.known[points[-1]].high < profile.known[profile.ranked()[0]].rank
     is_rough = profile.claim.formal and profile.witness(points[-1]).stage.has_runs
     is_level = is_rough and last.value <= profile.score(points[0]) + GAIN
-    if is_level or (is_beneath and (is_rough or is_handover(profile, *ray.landmarks[1:]))):
+    if is_level or (is_beneath and (is_rough or is_new_term_leading(profile, *ray.landmarks[1:]))):
         return False
     even = ray.thinned(MOST_POINTS).points
     if not last.has_spread and profile.seconds(even[-5:]) <= profile.budget.left / 2:

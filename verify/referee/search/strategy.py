@@ -21,13 +21,14 @@ from verify.referee.loop import Strategy, sample
 from verify.referee.search.bounded.candidates import SHARE, Candidate
 from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.bounded.simplifying import ROUNDING, simplified
+from verify.referee.search.counterexamples import counterexample_in, example_in, made_ordinary
 from verify.referee.search.deciding import decide_region
 from verify.referee.search.decision import Decision
 from verify.referee.search.evidence import details_of, reasons_of, remarks_of
 from verify.referee.search.formal import concluded
 from verify.referee.search.outwards.exploring import explore
 from verify.referee.search.outwards.growth import TestedRay
-from verify.referee.search.outwards.mapping import ratio_grid
+from verify.referee.search.outwards.mapping import ratio_map
 from verify.referee.search.outwards.rises import rise_of
 from verify.referee.search.repairs.repair import Repair, find_repair
 from verify.referee.search.repairs.true_rate import (
@@ -36,13 +37,10 @@ from verify.referee.search.repairs.true_rate import (
     proposal_for,
     tightness_of,
 )
-from verify.referee.sequential import Conclusion, Counterexample
+from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.running.cells import ModelError
 from verify.running.samples import Samples
-from verify.verdicts.intervals import AGREEMENT
-from verify.verdicts.rates.measured_rate import Rate
-from verify.verdicts.rates.slopes import is_noiseless
 from verify.verdicts.result import Reason, Result, because
 from verify.verdicts.sequential import SURE_TRIALS
 
@@ -107,10 +105,13 @@ def _concluded(claim: Claim, profile: Profile, decision: Decision) -> Strategy[C
     if decision.verdict == Verdict.HOLDS and claim.doubt:
         decision = replace(decision, verdict=Verdict.INCONCLUSIVE)
     is_violated = decision.verdict == Verdict.VIOLATED
+    if is_violated:
+        decision = yield from made_ordinary(profile, decision)
     witness = decision.growth.witness if is_violated else None
     worst = yield from _worst(profile, decision)
-    grid = ratio_grid(profile, witness.ray if witness else None, worst.position if worst else None)
+    drawn = ratio_map(profile, witness.ray if witness else None, worst.position if worst else None)
     details = details_of(profile, decision, witness, worst)
+    details |= {"example": example_in(profile, decision)} if is_violated else {}
     shown = yield from _shown(profile, decision, witness)
     reasons = [
         *reasons_of(profile, decision, witness, worst, details),
@@ -137,10 +138,12 @@ def _concluded(claim: Claim, profile: Profile, decision: Decision) -> Strategy[C
     )
     # The assumptions are assessed on the diagonal, which says nothing of a counterexample, or else on the instances.
     if shown.result.verdict == Verdict.OUT_OF_SCOPE and (not is_violated or profile.region.unknowns):
-        result = result.judged(Result(Verdict.OUT_OF_SCOPE, (shown.result.reasons[0], *result.reasons)))
+        result = result.with_verdict_of(
+            Result(Verdict.OUT_OF_SCOPE, (shown.result.reasons[0], *result.reasons))
+        )
     confirmed = True if is_violated and claim.sampling.can_draw and not claim.is_for_every_run else None
-    counterexample = _counterexample(profile, decision) if result.verdict == Verdict.VIOLATED else None
-    return Conclusion(shown.check, result, confirmed, grid=grid, counterexample=counterexample)
+    counterexample = counterexample_in(profile, decision) if result.verdict == Verdict.VIOLATED else None
+    return Conclusion(shown.check, result, confirmed, map=drawn, counterexample=counterexample)
 
 
 def _constants(claim: Claim, samples: Samples) -> Strategy[dict[str, float]]:
@@ -153,7 +156,7 @@ def _constants(claim: Claim, samples: Samples) -> Strategy[dict[str, float]]:
     sources = {name: claim.model.quantity(name).pooled for name in names}
     series = {name: sampled(design, source(design.points)) for name, source in sources.items() if source}
     yield from sample(requests_of(series.values()))
-    return {name: float(each.table(samples).mean(axis=1).max()) for name, each in series.items()}
+    return {name: float(f"{each.table(samples).mean(axis=1).max():.4g}") for name, each in series.items()}
 
 
 def _repair(profile: Profile, decision: Decision) -> Strategy[tuple[Repair, list[Reason]]]:
@@ -170,6 +173,7 @@ def _repair(profile: Profile, decision: Decision) -> Strategy[tuple[Repair, list
     return repair, [
         because(
             "repair.held",
+            stated=profile.claim.bound.formula,
             bound=repair.bound,
             when=repair.when,
             region=repair.region,
@@ -235,22 +239,3 @@ def _shown(profile: Profile, decision: Decision, witness: TestedRay | None) -> S
     )
     yield from sample((check := check_of(alone)).requests)
     return Conclusion(check, Result(Verdict.INCONCLUSIVE))
-
-
-def _counterexample(profile: Profile, decision: Decision) -> Counterexample:
-    """Return the path that breaks the bound, or else the setting. A sweep cannot hold an instance that changes."""
-    path, is_rate = decision.growth.witness, profile.claim.bound.is_rate
-    if path and (is_rate or (profile.claim.exact and profile.score(path.ray.points[-1]) > 0)):
-        ray, rate = path.ray, path.conclusion.result
-        assert isinstance(rate, Rate)
-        is_noise_free = rate.stderr.max() <= AGREEMENT * rate.mean.min()
-        if all(isinstance(ray.positions[-1][name], Real) for name in ray.sweep.listed):
-            return Counterexample(ray.sweep, is_noise_free)
-        if is_rate:
-            first_half = (rate.mean / rate.bound)[: len(rate.sizes) // 2]
-            return Counterexample(Scatter(ray.positions[-1:]), constant=float(np.median(first_half)))
-    assert decision.worst
-    assert decision.tested
-    check = decision.tested.check
-    row = check.measured.rows(profile.samples)[list(check.design.places).index(decision.worst.position)]
-    return Counterexample(Scatter([decision.worst.position]), is_noiseless([row]))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product, zip_longest
 from typing import Any
 
-from verify.report.pages.panels import Drawn, Witness
+from verify.report.figures.drawings import Drawn, Witness
 from verify.results.formats import as_text
 from verify.results.records import Plot, RatioMap
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from verify.formulas.names import display_name
-from verify.report.figures.curves import COLOURS, GREY, STYLE, WIDTH, ShownFigure, fit, with_fonts
-from verify.report.pages.panels import Witness
+from verify.report.figures.drawings import Witness
+from verify.report.figures.style import COLOURS, GREY, STYLE, WIDTH, ShownFigure, shortened, with_fonts
 from verify.running.instances import ConvexFunction
 
 MOST_PARTS = 9
@@ -26,12 +26,12 @@ def draw_witness(title: str, witness: Witness) -> Figure:
     with matplotlib.style.context(STYLE, after_reset=True):
         figure = ShownFigure((WIDTH, 0.5 + rows * min(2.3, WIDTH / columns)), layout="constrained")
         for k, (name, part) in enumerate(parts, start=1):
-            axes = figure.add_subplot(rows, columns, k, title=fit(name, 20))
+            axes = figure.add_subplot(rows, columns, k, title=shortened(name, 20))
             if isinstance(part, ConvexFunction):
                 _graph(axes, part)
             else:
                 (_bars if part.ndim == 1 else _grid)(axes, part)
-        figure.suptitle(fit(title, 44), x=0.02, ha="left", weight="bold")
+        figure.suptitle(shortened(title, 42), x=0.02, ha="left", weight="bold")
     return with_fonts(figure)
 
 
@@ -69,4 +69,4 @@ def _grid(axes: Axes, matrix: np.ndarray) -> None:
     axes.invert_yaxis()
     axes.set_axis_off()
     for (i, j), entry in np.ndenumerate(matrix) if max(matrix.shape) <= MOST_WRITTEN else ():
-        axes.text(j + 0.5, i + 0.5, f"{entry:.2g}", ha="center", va="center", fontsize=8)
+        axes.text(j + 0.5, i + 0.5, f"{entry:.2g}", ha="center", va="center")

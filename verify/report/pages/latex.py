@@ -35,6 +35,12 @@ _SYMBOL = r"\\ensuremath\{((?:\\not)?(\\[a-zA-Z]+)|[a-zA-Z*|/:~-])\}"  # pylatex
 # Without the package latexsym, LaTeX defines these as errors, so they can have no stand-in.
 _RESERVED = r"\\(mho|Join|Box|Diamond|leadsto|sqsu[bp]set|(un)?[lr]hd)\b"
 _PUNCTUATION = "–—‘’“”…†‡•‰€™№"  # pdfLaTeX reads these as they are
+_WITHOUT_AMSMATH = {
+    r"\begin{cases}": r"\left\{\begin{array}{ll}",
+    r"\end{cases}": r"\end{array}\right.",
+    r"\text{": r"\mbox{",
+    r"\mathbb": r"\mathbf",
+}
 _VARIANTS = {"<super>": "textsuperscript", "<sub>": "textsubscript", "<font>": "textbf"}
 
 
@@ -71,7 +77,8 @@ def _pieces(rows: list[list[str]]) -> list[list[list[str]]]:
     pieces: list[list[list[str]]] = []
     room = 0.0
     for row in rows:
-        lines = 1.5 + max(len(cell) / (width * LETTERS) for cell, width in zip(row, WIDTHS, strict=True))
+        lengths = (len(cell) / (width * LETTERS) for cell, width in zip(row, WIDTHS, strict=False))
+        lines = max(lengths) + (4.5 if row[-1] else 1.5)
         if lines > room:
             pieces.append([])
             room = LINES
@@ -85,22 +92,29 @@ def _tabular(title: str, rows: list[list[str]]) -> Iterator[str]:
     yield r"\toprule"
     yield _line([title or "Claim", "Verdict", "Measured"])
     yield r"\midrule"
-    yield "\n\\addlinespace\n".join(map(_line, rows))
+    yield "\n\\addlinespace\n".join(_line(cells, formula) for *cells, formula in rows)
     yield r"\bottomrule"
     yield r"\end{tabular}"
 
 
 def _row(section: Section) -> list[str]:
+    """Return its cells as text, and last its repair as a formula, if that has one in plain letters."""
     found = section.finding
     assert found
     counts = ", ".join(f"{count} {verdict}" for verdict, count in phrases.tally(section.checks))
-    repair = f"Repair: {str(found.repair).replace(' * ', ' ')}. {found.repair.scope}" if found.repair else ""
-    measured = " ".join(filter(None, (found.measures, repair, found.reason)))
-    return [section.claim.title, counts if found.cases else found.line, measured]
+    offer = found.repair
+    formula = offer.latex if offer and offer.latex.isascii() else ""
+    change = offer and (offer.change if formula else str(offer))
+    repair = f"Repair: {change or 'the bound below'}. {offer.scope}" if offer else ""
+    measured = " ".join(filter(None, (found.measures, found.reason, repair)))
+    return [section.claim.title, counts if found.cases else found.line, measured, formula]
 
 
-def _line(cells: list[str]) -> str:
-    return " & ".join(rf"\raggedright {_escaped(cell)}" for cell in cells) + r" \tabularnewline"
+def _line(cells: list[str], formula: str = "") -> str:
+    text = " & ".join(rf"\raggedright {_escaped(cell)}" for cell in cells)
+    for needs_amsmath, plain in _WITHOUT_AMSMATH.items():
+        formula = formula.replace(needs_amsmath, plain)
+    return text + (rf" \par\smallskip ${formula}$" if formula else "") + r" \tabularnewline"
 
 
 def _spelled(letter: str) -> str:

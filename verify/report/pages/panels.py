@@ -2,24 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
-from verify.formulas.names import display_name
+from verify.formulas.names import display_name, display_position
+from verify.report.figures.drawings import Drawn, Witness
+from verify.report.words.instances import has_instance
 from verify.report.words.phrases import joined, ratio_with_error
 from verify.results.folder import slug
 from verify.results.records import AssumptionRecord, CheckRecord, ClaimRecord, FigureRecord, Plot, RatioMap
 from verify.results.verdict import Verdict
 
 FEW_CASES = 4
-
-
-class Witness(NamedTuple):
-    """An instance, as a study file states it."""
-
-    stated: dict[str, Any]
-
-
-Drawn = tuple[str, RatioMap | Witness | list[tuple[str, Plot]]]  # a title, and what to draw under it
 
 
 @dataclass(frozen=True)
@@ -65,9 +57,13 @@ class Panel:
             axes = (content.x_label, content.y_label)
             others = [shown for each in check.details.region if (shown := display_name(each)) not in axes]
             over = f"every {joined(others)} that was tried there" if others else "the settings tried in it"
+            colours, blank = (
+                (": red above 1 and blue below", "Grey") if content.has_constant else ("", "White")
+            )
+            path = f" On the path, the ratio grows {check.details.breaks}." if len(content.path) > 1 else ""
             return (
-                f"Colour is the ratio of {content.quantity} to the bound. Each cell shows the worst over {over}. "
-                "White cells were not measured: they lie outside the condition, or cost too much."
+                f"Colour is the ratio of {content.quantity} to the bound{colours}. Each cell shows the worst over "
+                f"{over}. {blank} cells were not measured: they lie outside the condition, or cost too much.{path}"
             )
         if isinstance(content, Witness):
             return _witness_caption(check)
@@ -82,9 +78,18 @@ class Panel:
             return f"Every measurement of {check.plot.y_label} that was fitted, beside the fit."
         if check.details.of_ratio:
             return "The worst ratio to the bound that was found, as the search goes further out."
-        if check.details.breaks:
-            return f"{check.plot.y_label} and its bound {check.details.breaks}."
-        return f"{check.plot.y_label} and its bound at the worst settings that were found, on fresh draws."
+        both = f"{check.plot.y_label} and its bound"
+        if check.along not in check.details.region:
+            return f"{both} at the worst settings that were found, ranked from the worst. They are no path."
+        if check.kind == "rate" and check.details.breaks:
+            return f"{both} {check.details.breaks}."
+        fixed = {name: values[0] for name, values in check.plot.settings.items() if len(set(values)) == 1}
+        through = (
+            "through the counterexample"
+            if check.verdict == Verdict.VIOLATED
+            else "on one path that was tested"
+        )
+        return f"{both} along {check.plot.x_label}, {through}{f', at {display_position(fixed)}' if fixed else ''}."
 
     def shows_reason(self, check: CheckRecord) -> bool:
         """A reason is folded away where the row's numbers say as much, or many like it hold."""
@@ -125,7 +130,7 @@ class Panel:
 
 
 def _has_arrays(check: CheckRecord) -> bool:
-    return any(isinstance(each, dict | list) for each in (check.details.witness or {}).values())
+    return has_instance(check.details.witness or {})
 
 
 def _rate_heading(check: CheckRecord) -> str:

@@ -78,4 +78,4 @@ def _findings(section: Section, verbose: bool) -> Iterator[str]:
         if found.verdict not in (Verdict.VIOLATED, Verdict.HOLDS) and found.reason
         else found.gist or found.reason
     )
-    yield f"Repair: {found.repair}" if found.repair else ""
+    yield f"Repair: {found.repair}." if found.repair else ""

@@ -18,12 +18,16 @@ def text_lines(outline: Outline, *, strict: bool = False, verbose: bool = False)
     if outline.paper:
         yield from map(printable, paper_lines(outline, outline.paper, verbose=verbose))
         return
-    is_whole = verbose or sum(len(part.checks) for part in outline.parts) <= FEW_CHECKS
+    is_whole = prints_everything(outline, verbose)
     yield from map(printable, outline.readings)
     for part in outline.parts:
         if len(outline.sections) > 1 and (overview := findings.overview(part.checks)):
             yield ". ".join(filter(None, (part.title, overview)))
         yield from map(printable, _part_lines(outline, part, is_whole, strict))
+
+
+def prints_everything(outline: Outline, verbose: bool) -> bool:
+    return verbose or sum(len(part.checks) for part in outline.parts) <= FEW_CHECKS
 
 
 def is_surprise(check: CheckRecord, strict: bool) -> bool:
@@ -62,7 +66,8 @@ def _in_brief(section: Section, strict: bool) -> Iterator[str]:
     """Yield one sentence and the repair. A check that fails the run and is not explained by them gets its reason."""
     found = section.finding
     assert found
-    yield " ".join(filter(None, (found.expectation, found.gist or found.reason or found.cases)))
+    cases = found.cases if found.verdict == Verdict.VIOLATED or not (found.gist or found.reason) else ""
+    yield " ".join(filter(None, (found.expectation, cases, found.gist or found.reason)))
     if (
         found.verdict == Verdict.HOLDS
         and found.gist
@@ -70,7 +75,7 @@ def _in_brief(section: Section, strict: bool) -> Iterator[str]:
     ):
         yield found.reason
     if found.repair:
-        yield f"Repair: {found.repair}"
+        yield f"Repair: {found.repair}."
     unexplained = (
         each for each in section.checks if is_surprise(each, strict) and each.verdict != Verdict.VIOLATED
     )
@@ -81,13 +86,14 @@ def _in_brief(section: Section, strict: bool) -> Iterator[str]:
 
 
 def _in_full(section: Section) -> Iterator[str]:
-    """Yield each check's reason. That of a plain rate lacks the exponent and the constant, so they come first."""
+    """Yield each check's reason. That of a sweep lacks its example, exponent and constant, so they come first."""
     found = section.finding
     assert found
     yield from section.claim.reading
     if section.claim.reading and len(section.checks) > 1:
         yield found.gist
-    if all(check.kind == "rate" and check.details.region is None for check in section.checks):
+    are_sweeps = all(check.details.region is None for check in section.checks)
+    if are_sweeps and all(check.kind == "rate" or check.details.example for check in section.checks):
         yield found.measures
     yield from (_check_line(check, section) for check in section.checks)
     yield from (drift.text for drift in section.claim.drifts)

@@ -15,27 +15,24 @@ from joblib import delayed
 from markupsafe import Markup, escape
 
 from rfbounds.errors import InputError
-from verify.formulas.formula import Formula
+from verify.report.figures.drawings import Drawn, rendered_figure
 from verify.report.figures.numbers import figure_csv
 from verify.report.figures.svg import data_url
 from verify.report.pages.latex import verdict_table
 from verify.report.pages.notation import used_notation
 from verify.report.pages.outline import Outline
-from verify.report.pages.panels import Drawn, Witness
 from verify.report.stored.counterexamples import shareable_study
 from verify.report.words import findings, phrases
 from verify.results import folder
 from verify.results.folder import Say
 from verify.results.formats import read_results
 from verify.results.ledger import COUNTEREXAMPLES, FIGURES, INDEX, LATEX, RESULTS
-from verify.results.records import Details, RatioMap, StudyRecord
+from verify.results.records import Details, StudyRecord
 from verify.results.upgrade import upgraded
 from verify.running.workers import pool
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from verify.report.figures.curves import Rendered
+    from verify.report.figures.style import Rendered
     from verify.report.pages.typesetting import Typeset
 
 FEW_FIGURES = 8  # so many are drawn sooner than workers would start
@@ -68,10 +65,9 @@ def _report_files(results: StudyRecord, out: Path, jobs: int, say: Say) -> dict[
     outline = Outline(results)
     drawn = {name: each for panel in outline.panels for name, each in panel.drawings.items()}
     statements = list(dict.fromkeys(claim.statement for claim in results.claims if claim.statement))
-    repairs = {
-        check.details.repair: _latex(check.details.repair) for check in results.checks if check.details.repair
-    }
-    typeset, rendered = _drawn(list(drawn.values()), [*statements, *filter(None, repairs.values())], jobs)
+    offers = (each.finding.repair for each in outline.sections if each.finding)
+    repairs = [offer.latex for offer in offers if offer and offer.latex]
+    typeset, rendered = _drawn(list(drawn.values()), [*statements, *repairs], jobs)
     files = {
         f"{COUNTEREXAMPLES}/{name}": _counterexample(details, out / COUNTEREXAMPLES / name)
         for name, details in outline.counterexamples.items()
@@ -88,15 +84,7 @@ def _report_files(results: StudyRecord, out: Path, jobs: int, say: Say) -> dict[
         files[LATEX] = verdict_table(outline).encode()
     page = _environment().get_template("report.html")
     shown = {"results": results, "outline": outline, "notation": used_notation(results), "typeset": typeset}
-    return files | {INDEX: page.render(shown, files=files, repairs=repairs).encode()}
-
-
-def _latex(formula: str) -> str:
-    """Return nothing for a repair that has grown too long to be read again; the page then shows its text."""
-    try:
-        return Formula(formula).latex()
-    except InputError:
-        return ""
+    return files | {INDEX: page.render(shown, files=files).encode()}
 
 
 def _drawn(drawings: list[Drawn], statements: list[str], jobs: int) -> tuple["Typeset", list["Rendered"]]:
@@ -112,26 +100,8 @@ def _counterexample(details: Details, path: Path) -> bytes:
     return path.read_bytes() if path.is_file() else details.study.encode()
 
 
-# These import where they run: it is slow, and the parent of the workers may not need it.
-def drawn_figure(drawn: Drawn) -> "Figure":
-    from verify.report.figures.curves import draw
-    from verify.report.figures.ratio_map import draw_map
-    from verify.report.figures.witness import draw_witness
-
-    title, content = drawn
-    if isinstance(content, Witness):
-        return draw_witness(title, content)
-    return draw_map(title, content) if isinstance(content, RatioMap) else draw(title, content)
-
-
-def rendered_figure(drawn: Drawn) -> "Rendered":
-    from verify.report.figures.curves import render
-
-    return render(drawn_figure(drawn))
-
-
 def _typeset(statements: list[str]) -> "Typeset":
-    from verify.report.pages.typesetting import typeset_all
+    from verify.report.pages.typesetting import typeset_all  # slow, so it is left to a worker
 
     return typeset_all(statements)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from numbers import Real
@@ -15,16 +16,18 @@ from verify.claims.claim import Claim
 from verify.claims.domains import Scatter, Sweep
 from verify.claims.regions import without_equations
 from verify.claims.settings import StatedSettings
+from verify.formulas.formula import Formula
+from verify.formulas.tree import number, substituted
+from verify.formulas.writing import as_plain
 from verify.referee.sequential import Conclusion
 from verify.report.layout import CaseLayout
+from verify.report.words.phrases import joined
 from verify.results.ledger import STUDY_MARK
 from verify.results.paths import named_texts, seen_from
 from verify.results.records import plain
 from verify.running.instances import as_stated
 
 DATA_FILES = ("path", "labels")  # the keys of [data] that may name one
-BUDGET = 30  # seconds for further trials, should a replay need them
-MOST_MEASUREMENTS = 500_000  # at its first look, which is within what a study may ask for
 
 
 def study_of(layout: CaseLayout, conclusion: Conclusion, seed: int) -> str:
@@ -51,14 +54,14 @@ def study_of(layout: CaseLayout, conclusion: Conclusion, seed: int) -> str:
         for name, value in {**stated, **values}.items()
         if name not in sweep or name not in model.settings
     }
-    keys = _claim_keys(claim)
+    keys, size = _claim_keys(claim, conclusion.check.claim.known), conclusion.check.design.size
     if isinstance(found, Scatter) and claim.bound.is_rate:
         key = "at_most" if claim.bound.sides[0] > 0 else "at_least"
         keys[key] = f"{constant:.3g} * ({keys.pop(claim.bound.key)})"
     study = {
         "title": "A counterexample",
         "model": model.name,
-        **({} if claim.exact else _draws(conclusion, seed)),
+        **({} if claim.exact else {"seed": seed, "trials": size.trials, "fresh": bool(size.stream)}),
         "data": dict(layout.data),
         "constants": {name: value for name, value in entries.items() if name not in model.settings},
         "problem": {name: value for name, value in entries.items() if name in model.settings},
@@ -70,16 +73,6 @@ def study_of(layout: CaseLayout, conclusion: Conclusion, seed: int) -> str:
     except TypeError:
         return ""
     return f"{STUDY_MARK}{'' if model.name else ' Run it with your --model.'}\n{text}"
-
-
-def _draws(conclusion: Conclusion, seed: int) -> dict[str, float]:
-    """Return the seed, the trials that it took to show the violation, and a budget for more."""
-    design = conclusion.check.design
-    return {
-        "seed": seed,
-        "trials": min(design.size.trials, MOST_MEASUREMENTS // len(design.points)),
-        "budget": BUDGET,
-    }
 
 
 def _along(sweep: Sweep) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -106,16 +99,25 @@ def _at_one_setting(found: Scatter) -> tuple[dict[str, Any], dict[str, Any]]:
     return {name: 1} | values, {name: [values.get(name, 1)]}
 
 
-def _claim_keys(claim: Claim) -> dict[str, Any]:
-    bound = claim.bound
+def _claim_keys(claim: Claim, known: Mapping[str, float]) -> dict[str, Any]:
+    """`known` are the constants that the search measured once. They are put in as numbers, so that none changes."""
+    bound, numbers = claim.bound, {name: number(repr(value)) for name, value in known.items()}
+
+    def text(formula: Formula) -> str:
+        return (
+            as_plain(substituted(formula.tree, numbers)) if numbers.keys() & formula.names else formula.text
+        )
+
+    measured = joined([f"{name} = {value}" for name, value in known.items()])
     keys = {
         "id": "counterexample",
-        bound.key: bound.formula.text,
+        "note": f"The search measured {measured}." if known else None,
+        bound.key: text(bound.formula),
         "quantity": claim.quantity.text,
         "probability": bound.probability.text if bound.probability and not bound.of_median else None,
         "statistic": "median" if bound.of_median else None,
         "exact": claim.exact or None,
-        "when": claim.when and claim.when.text,
+        "when": claim.when and text(claim.when),
         "assumptions": list(claim.assumptions) or None,
         "predict_to": bound.predict_to,
     }

@@ -13,16 +13,17 @@ from verify.claims.domains import Scatter, Sweep
 from verify.claims.quantities import reference_of, series_of
 from verify.claims.series import Shifted
 from verify.formulas.names import display_name
+from verify.referee.proposals import RateProposal
 from verify.referee.rules import predicted_curve
-from verify.referee.sequential import Conclusion, RatioGrid
+from verify.referee.sequential import Conclusion
 from verify.report.layout import FigureLayout, Labelled, Style
-from verify.results.records import Curve, Plot, RatioMap, Role, plain
+from verify.results.records import Curve, Plot, Role, plain
 from verify.results.verdict import Verdict
 from verify.running.samples import Samples
 from verify.verdicts.intervals import Array, Rows, per_row, quantile_limits, standard_errors
 from verify.verdicts.quantiles import share_below
 from verify.verdicts.rates.scale import exponential_rate
-from verify.verdicts.result import Result, Side
+from verify.verdicts.result import Result
 
 
 def figure_of(check: Check, style: Style) -> FigureLayout:
@@ -109,19 +110,26 @@ def figure_plot(
     )
 
 
-def ratio_map(grid: RatioGrid, side: Side, quantity: str) -> RatioMap:
-    x_label, y_label = map(display_name, grid.names)
-    label = f"{'Largest' if side == Side.UPPER else 'Smallest'} ratio to the bound"
-    return RatioMap(
-        x_label=x_label,
-        y_label=y_label,
-        label=label,
-        quantity=quantity,
-        x=grid.x,
-        y=grid.y,
-        ratios=grid.ratios,
-        path=grid.marked,
-        settings={display_name(name): table for name, table in grid.settings.items()},
+def fit_plot(proposal: RateProposal, quantity: str) -> Plot:
+    """Return the measurements along their one variable, or else against the fit, which is then the diagonal."""
+    is_along = len(proposal.axes) == 1
+    fitted, name = proposal.fit.fitted, f"fit: {proposal.text}" if proposal.fit.is_good else "closest fit"
+    order = np.argsort(x := proposal.points[:, 0] if is_along else fitted)
+    x, y, half = x[order], proposal.values[order], 1.96 * proposal.errors[order]
+    return Plot(
+        x_label=display_name(proposal.axes[0].name) if is_along else "The fit, with its constants",
+        y_label=quantity,
+        log_x=True,
+        log_y=True,
+        marks=[],
+        curves=[
+            Curve(role="measured", label="measured", x=x, y=y, low=y * np.exp(-half), high=y * np.exp(half)),
+            Curve(role="bound", label=name, x=x, y=fitted[order]),
+        ],
+        settings={
+            display_name(axis.name): each[order].tolist()
+            for axis, each in zip(proposal.axes, proposal.points.T, strict=True)
+        },
     )
 
 
@@ -170,11 +178,7 @@ def _rate_curves(check: Check, result: Result, samples: Samples) -> list[Curve]:
         curves.append(Curve(role="predicted", label="predicted", x=drawn.x, y=predicted[: len(drawn.x)]))
     bound, side = check.bound.as_rate(samples, drawn), check.claim.bound.sides[0]
     bound = np.where(np.isin(drawn.x, result.details.get("left_out", ())) | (bound == 0), np.nan, bound)
-    rows = check.measured.rows(samples)
-    if check.probability is None:
-        centres = per_row(np.mean, rows)
-    else:
-        centres = quantile_limits(rows, 0.025, share_below(check.probability, side)).centre
+    centres = per_row(np.mean, check.bounded_rows(samples))
     ratios = centres / bound[: len(centres)]
     ratios = ratios[np.isfinite(ratios)][:: -1 if design.to_zero else 1]
     scale = (

@@ -17,12 +17,12 @@ from verify.referee.advice import Advice
 from verify.referee.sequential import Conclusion
 from verify.report.layout import CaseLayout, ClaimLayout, Recommendation
 from verify.report.stored.counterexamples import shareable_study, study_of
-from verify.report.stored.plots import check_plot, figure_plot, ratio_map
+from verify.report.stored.plots import check_plot, figure_plot, fit_plot
 from verify.report.stored.review import paragraph_of, script_of
 from verify.report.stored.sides import sides_plot
 from verify.report.stored.summaries import best_point, cell_text, summary_of
-from verify.report.words import lemmas, sentences
-from verify.report.words.fits import fit_plot
+from verify.report.words import lemmas, searches, sentences
+from verify.report.words.repairs import change_words
 from verify.report.words.sampled import as_sampled
 from verify.results.records import (
     CheckRecord,
@@ -52,15 +52,16 @@ def check_record(
     seed: int,
 ) -> CheckRecord:
     if layout.lemma and layout.step and not layout.claim.formal:
-        conclusion = replace(conclusion, result=as_sampled(conclusion.result, layout.lemma, layout.step))
+        worded = as_sampled(conclusion.result, layout.lemma, layout.step, layout.claim.bound.is_rate)
+        conclusion = replace(conclusion, result=worded)
     check, result, style = conclusion.check, conclusion.result, layout.style
     statement, is_search = layout.claim.statement, isinstance(layout.claim.domain, Region)
     optional: dict[str, Any] = {"confirmed": conclusion.confirmed}
     if advice:
         lack = {key: value for key, value in advice._asdict().items() if key != "trials" or value}
         optional["next"] = NextRecord(**lack, command=command(None, advice.budget) if advice.budget else "")
-    if conclusion.grid:
-        optional["map"] = ratio_map(conclusion.grid, layout.claim.bound.sides[0], style.y_label)
+    if conclusion.map:
+        optional["map"] = conclusion.map.model_copy(update={"quantity": style.y_label})
     if isinstance(statement, Bound):
         kind = "rate" if statement.is_rate else "inequality"
         statistic = "median" if statement.of_median else "quantile" if statement.probability else "mean"
@@ -159,7 +160,15 @@ def _details(layout: CaseLayout, conclusion: Conclusion, seed: int) -> Details:
     details = {**conclusion.result.details, "remarks": sentences.remarks(reasons)}
     for reason in reasons:
         if reason.code == "search.breaks":
-            details["breaks"] = sentences.direction_words(reason.facts["direction"])
+            direction, slope, half = (reason.facts[name] for name in ("direction", "slope", "half"))
+            details["breaks"] = searches.direction_words(direction)
+            if layout.claim.bound.is_rate:  # its example lies on the path, and names what stays fixed
+                direction = direction._replace(fixed={})
+            details["grows"] = searches.growth_words(
+                direction, slope, half, "log.found" in conclusion.result.codes
+            )
+        elif reason.code == "repair.held" and reason.facts["bound"]:
+            details["repair_change"] = change_words(reason.facts["stated"], reason.facts["bound"])
     if isinstance(layout.claim.statement, Bound) and layout.claim.statement.is_sought:
         details["gist"] = sentences.words(reasons[:1])
     if layout.lemma and layout.step:

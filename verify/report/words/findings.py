@@ -1,16 +1,19 @@
 """One claim's answer in a line, worded from its checks. The page, the terminal and the LaTeX table all show it."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from rfbounds.errors import InputError
 from rfbounds.model.estimate import plus_minus
-from verify.formulas.names import display_formula, display_position
+from verify.formulas.formula import Formula
+from verify.formulas.names import display_position
 from verify.lemmas.lemma import ENDS
 from verify.report.words import phrases
-from verify.report.words.instances import instance_words
+from verify.report.words.instances import point_words
+from verify.report.words.repairs import in_print
 from verify.results.records import CheckRecord, ClaimRecord, Details
 from verify.results.verdict import UP_TO_LOGS, Status, Verdict, contradicts
 
@@ -29,14 +32,24 @@ _VERBS = {
 
 @dataclass(frozen=True)
 class RepairOffer:
-    """Another `bound`, or else a condition to add. `scope` says where it held."""
+    """Another `bound` with its `change` in words, or else a condition to add. `scope` says where it held."""
 
     bound: str | None
     when: str | None
+    change: str
     scope: str
 
+    @property
+    def latex(self) -> str:
+        """Empty for a condition, and for a bound that has grown too long to be read again."""
+        with suppress(InputError):
+            return Formula(self.bound).latex() if self.bound else ""
+        return ""
+
     def __str__(self) -> str:
-        return display_formula(self.bound) if self.bound else f"add the condition {self.when}"
+        return self.change or (
+            in_print(self.bound) if self.bound else f"add the condition {in_print(self.when or '')}"
+        )
 
 
 @dataclass(frozen=True)
@@ -72,11 +85,10 @@ def finding(checks: Sequence[CheckRecord]) -> Finding:
     elif deciding[0].details.gist:
         gist, numbers = _of_a_lemma(deciding, checks), ""
     elif verdict == Verdict.VIOLATED:
-        gist, numbers = _how_it_breaks(deciding), ""
-        if len(deciding) < len(checks):
+        gist, numbers = _how_it_breaks(deciding[0]), ""
+        if len(checks) > 1:
             first = re.split(r"\.(?: (?=[A-Z])|$)", deciding[0].reason)[0]
-            how = gist or f"{'in the first, ' if len(deciding) > 1 else ''}{first[:1].lower()}{first[1:]}"
-            gist = f"it fails for {_named(deciding, checks)}: {how}"
+            gist = f"for {_named(deciding[:1], checks)}, {gist or first[:1].lower() + first[1:]}"
     else:
         gist, *others = [*_how_it_holds(holding, checks)] or [""]
         gist = f"where it holds, {gist}" if gist and verdict != Verdict.HOLDS else gist
@@ -162,39 +174,37 @@ def _of_a_lemma(deciding: list[CheckRecord], checks: Sequence[CheckRecord]) -> s
     return ". ".join([f"The first {does} is {first.panel}", gist, *told])
 
 
-def _how_it_breaks(violated: list[CheckRecord]) -> str:
-    if (first := violated[0]).details.witness and first.kind != "rate":
-        return f"it breaks at {instance_words(first.details.witness)}{_size(violated[:1])}"
-    if search := next((check for check in violated if check.details.breaks), None):
-        return f"it breaks {search.details.breaks}{_size(violated)}"
-    logs = [check.details for check in violated if "log.found" in check.codes]
-    if len(logs) == len(violated):
-        return f"it lacks a log factor, to the power {phrases.joined(list(dict.fromkeys(map(_log_power, logs))))}"
-    size = _size(violated)
-    return f"{exponents}{size}" if (exponents := _exponents(violated)) else size.removeprefix("; ")
+def _how_it_breaks(first: CheckRecord) -> str:
+    """Give both sides at one point, and then say how it gets worse."""
+    details, worse = first.details, _how_it_worsens(first)
+    if not details.example:
+        is_instance = details.witness and first.kind != "rate"
+        return f"it breaks at {point_words(details.witness)}" if is_instance else worse
+    name = first.plot.y_label + (f"'s {first.statistic}" if first.statistic != "mean" else "")
+    example = f"at {point_words(details.example.at)}, {phrases.sides(details.example, name)}"
+    return ". ".join(filter(None, (example, worse[:1].upper() + worse[1:])))
 
 
-def _log_power(details: Details) -> str:
-    return plus_minus(round(details.log_power or 0, 2), details.log_power_stderr or None)
+def _how_it_worsens(check: CheckRecord) -> str:
+    details = check.details
+    if details.has_stopped:
+        return "the search ends there, so other instances may be far worse"
+    if details.breaks:
+        return f"the ratio grows {details.grows or details.breaks}"
+    if "log.found" in check.codes:
+        power = plus_minus(round(details.log_power or 0, 2), details.log_power_stderr or None)
+        return f"it lacks a log factor, to the power {power}"
+    return "; ".join(filter(None, (_exponents([check]), _size(details))))
 
 
-def _size(violated: list[CheckRecord]) -> str:
-    """Return the size of a failure: the ratio furthest from 1, or else how far a rate's ratio moves."""
-    if found := [check.details for check in violated if check.details.ratio]:
-        worst = max(found, key=lambda each: abs(math.log(abs(each.ratio or 1))))
-        assert worst.ratio
-        is_near = 1e-3 < abs(worst.ratio) < 100
-        size = (
-            phrases.ratio_with_error(worst.ratio, worst.ratio_stderr)
-            if is_near
-            else phrases.factor(worst.ratio)
-        )
-        at = f", at {display_position(worst.ratio_at)}" if worst.ratio_at and not worst.breaks else ""
-        return f"; the worst ratio to the bound is {size}{at}"
-    rises = [check.details.rise for check in violated if check.details.rise]
+def _size(details: Details) -> str:
+    """Return the size of a failure: its worst ratio, or else how far a rate's ratio moves."""
+    if details.ratio:
+        at = f", at {display_position(details.ratio_at)}" if details.ratio_at else ""
+        return f"the worst ratio to the bound is {phrases.ratio_with_error(details.ratio, details.ratio_stderr)}{at}"
     return (
-        f"; across the sweep the ratio to the bound changes {phrases.factor(max(rises))}-fold"
-        if rises
+        f"across the sweep the ratio to the bound changes {phrases.factor(details.rise)}-fold"
+        if details.rise
         else ""
     )
 
@@ -241,9 +251,8 @@ def _tightness(holding: list[CheckRecord], checks: Sequence[CheckRecord]) -> str
     known = [check.details for check in holding if check.details.tightness in ("tight", "loose")]
     if not known:
         return "its tightness is unknown" if groups else ""
-    basis = (
-        "by the prediction" if all(each.predicted_exponent is not None for each in known) else "in this range"
-    )
+    is_predicted = all(each.predicted_exponent is not None for each in known)
+    basis = "by the model's formula for large sizes," if is_predicted else "in this range"
     parts = []
     for name, cases in groups.items():
         where = (
@@ -290,9 +299,8 @@ def _repair(checks: list[CheckRecord]) -> RepairOffer | None:
         )
     else:
         scope = "It held in the searched range" if details.region else "It held along this sweep"
-    return RepairOffer(
-        *offer, scope + ("." if count == len(checks) else f", in {count} of {len(checks)} violated cases.")
-    )
+    scope += "." if count == len(checks) else f", in {count} of {len(checks)} violated cases."
+    return RepairOffer(*offer, details.repair_change, scope)
 
 
 def _reason(deciding: list[CheckRecord], checks: Sequence[CheckRecord], measures: str) -> str:

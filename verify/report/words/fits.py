@@ -1,15 +1,11 @@
-"""A rate that was fitted: in words, and drawn against the measurements."""
+"""A rate that was fitted: its terms, or why there is none."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from verify.formulas.names import display_name
-from verify.referee.proposals import RateProposal
-from verify.report.words.phrases import joined
+from verify.report.words.phrases import Sentence, joined
 from verify.report.words.phrases import ranges as range_words
-from verify.results.records import Curve, Plot
 
 WHY_NO_REPAIR = {
     "form": "the bound is not a plain formula that could be edited",
@@ -20,29 +16,6 @@ WHY_NO_REPAIR = {
     "tried": "none of those that were tried held",
     "empty": "the one that held would put a probability at 1 or more",
 }
-
-
-def fit_plot(proposal: RateProposal, quantity: str) -> Plot:
-    """Return the measurements along their one variable, or else against the fit, which is then the diagonal."""
-    is_along = len(proposal.axes) == 1
-    fitted, name = proposal.fit.fitted, f"fit: {proposal.text}" if proposal.fit.is_good else "closest fit"
-    order = np.argsort(x := proposal.points[:, 0] if is_along else fitted)
-    x, y, half = x[order], proposal.values[order], 1.96 * proposal.errors[order]
-    return Plot(
-        x_label=display_name(proposal.axes[0].name) if is_along else "The fit, with its constants",
-        y_label=quantity,
-        log_x=True,
-        log_y=True,
-        marks=[],
-        curves=[
-            Curve(role="measured", label="measured", x=x, y=y, low=y * np.exp(-half), high=y * np.exp(half)),
-            Curve(role="bound", label=name, x=x, y=fitted[order]),
-        ],
-        settings={
-            display_name(axis.name): each[order].tolist()
-            for axis, each in zip(proposal.axes, proposal.points.T, strict=True)
-        },
-    )
 
 
 def _terms(terms: Sequence[Mapping[str, Any]], ranges: Mapping[str, tuple[float, float]]) -> str:
@@ -67,7 +40,7 @@ def _decay(name: str, sign: int, decay: float) -> str:
     return f"In {shown} it decays exponentially, about as exp(-{decay:.3g}{'*' if sign > 0 else '/'}{shown})."
 
 
-SENTENCES: dict[str, str | Callable[..., str]] = {
+SENTENCES: dict[str, Sentence] = {
     "fit.found": lambda rate, is_fresh: f"The rate is {rate}. {_tested(is_fresh)}",
     "fit.sharper": lambda rate, is_fresh: f"The sharper rate is {rate}. {_tested(is_fresh)}",
     "fit.terms": _terms,

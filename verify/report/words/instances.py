@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from verify.claims.unknowns import Unknown
-from verify.formulas.names import display_name
+from verify.formulas.names import display_name, display_position
 
 MOST_PRINTED = 60  # numbers of one unknown
 
@@ -40,6 +40,15 @@ def family_words(unknown: Unknown) -> str:
 def instance_words(stated: Mapping[str, Any]) -> str:
     """Return an instance with all its digits, from the form in which a study file gives it."""
     return "; ".join(_words(display_name(name), value) for name, value in stated.items())
+
+
+def point_words(stated: Mapping[str, Any]) -> str:
+    """Return a point with any instance in full."""
+    return instance_words(stated) if has_instance(stated) else display_position(stated)
+
+
+def has_instance(stated: Mapping[str, Any]) -> bool:
+    return any(isinstance(each, dict | list) for each in stated.values())
 
 
 def _words(name: str, value: Any) -> str:

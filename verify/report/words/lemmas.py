@@ -20,7 +20,7 @@ from verify.formulas.writing import as_plain, as_typeset, decimal_form
 from verify.lemmas.laws import LAWS
 from verify.lemmas.lemma import ENDS, Lemma, Step, Variable
 from verify.report.words.instances import MOST_PRINTED
-from verify.report.words.phrases import joined
+from verify.report.words.phrases import Sentence, joined
 from verify.report.words.sampled import sampled_words
 
 Stated = Mapping[str, np.ndarray]  # fractions or balls
@@ -250,7 +250,7 @@ def _covered(count: int, sizes: Mapping[str, tuple[float, float]]) -> str:
     return f"No counterexample was found at {points}{f', with {ranges}' if ranges else ''}; that is no proof."
 
 
-SENTENCES: dict[str, str | Callable[..., str]] = {
+SENTENCES: dict[str, Sentence] = {
     "lemma.proved": _proved,
     "lemma.sampled": sampled_words,
     "lemma.covered": _covered,

@@ -1,13 +1,16 @@
 """A check's numbers and settings, in the few words that fit a table."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from rfbounds.model.estimate import NEGLIGIBLE, plus_minus
 from verify.formulas.names import display_name
-from verify.results.records import CheckRecord, Details
+from verify.results.records import CheckRecord, Details, Example
 from verify.results.verdict import UP_TO_LOGS, Verdict
+
+Sentence = str | Callable[..., str]  # a text with fields for the reason's facts, or a function of them
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -36,19 +39,44 @@ def digits_apart(first: float, second: float) -> int:
     return next((n for n in range(3, 9) if f"{first:.{n}g}" != f"{second:.{n}g}"), 3)
 
 
+def with_error(value: float, stderr: float | None, finest: float = math.inf) -> str:
+    """Write it with its error. One beyond the fourth digit is rounded up to that, or to the `finest` that matters."""
+    if not stderr or not value or not NEGLIGIBLE * abs(value) < stderr < math.inf:
+        return _with_powers(plus_minus(value))
+    least = min(10.0 ** (math.floor(math.log10(abs(value))) - 3), finest)
+    return _with_powers(plus_minus(value, max(stderr, least)))
+
+
+def raised(digits: str) -> str:
+    return digits.translate(_RAISED)
+
+
+def _with_powers(text: str) -> str:
+    return re.sub(r"e([+-]\d+)", lambda power: f"·10{raised(str(int(power[1])))}", text)
+
+
+def sides(example: Example, name: str) -> str:
+    """Say what the quantity and its bound are at an example."""
+    value, bound = example.value or 0, example.bound or 0
+    digits = digits_apart(value, bound)
+    shown = f"{value:.{digits}g}"
+    if example.stderr and example.stderr > NEGLIGIBLE * abs(value):
+        shown = with_error(value, example.stderr, finest=abs(value - bound) / 10)
+    return _with_powers(f"{name} is {shown} against a bound of {bound:.{digits}g}")
+
+
 def ratio_with_error(ratio: float, stderr: float | None) -> str:
     """Write a ratio to a bound. An exact one gets the digits that tell it from 1."""
     if stderr and NEGLIGIBLE * abs(ratio) < stderr < math.inf:
-        return plus_minus(ratio, stderr)
-    return f"{ratio:.{digits_apart(ratio, 1)}g}" if abs(ratio) < 100 else plus_minus(ratio)
+        return with_error(ratio, stderr, finest=abs(ratio - 1) / 10)
+    return f"{ratio:.{digits_apart(ratio, 1)}g}" if 1e-3 < abs(ratio) < 100 else factor(ratio)
 
 
 def factor(value: float) -> str:
     """Write 3.11, 4,100 or 1.6·10⁹."""
     if 1e-3 <= abs(value) < 1e5 or not value:
         return f"{float(f'{value:.3g}'):,g}"
-    mantissa, power = f"{value:.1e}".split("e")
-    return f"{mantissa}·10{str(int(power)).translate(_RAISED)}"
+    return _with_powers(f"{value:.1e}")
 
 
 def ranges(region: Mapping[str, Sequence[float]]) -> str:
@@ -92,7 +120,7 @@ def qualities(details: Details) -> list[str]:
     if tightness == "unknown":
         tightness = "tightness unknown"
     elif tightness:
-        tightness += " in this range" if details.predicted_exponent is None else " (predicted)"
+        tightness += " in this range" if details.predicted_exponent is None else " in the limit"
     flat = "the bound does not fall" if details.bound_falls is False else ""
     return list(filter(None, (tightness, "vacuous" if details.vacuous else "", flat)))
 
@@ -101,7 +129,7 @@ def constant(check: CheckRecord) -> str:
     """Return the hidden constant with its standard error. A violated bound has none."""
     if not check.details.constant or check.verdict == Verdict.VIOLATED:
         return ""
-    return plus_minus(check.details.constant, check.details.constant_stderr)
+    return with_error(check.details.constant, check.details.constant_stderr)
 
 
 def sweep_summary(check: CheckRecord) -> str:
@@ -125,3 +153,7 @@ def held_fixed(settings: Mapping[str, float]) -> str:
     """Return the end of a sentence on a search, which names what it did not vary."""
     listed = joined([f"{display_name(name)} = {value:.4g}" for name, value in settings.items()])
     return f", and with {listed} held fixed" if settings else ""
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"

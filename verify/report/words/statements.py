@@ -28,7 +28,10 @@ def wording(claim: Claim, changes: Mapping[str, Any], rival: str) -> tuple[str, 
     words, latex = _statement_wording(claim, changes, rival)
     if not isinstance(region := claim.domain, Region):
         return words, latex
-    return throughout(words, latex, [each.name for each in (*region.unknowns, *region.variables)])
+    everywhere = throughout(words, latex, [each.name for each in (*region.unknowns, *region.variables)])
+    if latex and claim.when:
+        return everywhere[0], rf"{latex} \quad \text{{if}}\; {claim.when.latex()}"
+    return everywhere
 
 
 def _statement_wording(claim: Claim, changes: Mapping[str, Any], rival: str) -> tuple[str, str]:

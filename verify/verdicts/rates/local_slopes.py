@@ -15,7 +15,8 @@ from verify.verdicts.result import Shortfall, Side
 
 SHORTEST_STEP = 0.3  # in x; closer points show too little of the curve
 READ = 6  # slopes, whose regularity says that there is no noise
-NEAR, FAR = 3 * DOUBLING, 6 * DOUBLING  # how far ahead the slopes must stay low to hold, and high to violate
+LOW_FOR = 3 * DOUBLING  # how far ahead the slopes must stay low, for a rate to hold
+HIGH_FOR = 6 * DOUBLING  # and how far they must stay high, for it to be violated
 FAR_SHORT, STEEP = 0.5, 3
 SLIGHT = 0.05  # a change of the slope that is no turn
 NOISE = 0.15  # in the slopes, as uneven meshes give it
@@ -88,7 +89,7 @@ def _noise(slopes: Array) -> float:
     return max(noise, abs(changes[-1] - (changes[1] ** 2 / changes[0] if is_shrinking else 0)))
 
 
-def are_regular(slopes: LocalSlopes, is_exact: bool, is_dense: bool) -> bool:
+def look_exact(slopes: LocalSlopes, is_exact: bool, is_dense: bool) -> bool:
     """Say whether they can be read as they stand. Values not known to be exact must show that they are."""
     values, changes = slopes.values[-3:], np.diff(slopes.values)
     before, last = changes[-2:]
@@ -124,8 +125,8 @@ def _growth(slopes: LocalSlopes) -> Growth:
     first, second, last = slopes.values[-3:].tolist()
     step = abs(last - second)
     # Far past the tolerance, it no longer matters where they are heading, and the guess is wild.
-    far = max(slopes.heading(FAR), min(TOLERANCE, last - step))
-    near = min(slopes.heading(NEAR), max(RESOLUTION, last + step))
+    far = max(slopes.heading(HIGH_FOR), min(TOLERANCE, last - step))
+    near = min(slopes.heading(LOW_FOR), max(RESOLUTION, last + step))
     low = min(first, second, last - 2 * slopes.error, far)
     # A fall that speeds up may be the plunge to an optimum that was set too high.
     have_come_down = 0 < second - last < first - second or step <= TOLERANCE / 2

@@ -66,9 +66,9 @@ class Rate(Result):
     floor: float | None = None
     floor_half: float | None = None
 
-    def judged(self, other: Result) -> Self:
+    def with_verdict_of(self, other: Result) -> Self:
         """Return the same numbers with another verdict, which has no tightness unless it holds."""
-        rate = super().judged(other)
+        rate = super().with_verdict_of(other)
         return (
             rate
             if other.verdict == Verdict.HOLDS
@@ -76,7 +76,7 @@ class Rate(Result):
         )
 
 
-def unjudged(sizes: Array, rows: Rows, bound: Array, side: Side = Side.UPPER) -> Rate:
+def before_judging(sizes: Array, rows: Rows, bound: Array, side: Side = Side.UPPER) -> Rate:
     """Return what was measured, with no verdict yet. The sizes run towards the limit."""
     mean, stderr = per_row(np.mean, rows), standard_errors(rows)
     known = (bound > 0) & (sizes > 0)

@@ -108,7 +108,7 @@ def leaving_out(rate: Rate, count: int, cause: str, side: Side, precision: float
     ):
         contradicted = Verdict.HOLDS  # it dropped to the floor long before the bound did
     verdict = Verdict.INCONCLUSIVE if rate.verdict == contradicted else rate.verdict
-    rate = rate.judged(Result(verdict, rate.reasons, rate.shortfall._replace(range=False)))
+    rate = rate.with_verdict_of(Result(verdict, rate.reasons, rate.shortfall._replace(range=False)))
     cause = AT_ZERO if not rate.mean[count:].any() else cause
     return replace(rate, left_out=tuple(rest.tolist())).adding(because(cause, sizes=rest))
 

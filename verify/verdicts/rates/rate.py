@@ -19,9 +19,9 @@ from verify.verdicts.rates.blocks import Ratios, jumps_at_the_end, thinned
 from verify.verdicts.rates.extrapolation import ENDLESS, lengthening
 from verify.verdicts.rates.floor import NEAR_ROUND_OFF
 from verify.verdicts.rates.growth import judge_growth
-from verify.verdicts.rates.local_slopes import are_regular, local_growth, local_slopes
+from verify.verdicts.rates.local_slopes import local_growth, local_slopes, look_exact
 from verify.verdicts.rates.log_factor import HIGHEST, STEEPEST, WEAKEST, Presence, log_factor
-from verify.verdicts.rates.measured_rate import Rate, unjudged, with_growth
+from verify.verdicts.rates.measured_rate import Rate, before_judging, with_growth
 from verify.verdicts.rates.preprocessing import (
     AT_ROUND_OFF,
     leaving_out,
@@ -94,36 +94,36 @@ def judge_rate(
     if probability is not None:
         shares = share_below(probability[order], side)
         rows, lack = list(map(pseudo_values, trials, shares)), too_few_trials(trials, shares)
-    whole = unjudged(sizes, rows, bound, side)
+    whole = before_judging(sizes, rows, bound, side)
     scale = scale_of(sizes, bound, to_zero)
     if not spans_enough(sizes, scale.is_exponential):
-        return whole.judged(inconclusive("rate.short", sizes=np.sort(sizes)))
+        return whole.with_verdict_of(inconclusive("rate.short", sizes=np.sort(sizes)))
     runs = [runs[i] for i in order] if runs and paired else None
     if fits_floor:
         return _above_floor(whole, rows, paired, runs, to_zero, side)
     if refusal := lack or without_a_sign(trials, side, exact):
-        return replace(whole, tightness="loose").judged(refusal)
+        return replace(whole, tightness="loose").with_verdict_of(refusal)
     count, cause = usable(whole, rows, scale, side, precision, resolution)
     rate = whole
     if count < len(sizes):
         scale = scale_of(sizes[:count], bound[:count], to_zero)
-        rate = unjudged(sizes[:count], rows[:count], bound[:count], side)
+        rate = before_judging(sizes[:count], rows[:count], bound[:count], side)
     if spans_enough(sizes[:count], scale.is_exponential):
         each = stacked([row / value for row, value in zip(rows[:count], bound, strict=False)])
         ratios = Ratios(scale.x, each, np.log(bound[:count]), np.log(sizes[:count]), paired)
         ratios, kept = as_table(ratios, runs and runs[:count])
         ratios = thinned(ratios, side if is_noiseless(each) else None)
-        chance = _chance(
+        chance = _allowed_error_rate(
             ratios, sequential, has_gaps=bool(runs) and len({len(each[i]) for i in np.flatnonzero(kept)}) > 1
         )
-        rate = _judged(rate, ratios, scale, side, chance, has_tail=probability is None, logs=logs)
+        rate = _judge_ratios(rate, ratios, scale, side, chance, has_tail=probability is None, logs=logs)
         if len(ratios.rows[0]) == 1 < len(rows[0]):
             rate = rate.adding(because("rate.one_run"))
         rate = _in_light_of_the_ends(rate, scale.x, each, runs and runs[:count], kept, side)
     elif side == Side.UPPER and (cause == AT_ROUND_OFF or exact) and outruns_bound(trials, bound, count):
-        rate = replace(rate, tightness="loose").judged(holds("rate.outruns"))
+        rate = replace(rate, tightness="loose").with_verdict_of(holds("rate.outruns"))
     else:
-        rate = rate.judged(inconclusive("rate.few_sizes"))
+        rate = rate.with_verdict_of(inconclusive("rate.few_sizes"))
     with np.errstate(all="ignore"):
         slopes = _slopes(np.log(sizes), np.log(whole.mean)) if rate.interval else ()
     rate = replace(
@@ -155,12 +155,12 @@ def both_sides(upper: Rate, lower: Rate) -> Rate:
         )
     ranks = [Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS]
     side, worse = min((Side.UPPER, upper), (Side.LOWER, lower), key=lambda each: ranks.index(each[1].verdict))
-    return upper.judged(
+    return upper.with_verdict_of(
         Result(worse.verdict, (because("rate.side", side=side), *worse.reasons), worse.shortfall)
     )
 
 
-def _chance(ratios: Ratios, sequential: bool, has_gaps: bool) -> float | None:
+def _allowed_error_rate(ratios: Ratios, sequential: bool, has_gaps: bool) -> float | None:
     """Return the chance to be wrong of the further test, for a rate that must pass one."""
     if len(ratios.x) <= SHORT and max(map(len, ratios.rows)) == 1:
         return SHORT_RUN_CHANCE
@@ -169,29 +169,29 @@ def _chance(ratios: Ratios, sequential: bool, has_gaps: bool) -> float | None:
     return miss_chance(min(map(len, ratios.rows)), True) if sequential else None
 
 
-def _judged(
+def _judge_ratios(
     rate: Rate, ratios: Ratios, scale: Scale, side: Side, chance: float | None, *, has_tail: bool, logs: bool
 ) -> Rate:
     rows = ratios.rows
     if refusal := not_positive(rows):
-        return rate.judged(refusal)
+        return rate.with_verdict_of(refusal)
     is_exact, is_single = is_noiseless(rows), max(map(len, rows)) == 1
     slopes = local_slopes(ratios, is_exact) if is_exact or is_single else None
-    is_regular = slopes is not None and are_regular(slopes, is_exact, ratios.is_thinned)
-    if slopes and is_regular:
+    look_noiseless = slopes is not None and look_exact(slopes, is_exact, ratios.is_thinned)
+    if slopes and look_noiseless:
         growths = local_growth(slopes)
     elif slopes and is_exact:
         growths = scatter_growth(ratios, slopes.points)
     else:
         growths = trend_growth(ratios, side, chance)
     growth = growths[side]
-    rate = with_growth(rate, ratios, growths, side, scale).judged(judge_growth(growth, side, scale))
+    rate = with_growth(rate, ratios, growths, side, scale).with_verdict_of(judge_growth(growth, side, scale))
     rate = replace(rate, read_slopes=_slopes(ratios.log_size, ratios.log_mean + ratios.log_bound))
     if rate.tightness_in_range == "unknown" and not growth.is_drifting:
         rate = replace(rate, shortfall=SOME_TRIALS)
     if logs and (scale.of_levels or not scale.is_exponential) and abs(growth.slope) <= STEEPEST:
-        rate = _with_log_factor(rate, ratios, side, is_regular, chance)
-    if is_exact or is_regular:
+        rate = _with_log_factor(rate, ratios, side, look_noiseless, chance)
+    if is_exact or look_noiseless:
         rate = replace(rate, shortfall=rate.shortfall._replace(trials=None))
     if (
         rate.verdict == Verdict.VIOLATED
@@ -206,12 +206,12 @@ def _judged(
         and rate.verdict == Verdict.HOLDS
         and np.ptp(ratios.log_bound) < np.log(MIN_SPAN)
     ):
-        rate = rate.judged(inconclusive("rate.hardly_fallen", Shortfall(range=True)))
+        rate = rate.with_verdict_of(inconclusive("rate.hardly_fallen", Shortfall(range=True)))
     if has_tail and (tail := tail_index(rows)) > HEAVY_TAIL:
         return _with_heavy_tail(rate, ratios, side, tail)
     if is_single and not is_exact and rate.verdict == Verdict.INCONCLUSIVE and not ratios.is_thinned:
         rate = rate.adding(because("if_exact"))
-    elif is_regular and not is_exact:
+    elif look_noiseless and not is_exact:
         rate = rate.adding(because("rate.read_as_exact"))
     if rate.contraction_interval:
         factors = {"measured": rate.contraction, "bound": rate.bound_contraction}
@@ -241,9 +241,9 @@ def _above_floor(
     sizes, rows, bound = whole.sizes[:count], trials[:count], whole.bound[:count]
     scale, runs = scale_of(sizes, bound, to_zero), runs and runs[:count]
     table, kept = as_table(Ratios(scale.x, rows, np.log(bound), np.log(sizes), paired), runs)
-    rate = judge_above_floor(unjudged(sizes, rows, bound, side), rows, table, scale, side)
+    rate = judge_above_floor(before_judging(sizes, rows, bound, side), rows, table, scale, side)
     if (tail := tail_index(rows)) > HEAVY_TAIL:
-        return rate.judged(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))
+        return rate.with_verdict_of(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))
     excess = [(row - (rate.floor or 0)) / value for row, value in zip(rows, bound, strict=True)]
     rate = _in_light_of_the_ends(rate, scale.x, excess, runs, kept, side)
     if len(rest := whole.sizes[count:]):
@@ -276,8 +276,10 @@ def _with_heavy_tail(rate: Rate, ratios: Ratios, side: Side, tail: float) -> Rat
     at_the_end = line_weights(x, len(x) - 3) @ largest
     if side == Side.UPPER and line.high(0.99) <= -WIDE_MARGIN and at_the_end <= 0:
         found = holds("rate.largest_trials", tail=tail, slope=line.value, half=line.half)
-        return replace(rate, tightness="loose", tightness_in_range="loose", up_to_logs=False).judged(found)
-    return rate.judged(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))
+        return replace(rate, tightness="loose", tightness_in_range="loose", up_to_logs=False).with_verdict_of(
+            found
+        )
+    return rate.with_verdict_of(inconclusive("rate.heavy_tail", SOME_TRIALS, tail=tail))
 
 
 def _with_log_factor(rate: Rate, ratios: Ratios, side: Side, is_exact: bool, chance: float | None) -> Rate:
@@ -288,7 +290,9 @@ def _with_log_factor(rate: Rate, ratios: Ratios, side: Side, is_exact: bool, cha
     if presence == Presence.FOUND:
         is_power = side * power.value > HIGHEST and rate.verdict == Verdict.VIOLATED
         found = violated("rate.steady") if is_power else violated("log.found", **facts)
-        return rate.adding(*found.reasons) if rate.verdict == Verdict.VIOLATED else rate.judged(found)
+        return (
+            rate.adding(*found.reasons) if rate.verdict == Verdict.VIOLATED else rate.with_verdict_of(found)
+        )
     if rate.verdict != Verdict.HOLDS:
         return rate
     if presence == Presence.OPEN:

@@ -35,6 +35,11 @@ def in_light_of(rate: Rate, sizes: Array, reference: Array, bound: Array, side: 
         if excess > FLAT and rate.up_to_logs:
             return rate
         reasons = tuple(each for each in rate.reasons if each.code != "log.open")
+        if rate.tightness == "tight":
+            reasons = tuple(each for each in reasons if each.code != "log.spare")
+            reasons += (
+                (because("reference.tight", size=sizes[-1]),) if rate.tightness_in_range == "loose" else ()
+            )
         return replace(rate, reasons=reasons, shortfall=Shortfall(), up_to_logs=False)
     least = FLAT if "log.found" in rate.codes else TOLERANCE
     keeps_rising = min(excess, 2 * excess - before) > least  # even if its slope falls as much again

@@ -12,7 +12,7 @@ from verify.verdicts.intervals import MIN_TRIALS, Array, Rows, per_row
 from verify.verdicts.rates.blocks import Ratios, thinned
 from verify.verdicts.rates.growth import MARGIN, TOLERANCE, Growth, Interval, judge_growth
 from verify.verdicts.rates.log_factor import WEAKEST
-from verify.verdicts.rates.measured_rate import Rate, unjudged, with_growth
+from verify.verdicts.rates.measured_rate import Rate, before_judging, with_growth
 from verify.verdicts.rates.scale import Scale
 from verify.verdicts.rates.slopes import Slope, contrasts, is_noiseless, line_weights
 from verify.verdicts.rates.trend import trials_to_clear
@@ -44,20 +44,24 @@ class Fit(NamedTuple):
 def judge_above_floor(rate: Rate, rows: Rows, values: Ratios, scale: Scale, side: Side) -> Rate:
     """Judge `mean(rows[i]) - c = O(bound[i])` for the unknown limit c. The `values` are the rows that are fitted."""
     if len(values.x) < FEWEST_SIZES:
-        return rate.judged(inconclusive("floor.few_sizes", Shortfall(range=True), least=FEWEST_SIZES))
+        return rate.with_verdict_of(
+            inconclusive("floor.few_sizes", Shortfall(range=True), least=FEWEST_SIZES)
+        )
     values = thinned(values)
     if not np.ptp(per_row(np.mean, values.rows)):
-        return rate.judged(inconclusive("floor.not_falling"))
+        return rate.with_verdict_of(inconclusive("floor.not_falling"))
     fits = _fits(values)
     best = fits[0]
     if not best.is_falling:
-        return rate.judged(inconclusive("floor.not_falling"))
+        return rate.with_verdict_of(inconclusive("floor.not_falling"))
     growths = {each: _growth(fits, values, each) for each in Side}
     is_found = max(fit.power.high(0.975) for fit in fits) < 0
     if best.power.value < 0:
-        rate = unjudged(rate.sizes, [row - best.floor.value for row in rows], rate.bound, side)
+        rate = before_judging(rate.sizes, [row - best.floor.value for row in rows], rate.bound, side)
         rate = replace(rate, floor=best.floor.value)
-    rate = with_growth(rate, values, growths, side, scale).judged(judge_growth(growths[side], side, scale))
+    rate = with_growth(rate, values, growths, side, scale).with_verdict_of(
+        judge_growth(growths[side], side, scale)
+    )
     if is_noiseless(values.rows):
         rate = replace(rate, shortfall=rate.shortfall._replace(trials=None))
     if not is_found:

@@ -19,6 +19,7 @@ from verify.referee.budget import Budget, Proposal, Terms, cost_of_a_trial, pric
 from verify.referee.loop import Strategy
 from verify.referee.search.bounded.equations import solved
 from verify.referee.search.bounded.scores import Exclusion, Score, first_trials, read_score, sized_probe
+from verify.running.cells import ModelError
 from verify.running.columns import Cost
 from verify.running.samples import Samples
 from verify.verdicts.intervals import Array
@@ -182,9 +183,9 @@ class Scorer:
             return Exclusion.OUTSIDE
         try:
             condition = self.probe(candidate, trials, stream).condition
-        except InputError as error:
-            if hasattr(error, "__notes__"):  # a user's own code raised it
-                raise
+        except ModelError:
+            raise
+        except InputError:
             return Exclusion.INVALID
         is_false = condition and not condition.inputs and condition.at_means(self.samples)[0] != 1
         return Exclusion.OUTSIDE if is_false else None

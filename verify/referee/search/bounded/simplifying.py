@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from verify.claims.families import rounded
+from verify.referee.examples import VISIBLE
 from verify.referee.loop import Strategy
 from verify.referee.search.bounded.candidates import SHARE, Candidate, Members
 from verify.referee.search.bounded.profile import Profile
@@ -13,7 +14,6 @@ from verify.verdicts.intervals import Array
 
 DIGITS = (1, 2, 3, 4, 6, 9)
 ROUNDING = 1e-4  # in the log of the ratio, which it may cost any other witness
-VISIBLE = 0.02  # in the log of the ratio
 MOST_CANDIDATES = 1200  # that are tried with one entry changed
 MOST_ENTRIES = 300  # of an unknown whose entries are rounded one by one
 

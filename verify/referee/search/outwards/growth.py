@@ -16,16 +16,16 @@ from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.bounded.scores import Exclusion
 from verify.referee.search.outwards.directions import complexity
 from verify.referee.search.outwards.exploring import MOST_POINTS
-from verify.referee.search.outwards.judging import as_rate_on, judged_at
+from verify.referee.search.outwards.judging import as_rate_on, judge_at
 from verify.referee.search.outwards.rays import Ray
 from verify.referee.search.outwards.rises import (
     CLEAR_RISE,
     LONG,
-    handover,
     is_far_above,
-    is_handover,
+    is_new_term_leading,
     may_rise,
     predicted_slopes,
+    rise_by_new_term,
     rise_of,
 )
 from verify.referee.sequential import Conclusion
@@ -173,16 +173,18 @@ def _test_in_turn(
 def _transient(profile: Profile, tested: TestedRay, ray: Ray, level: float) -> Strategy[Transient | None]:
     """Return how far a change of the bound's leading term accounts for the ray's rise; None if it does not."""
     middle, end = ray.landmarks[1:]
-    if not handover(profile, middle, end):
+    if not rise_by_new_term(profile, middle, end):
         return None
     late = ray.points[-1 - max(1, len(ray.points) // 6)]
     yield from profile.measure([late])
     yield from profile.sharpen(profile.contenders([middle, late, end]))
-    if not is_handover(profile, middle, end):
+    if not is_new_term_leading(profile, middle, end):
         return None
     if profile.score(end) < level + CLEAR_RISE:
         return Transient.BENEATH
-    is_nearly_over = handover(profile, late, end) < CLEAR_RISE and is_handover(profile, late, end)
+    is_nearly_over = rise_by_new_term(profile, late, end) < CLEAR_RISE and is_new_term_leading(
+        profile, late, end
+    )
     return Transient.NEARLY_OVER if is_nearly_over else Transient.UNDER_WAY
 
 
@@ -194,7 +196,7 @@ def _suspects(profile: Profile, rays: list[Ray]) -> Strategy[tuple[list[Ray], li
 
     def difficulty(ray: Ray) -> tuple[bool, int, int, float]:
         moving, unequal, _ = complexity(ray.speeds)
-        return is_handover(profile, *ray.landmarks[1:]), unequal, moving, -rise_of(profile, ray).value
+        return is_new_term_leading(profile, *ray.landmarks[1:]), unequal, moving, -rise_of(profile, ray).value
 
     rising = sorted((ray for ray in rays if may_rise(profile, ray)), key=difficulty)
     slopes = yield from predicted_slopes(
@@ -221,30 +223,30 @@ def _test(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
         return None
     is_cheap = profile.can_afford(ray.thinned(MOST_POINTS).points, profile.first_trials * 3)
     followed = yield from traced(profile, ray, MOST_POINTS if is_cheap else FEWEST_POINTS)
-    whole = yield from _judged(profile, followed)
+    whole = yield from _judge_as_sweep(profile, followed)
     if not whole:
         return None
     if (count := (yield from _usable_points(profile, whole))) < len(whole.ray.points):
         kept = ray.points.index(whole.ray.points[count - 1]) + 1 if count else 0
         profile.exclude(ray.points[kept:], Exclusion.ROUND_OFF)
         yield from profile.measure(ray.part(0, kept).landmarks if kept else ())
-        return (yield from _judged(profile, whole.ray.part(0, count)))
+        return (yield from _judge_as_sweep(profile, whole.ray.part(0, count)))
     if whole.is_undecided and len(whole.ray.points) > TAIL:
-        tail = yield from _judged(profile, whole.ray.part(-TAIL))
+        tail = yield from _judge_as_sweep(profile, whole.ray.part(-TAIL))
         if tail and tail.verdict != Verdict.INCONCLUSIVE and not (tail.up_to_logs and whole.up_to_logs):
             return tail
     return whole
 
 
-def _judged(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
+def _judge_as_sweep(profile: Profile, ray: Ray) -> Strategy[TestedRay | None]:
     if ray.lead is None:
         return None
     try:
         witnesses = list(map(profile.witness, ray.points))
-        return TestedRay(ray, (yield from judged_at(profile, as_rate_on(profile, ray.sweep), witnesses)))
-    except InputError as error:
-        if hasattr(error, "__notes__") or isinstance(error, ModelError):  # a user's own code is at fault
-            raise
+        return TestedRay(ray, (yield from judge_at(profile, as_rate_on(profile, ray.sweep), witnesses)))
+    except ModelError:
+        raise
+    except InputError:
         return None
 
 

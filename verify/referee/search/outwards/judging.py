@@ -29,7 +29,7 @@ def as_rate_on(profile: Profile, sweep: Sweep) -> Claim:
     return replace(alone_on(profile, sweep), statement=bound)
 
 
-def judged_at(
+def judge_at(
     profile: Profile, claim: Claim, witnesses: Sequence[Candidate], share: float = SHARE
 ) -> Strategy[Conclusion]:
     """Test the claim. A further look may cost this share of what is left of the budget."""

@@ -6,11 +6,12 @@ from itertools import product
 import numpy as np
 
 from verify.claims.domains import Axis, Closed
+from verify.formulas.names import display_name
 from verify.referee.loop import Strategy
 from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.outwards.exploring import is_covered, is_within_reach
 from verify.referee.search.outwards.rays import Ray
-from verify.referee.sequential import RatioGrid
+from verify.results.records import RatioMap
 from verify.verdicts.result import Position
 
 MOST_CELLS = 9  # along an open axis
@@ -38,7 +39,7 @@ def fill_plane(profile: Profile, path: Ray | None) -> Strategy[None]:
         yield from profile.measure(plane, share=SHARE_FOR_MAP)
 
 
-def ratio_grid(profile: Profile, path: Ray | None, worst: Position | None) -> RatioGrid | None:
+def ratio_map(profile: Profile, path: Ray | None, worst: Position | None) -> RatioMap | None:
     if not (shown := _shown(profile, path)):
         return None
     ticks = [_ticks(profile, each) for each in shown]
@@ -56,9 +57,20 @@ def ratio_grid(profile: Profile, path: Ray | None, worst: Position | None) -> Ra
         grid[y, x] = value
         for name, table in settings.items():
             table[y, x] = position[name]
-    marked = list(dict.fromkeys(map(cell, path.positions if path else [worst] if worst else [])))
-    names = (shown[0].name, shown[1].name)
-    return RatioGrid(names, ticks[0], ticks[1], np.exp(profile.side * grid), marked, settings)
+    across, up = (each.name for each in shown)
+    return RatioMap(
+        x_label=display_name(across),
+        y_label=display_name(up),
+        label=f"{'Largest' if profile.side > 0 else 'Smallest'} ratio to the bound",
+        x=ticks[0],
+        y=ticks[1],
+        ratios=np.exp(profile.side * grid),
+        settings={display_name(name): table for name, table in settings.items()},
+        path=list(dict.fromkeys(map(cell, path.positions if path else [worst] if worst else []))),
+        line=[(each[across], each[up]) for each in path.positions] if path else [],
+        worst=(worst[across], worst[up]) if worst else None,
+        has_constant=not profile.claim.bound.is_rate,
+    )
 
 
 def _ratios(profile: Profile) -> list[tuple[Position, float]]:

@@ -12,7 +12,7 @@ from rfbounds.errors import InputError
 from verify.claims.check import Check, check_of
 from verify.claims.domains import Coordinates
 from verify.referee.budget import Proposal, Terms
-from verify.referee.judge import examine
+from verify.referee.judge import judge_statement
 from verify.referee.loop import Strategy
 from verify.referee.search.bounded.candidates import Candidate
 from verify.referee.search.bounded.profile import Profile
@@ -62,17 +62,17 @@ def may_rise(profile: Profile, ray: Ray) -> bool:
     return rise.value > 2 * rise.error + TOLERANCE / 10 * rise.doublings * math.log(2)
 
 
-def is_handover(profile: Profile, first: Coordinates, last: Coordinates) -> bool:
+def is_new_term_leading(profile: Profile, first: Coordinates, last: Coordinates) -> bool:
     """Return whether one of the bound's terms, taking over with a larger hidden constant, could be all of a rise."""
     if not {first, last} <= profile.known.keys():
         return False
     before, after = profile.known[first], profile.known[last]
     rise, error = after.value - before.value, math.hypot(before.error, after.error)
-    explained = handover(profile, first, last)
+    explained = rise_by_new_term(profile, first, last)
     return explained > 0 and rise < explained + min(3 * error, explained + error)
 
 
-def handover(profile: Profile, first: Coordinates, last: Coordinates) -> float:
+def rise_by_new_term(profile: Profile, first: Coordinates, last: Coordinates) -> float:
     """Return the most by which the log of the ratio could rise between two points, were the bound sharp."""
     bound = profile.claim.bound
     if bound.function or not bound.formula.is_scalar or profile.stages.ruled_out(first):
@@ -116,6 +116,9 @@ def predicted_slopes(
         ]
     slopes = [math.nan] * len(ends)
     for i, (check, speed) in checks.items():
-        if isinstance(rate := examine(check, profile.samples), Rate) and rate.predicted_slope is not None:
+        if (
+            isinstance(rate := judge_statement(check, profile.samples), Rate)
+            and rate.predicted_slope is not None
+        ):
             slopes[i] = rate.predicted_slope * speed
     return slopes

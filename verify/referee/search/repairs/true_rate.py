@@ -16,9 +16,9 @@ from verify.referee.search.deciding import decide_region
 from verify.referee.search.decision import Decision
 from verify.referee.search.outwards.exploring import is_covered, is_within_reach
 from verify.referee.search.outwards.growth import FEWEST_POINTS, SURE_TESTS, traced
-from verify.referee.search.outwards.judging import as_rate_on, judged_at
+from verify.referee.search.outwards.judging import as_rate_on, judge_at
 from verify.referee.search.outwards.rays import Ray
-from verify.referee.search.outwards.rises import CLEAR_RISE, LONG, handover, rise_of
+from verify.referee.search.outwards.rises import CLEAR_RISE, LONG, rise_by_new_term, rise_of
 from verify.results.verdict import Verdict
 from verify.verdicts.fitting import MOST_VARIABLES
 from verify.verdicts.rates.growth import TOLERANCE
@@ -42,7 +42,7 @@ def tightness_of(profile: Profile, decision: Decision) -> Tightness:
     rays = _falling_first(profile, decision)
     is_level = bool(rays)
     for ray in rays:
-        rise, explained = rise_of(profile, ray), handover(profile, *ray.landmarks[:0:-1])
+        rise, explained = rise_of(profile, ray), rise_by_new_term(profile, *ray.landmarks[:0:-1])
         by_a_power = TOLERANCE * rise.doublings * math.log(2)
         is_long = ray.doublings(ray.points[0], ray.points[-1]) >= LONG
         least = min(FALLEN, by_a_power) if is_long else by_a_power
@@ -109,11 +109,11 @@ def is_exact_rate(profile: Profile, text: str) -> Strategy[tuple[bool, Profile, 
         if (ray := (yield from traced(again, ray, FEWEST_POINTS))).lead is not None:
             claim = as_rate_on(again, ray.sweep)
             other_side = replace(claim.bound, key="lower_rate" if claim.bound.key == "rate" else "rate")
-            tested = yield from judged_at(
+            tested = yield from judge_at(
                 again, replace(claim, statement=other_side), list(map(again.witness, ray.points)), share=0.5
             )
             is_explained = abs(rise_of(again, ray).value) < min(
-                handover(again, *ray.landmarks[:0:-1]), CLEAR_RISE
+                rise_by_new_term(again, *ray.landmarks[:0:-1]), CLEAR_RISE
             )
             if tested.result.verdict != Verdict.HOLDS and not is_explained:
                 return False, again, decision

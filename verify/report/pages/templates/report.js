@@ -8,6 +8,7 @@ function show(verdict) {
     group.hidden = Boolean(verdict) && !group.querySelector("[data-verdict]:not([hidden])");
   }
   if (verdict) for (const found of all(":is(.topic, .claim):not([hidden])")) found.open = true;
+  filter.elements.verdict.value = verdict;
   const notice = document.querySelector(".filtered");
   notice.hidden = !verdict;
   notice.firstElementChild.textContent = verdict;
@@ -18,10 +19,7 @@ function reveal(hash) {
   const target = document.getElementById(decodeURIComponent(hash.slice(1)));
   if (!target) return null;
   const wasShown = target.checkVisibility();
-  if (target.closest("[hidden]")) {
-    filter.reset();
-    show("");
-  }
+  if (target.closest("[hidden]")) show("");
   for (let part = target; part; part = part.parentElement) if (part.matches("details")) part.open = true;
   return wasShown ? null : target;
 }
@@ -43,19 +41,32 @@ document.addEventListener("click", event => {
     event.preventDefault();
     save(link);
   } else if (link?.hash) {
-    history.replaceState({ top: scrollY }, "");
+    remember();
     reveal(link.hash);
   }
 });
-// Left to itself, Back goes to the earlier link's target, and not to where the reader had scrolled since.
-addEventListener("hashchange", () => history.state && scrollTo(history.state));
-// An address that was typed or sent may point to something folded away, where the browser could not scroll.
-for (const event of ["hashchange", "load"]) addEventListener(event, () => reveal(location.hash)?.scrollIntoView());
+
+// Back returns to the filter and the place that the reader left. The browser would only go to the earlier link's target.
+function remember() {
+  history.replaceState({ top: scrollY, verdict: filter?.elements.verdict.value }, "");
+}
+
+function arrive() {
+  // An address that was typed or sent may point to something folded away, where the browser could not scroll.
+  if (!history.state) return reveal(location.hash)?.scrollIntoView();
+  if (filter) show(history.state.verdict);
+  if (!history.state.verdict) reveal(location.hash);
+  scrollTo(history.state);
+}
+for (const event of ["hashchange", "load"]) addEventListener(event, arrive);
 
 if (filter) {
   filter.hidden = false;
   filter.reset();
-  filter.addEventListener("change", event => show(event.target.value));
+  filter.addEventListener("change", event => {
+    show(event.target.value);
+    remember();
+  });
   for (const button of all("button", filter)) {
     button.addEventListener("click", () => all(".topic, .claim").forEach(part => (part.open = Boolean(button.value))));
   }

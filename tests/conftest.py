@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
@@ -13,8 +15,15 @@ def pytest_collection_finish():
     threadpool_limits(1)  # the matrices here are too small to gain from threads
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker starts the default run at once, so that no other has to wait for it."""
+    """Mark the cases that are left to CI. One worker starts the default run at once, so that no other waits for it."""
+    cases = Counter()
+    for item in items:
+        if mark := item.get_closest_marker("mostly_long"):
+            if cases[item.function] % mark.kwargs["every"]:
+                item.add_marker("long")
+            cases[item.function] += 1
     users = [item for item in items if "talk" in item.fixturenames]
     items[:] = [*users[:1], *(item for item in items if item not in users), *users[1:]]
 

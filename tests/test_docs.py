@@ -21,6 +21,7 @@ def blocks(page, language):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", ["guide.md", "python.md", "search.md", "predictions.md", "kernels.md"])
 def test_the_python_in_the_docs_runs(page):
     code = blocks(page, "python")
@@ -35,6 +36,7 @@ def test_the_guide_shows_the_examples_as_they_are():
         assert (ROOT / "examples" / name).read_text(encoding="utf-8") in guide
 
 
+@pytest.mark.long
 def test_the_readme_shows_what_its_example_prints(capsys):
     """How far a search goes depends on the model's cost, so that is stated here, as on an idle machine."""
     cost = "error.cost = lambda n, d: 5e-4 + n * d * (1e-8 + d * 3e-11) + d**3 * 3e-10\n"
@@ -98,6 +100,7 @@ def folder(tmp_path, monkeypatch):
     pd.DataFrame(runs, columns=["n", "m", "zeta", "risk"]).to_csv("runs.csv", index=False)
 
 
+@pytest.mark.long
 @pytest.mark.usefixtures("folder")
 @pytest.mark.parametrize("command", commands())
 def test_the_commands_in_the_docs_run(command):

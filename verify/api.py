@@ -117,8 +117,7 @@ def check_rate(
         count = EXACT_TRIALS if exact else whole("trials", trials)
         if count > MAX_TRIALS:
             raise InputError(f"trials must be at most {MAX_TRIALS:,}, got {count:,}")
-        model = model_of_size(samples)
-        study = claim.on_model(model, group, count)
+        study = claim.on_model(*model_of_size(samples), group, count)
     else:
         rows, precision = rows_by_size(samples, sizes)
         group = replace(group, rows=[rows[i] - (optimum or 0) for i in order])

@@ -78,6 +78,7 @@ def test_a_worker_that_joins_late_with_other_versions_unpacks_nothing():
     assert f"numpy {np.__version__}" in cluster.release()
 
 
+@pytest.mark.long
 def test_a_worker_dies_mid_run_and_the_numbers_are_the_local_ones(scheduler, cli, monkeypatch, tmp_path):
     address, workers, client = scheduler
     run_cells = cluster.Cluster.execute

@@ -312,6 +312,7 @@ CASES |= {
 SLOW = ("Hardy", "AdaGrad", "two open", "count-min", "Bernstein needs", "AM-GM with", "Hodges", "Hellinger")
 
 
+@pytest.mark.mostly_long(every=4)
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=pytest.mark.long if name.startswith(SLOW) else ()) for name in CASES]
 )
@@ -325,9 +326,8 @@ def test_an_elementary_statement_gets_its_verdict(name):
         assert found.verdict in right, found.reason
 
 
-@pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=pytest.mark.long if seed >= 10 else ()) for seed in range(20)]
-)
+@pytest.mark.mostly_long(every=7)
+@pytest.mark.parametrize("seed", range(20))
 def test_a_generated_statement_gets_its_verdict(seed):
     """Twenty seeds in a row have every kind: true and false, exact and noisy."""
     fact, _, answer = outcome(seed)

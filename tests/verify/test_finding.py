@@ -35,6 +35,7 @@ def test_the_simplest_rate_is_found(rate, text):
     assert (found.bound, found.verdict) == (text, "holds")
 
 
+@pytest.mark.mostly_long(every=4)
 @pytest.mark.parametrize(("seed", "count"), [(500, 1), (500, 2), (501, 2), (500, 3)])
 def test_a_generated_rate_is_found(seed, count):
     truth = truth_of(seed, count)

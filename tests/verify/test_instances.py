@@ -156,7 +156,10 @@ def test_a_witness_is_drawn_and_its_study_file_replays_it(cli, tmp_path, claim):
     (file,) = (first.out / "counterexamples").iterdir()
     again = cli(file, out=tmp_path / "again")
     assert again.checks[0]["verdict"] == "violated"
-    assert again.checks[0]["details"]["ratio"] == pytest.approx(first.checks[0]["details"]["ratio"])
+    before, after = (each.checks[0]["details"]["example"] for each in (first, again))
+    assert (after["value"], after["bound"]) == pytest.approx((before["value"], before["bound"]))
+    assert "others may be far worse" in first.stdout
+    assert "largest ratio" not in first.stdout
     assert "The counterexample" in (first.out / "index.html").read_text(encoding="utf-8")
 
 

@@ -91,6 +91,7 @@ TWINS = [
 ]
 
 
+@pytest.mark.mostly_long(every=3)
 @pytest.mark.parametrize(("text", "true", "false", "breaks"), TWINS)
 def test_a_true_lemma_holds_and_its_twin_is_proved_false(text, true, false, breaks, capsys):
     held, broken = check_lemma(text.replace("#", true), budget=SHORT), check_lemma(text.replace("#", false))
@@ -133,6 +134,7 @@ def test_a_chain_names_its_first_false_step_and_whether_its_ends_compare():
     assert "The two ends still compare" in repr(found)
 
 
+@pytest.mark.mostly_long(every=3)
 @pytest.mark.parametrize(
     ("text", "best", "in_a_limit"),
     [

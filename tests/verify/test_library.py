@@ -141,6 +141,7 @@ def test_a_claims_id_picks_it_from_the_library(cli, refused):
     assert "did you mean 'golden-thompson.three'" in refused("--library", "golden-thompson.tree")
 
 
+@pytest.mark.long
 def test_a_theorem_among_others_gets_the_result_that_it_has_alone(cli, tmp_path):
     picked = "admm.three", "heavy-ball"
     together = cli("--library", "all", "--claims", ",".join(picked), "--jobs", "2").checks

@@ -144,6 +144,7 @@ def f(rng, n):
 """
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_model_may_start_processes(folder, jobs):
     folder({"sim.py": PROCESSES})
@@ -182,6 +183,7 @@ def test_the_thread_limit_reaches_a_library_that_the_trial_loads(folder):
     assert (run.returncode, b": holds." in run.stdout) == (0, True), run.stderr
 
 
+@pytest.mark.mostly_long(every=2)
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_model_that_aborts_is_reported(cli, folder, jobs):
     folder({"sim.py": f"import os\ndef f(rng, n):\n    return os._exit(6) if n == 64 else {NOISE} / n"})
@@ -189,6 +191,7 @@ def test_a_model_that_aborts_is_reported(cli, folder, jobs):
     assert (run.status, "f at n=64 failed: its worker died" in run.stderr) == (2, True)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_an_abort_prints_no_dump(folder, jobs, monkeypatch):
     monkeypatch.delenv("PYTHONFAULTHANDLER", raising=False)

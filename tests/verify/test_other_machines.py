@@ -51,6 +51,7 @@ def into_a_closed_pipe(folder, *arguments, stderr=subprocess.PIPE):
         return subprocess.run(command, cwd=folder, stdout=stdout, stderr=stderr, check=False)
 
 
+@pytest.mark.mostly_long(every=2)
 @pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
 @pytest.mark.parametrize(("bound", "status", "stderr"), [(9, 0, subprocess.PIPE), (-9, 1, subprocess.STDOUT)])
 def test_a_closed_pipe_costs_neither_the_report_nor_the_exit_status(tmp_path, bound, status, stderr):

@@ -52,7 +52,10 @@ def own(tmp_path):
 
 
 @pytest.fixture
-def calls(tmp_path):
+def calls(tmp_path, cli, own):
+    """A worker repeats the cell in which it first imports the model, so that is got out of the way."""
+    cli(*own(), "--dry-run")
+    (tmp_path / "calls").write_text("")
     return lambda: len((tmp_path / "calls").read_text().split())
 
 

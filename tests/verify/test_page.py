@@ -83,7 +83,7 @@ def test_a_link_opens_its_claim_and_another_leads_back_to_the_top(page):
     text = page.inner_text('[id="variance.noise"]')
     assert "--claims variance.noise" in text
     assert "An explanation, not a measurement" in text
-    page.click(".top")
+    page.click('[id="variance.noise"] .top a')
     assert is_on_screen(page, "findings")
 
 
@@ -150,7 +150,9 @@ def test_a_violated_row_comes_first_with_its_bound_its_size_and_its_repair(page)
         page.emulate_media(media=media)
         assert rows.first.locator(".typeset svg:visible").count() == 2
         assert re.search(
-            r"worst ratio to the bound is \d.*It held with n from \d+ to", rows.first.inner_text(), re.S
+            r"Bias is \d.* against a bound of \d.*grows like 1/γ₀.*in place of γ₀.*It held with n from \d+ to",
+            rows.first.inner_text(),
+            re.S,
         )
 
 
@@ -174,14 +176,53 @@ def test_a_counterexample_is_a_download_with_a_command_that_runs(page, cli, tmp_
 
 def test_a_claim_links_to_those_that_it_names_and_back_returns(page):
     page.click('#findings a[href="#theorem.variance"]')
-    page.mouse.wheel(0, -40)
-    page.wait_for_timeout(300)
+    page.evaluate("scrollBy(0, -40)")
     place = page.evaluate("scrollY")
     page.click('[id="theorem.variance"] a[href="#variance.noise"]')
     assert is_on_screen(page, "variance.noise")
     page.go_back()
-    page.wait_for_timeout(300)
-    assert page.evaluate("scrollY") == pytest.approx(place, abs=2)
+    page.wait_for_function("place => Math.abs(scrollY - place) <= 2", arg=place)
+
+
+def test_back_returns_to_the_filter_that_a_link_cleared(page):
+    page.check('input[value="violated"]')
+    count = page.locator("[data-verdict]:visible").count()
+    page.click('[id="theorem.bias"] a[href="#bias.rate"]')
+    assert is_on_screen(page, "bias.rate")
+    assert not page.is_checked('input[value="violated"]')
+    page.go_back()
+    page.wait_for_selector('input[value="violated"]:checked')
+    assert page.locator("[data-verdict]:visible").count() == count
+
+
+def test_on_a_phone_nothing_floats_over_the_text(page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    floats = "each => ['fixed', 'sticky'].includes(getComputedStyle(each).position)"
+    assert not page.evaluate(f"[...document.querySelectorAll('*')].some({floats})")
+    page.click("footer .top a")
+    assert is_on_screen(page, "findings")
+
+
+def test_the_first_screen_links_the_table_and_states_the_condition_on_the_step(page):
+    assert page.get_by_role("link", name="LaTeX table").bounding_box()["y"] < SCREEN["height"]
+    for row in page.locator(".findings li").all()[:2]:
+        assert "γ₀ < 1/(r′ Tr Σ)" in row.inner_text()
+        assert row.locator("strong .typeset svg").get_attribute("aria-label").endswith("< 1")
+    assert "the model's formula for large sizes" in page.inner_text("#notation")
+
+
+@pytest.mark.parametrize("opened", [None, "text=Open all", 'input[value="inconclusive"]'])
+def test_in_print_no_text_is_under_9_points_and_no_heading_is_empty(page, opened):
+    if opened:
+        page.click(opened)
+    page.emulate_media(media="print")
+    shown = "[...document.querySelectorAll('{}')].filter(each => each.checkVisibility())"
+    has_text = "each => [...each.childNodes].some(node => node.nodeType == 3 && node.data.trim())"
+    size = "each => parseFloat(getComputedStyle(each).fontSize)"
+    sizes = page.evaluate(f"{shown.format('body :not(sup, svg *)')}.filter({has_text}).map({size})")
+    assert min(sizes) >= 12  # pixels
+    is_alone = "each => each.parentElement.innerText.trim() == each.innerText.trim()"
+    assert not page.evaluate(f"{shown.format('h2, h3, summary')}.some({is_alone})")
 
 
 def test_a_pdf_that_is_missing_leaves_the_page_where_it_is(page):
@@ -199,14 +240,14 @@ def test_a_filter_opens_what_it_finds_and_is_stated_in_print(page, talk):
     assert "verdict “inconclusive”" in page.locator(".filtered:visible").inner_text()
 
 
-def test_in_print_no_figure_has_text_under_7_points(page, talk):
+def test_in_print_no_figure_has_text_under_8_points(page, talk):
     page.click("text=Open all")
     page.set_viewport_size({"width": 703, "height": 1000})  # A4, within its margins
     page.emulate_media(media="print")
     scale = page.evaluate("Math.min(...[...document.images].map(image => image.width / image.naturalWidth))")
     drawings = (path.read_text("utf-8") for path in (talk.out / "figures").glob("*.svg"))
     sizes = [float(size) for svg in drawings for size in re.findall(r"font(?:-size)?:[^;}]*?([\d.]+)px", svg)]
-    assert scale * min(sizes) >= 7
+    assert scale * min(sizes) >= 8
 
 
 @pytest.mark.drawn
@@ -223,5 +264,18 @@ def test_a_witness_has_a_caption(browser, tmp_path):
     assert re.search(
         r"breaks the bound. Its ratio of value to the bound is 1\.1", page.inner_text(".drawing .key")
     )
-    assert "--model FILE.py:FUNCTION" in page.inner_text(".replay")
+    assert re.search("in the folder where.*--model FILE.py:FUNCTION", page.inner_text(".replay"))
+    page.close()
+
+
+@pytest.mark.drawn
+def test_the_figures_of_an_inequality_say_what_they_show(browser, cli):
+    out = cli("--library", "effective-dimension.published").out
+    page = browser.new_page(offline=True)
+    page.goto((out / "index.html").as_uri())
+    of_map, of_curve = page.locator(".drawing .key").all_inner_texts()
+    assert "red above 1 and blue below" in of_map
+    assert re.search(r"along λ, through the counterexample, at β = [\d.]{3,4}, b = ", of_curve)
+    drawing = (out / "figures" / "effective-dimension-published.svg").read_text("utf-8")
+    assert all(f">{text}<" in drawing for text in ("ratio 1", "the path", "the worst found", "10⁻⁶"))
     page.close()

@@ -42,6 +42,7 @@ def test_a_side_is_sampled_at_its_true_value(given, side, value):
     assert abs(np.mean(row) - value) < 4 * stats.sem(row)
 
 
+@pytest.mark.mostly_long(every=3)
 @pytest.mark.parametrize(
     ("text", "true", "false"),
     [

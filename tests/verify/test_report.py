@@ -178,12 +178,13 @@ def test_the_default_run_ends_with_one_screen(talk):
         "tight for",
         "loose for",
         "hidden constant",
-        "It breaks as γ₀ shrinks",
-        "Repair: ",
+        "The ratio grows like 1/γ₀ as γ₀ shrinks",
+        "Repair: 1/γ₀ in place of γ₀.",
+        "rises 20",
         "--verbose",
     ):
         assert words in talk.run.stdout
-    assert not re.search("xpected|_over_|r_prime|gamma0", talk.run.stdout)
+    assert not re.search("xpected|_over_|r_prime|gamma0|sqrt|mean\\(", talk.run.stdout)
 
 
 def test_verbose_prints_every_check(cli, tmp_path):
@@ -222,8 +223,10 @@ def test_a_search_shows_its_map_in_a_notebook_with_ascending_axes():
     assert "<img src='data:image/svg+xml" in found._repr_html_()
     axes = found.figure().axes[0]
     for axis in (axes.xaxis, axes.yaxis):
-        ticks = [float(label.get_text()) for label in axis.get_ticklabels()]
-        assert (ticks[::-1] if axis.get_inverted() else ticks) == sorted(ticks)
+        assert not axis.get_inverted()
+        assert len(ticks := axis.get_ticklocs()) > 1
+        assert (ticks % 1 == 0).all()  # they are logs, so these are powers of ten
+    assert [label.get_text() for label in axes.yaxis.get_ticklabels()][-2:] == ["10⁻⁴", "0.01"]
 
 
 def test_a_shown_repair_is_the_same_formula():
@@ -332,7 +335,7 @@ def test_the_owner_of_a_table_is_told_what_to_use(cli):
         f"To predict “distance” by SGD on random features, use γ₀ = {step:.3g} and {width},"
         in choice["summary"]
     )
-    assert choice["summary"].startswith("The min-norm fit did better than any SGD setting")
+    assert choice["summary"].startswith("The min-norm fit (least squares on the features) did better")
     assert f"assumptions on this data, at {width} and γ₀ = {step:.3g}" in (run.out / "index.html").read_text(
         "utf-8"
     )
@@ -342,7 +345,7 @@ def test_the_owner_of_a_table_is_told_what_to_use(cli):
 
 
 @pytest.mark.parametrize(
-    ("signal", "caution"), [(0, "SGD is hardly better"), (30, "Least squares on the inputs did")]
+    ("signal", "caution"), [(0, "SGD is hardly better"), (30, "Linear regression on the inputs did")]
 )
 def test_the_advice_says_first_when_sgd_is_the_wrong_tool(signal, caution):
     rng = np.random.default_rng(0)
@@ -365,7 +368,7 @@ def test_a_title_says_what_narrows_its_claim():
 def test_a_mixed_claim_says_which_cases_its_numbers_are_of():
     results = planted_study(claims=[{"rate": "n^-k", "cases": {"k": [1, 2]}}], constants={"k": 1})
     holding, violated = StudyRecord(**results.record).checks
-    assert finding([holding, violated]).measures.startswith("It fails for “k = 2”: the exponent")
+    assert finding([holding, violated]).measures.startswith("For “k = 2”, at n = 256, value is")
     undecided = violated.model_copy(update={"verdict": "inconclusive"})
     assert finding([holding, undecided]).measures.startswith("Where it holds, in this range it is tight")
 

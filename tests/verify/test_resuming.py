@@ -166,6 +166,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_is_stored(cli, study, monkeypa
     assert outputs(resumed.out) == outputs(cli(study(), out=tmp_path / "fresh").out)
 
 
+@pytest.mark.long
 @pytest.mark.drawn
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 def test_ctrl_c_and_kill_then_two_runs_at_once_end_like_an_unbroken_run(cli, study, tmp_path):
@@ -184,6 +185,7 @@ def test_ctrl_c_and_kill_then_two_runs_at_once_end_like_an_unbroken_run(cli, stu
     assert outputs(out) == outputs(cli(path).out)
 
 
+@pytest.mark.long
 def test_workers_end_with_a_killed_parent(study, tmp_path):
     with start(study(trials=640, m=128), tmp_path / "out") as run:
         while not cells(tmp_path / "out") and run.poll() is None:

@@ -26,6 +26,7 @@ def error(rng, n, d):
     return (np.sqrt(d / n) + d / n) * rng.lognormal(0, 0.2)
 
 
+@pytest.mark.mostly_long(every=5)
 @pytest.mark.parametrize(
     "truth", [t for t in TRUTHS if len(t.names) <= 3], ids=lambda t: f"{t.mean} vs {t.bound}"
 )
@@ -54,8 +55,8 @@ def test_a_path_in_two_variables_with_its_slope_its_repair_and_its_map():
     assert found.slope == pytest.approx(1)
     assert "as n grows with γ₀ ∝ 1/n" in found.reason
     assert "measured, not proved" in found.reason
-    (line,) = found.figure().axes[0].lines
-    assert np.ptp(line.get_xdata() - line.get_ydata()) == 0
+    line, _worst = found.figure().axes[0].lines
+    assert np.ptp(line.get_xdata() + line.get_ydata()) < 1e-9  # in logs
 
 
 def test_a_ratio_that_rises_to_its_constant_holds():
@@ -72,6 +73,7 @@ def test_a_term_that_takes_over_with_a_larger_constant_is_no_growth():
     assert check_bound(model, "d^2/sqrt(n) + 1", for_all={"n": (16, inf), "d": (64, inf)})
 
 
+@pytest.mark.mostly_long(every=8)
 @pytest.mark.parametrize("seed", range(16))
 def test_a_generated_bound_is_judged_alike_in_any_units(seed):
     _, truth = random_bound(seed)
@@ -383,6 +385,7 @@ def test_a_false_bound_is_found_under_a_minimum_and_along_a_curved_edge(quantity
     assert check_study(tomllib.loads(found.study), model=model).checks[0]["verdict"] == "violated"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("budget", [30, 0.5])
 @pytest.mark.parametrize(
     ("quantity", "z"),

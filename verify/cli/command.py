@@ -95,7 +95,7 @@ def run(options: Namespace) -> int:
         file, out = options.out / COUNTEREXAMPLES / name, options.out / name.removesuffix(".toml")
         paths = [f"--path={setting}={each}" for setting, each in paths_to_give(details.local_study).items()]
         words = [as_argument(file), *model, *paths, f"--out={out}"]
-        terminal.show(f"To replay the counterexample, from this folder: {program()} {shlex.join(words)}")
+        terminal.show(f"To replay the counterexample: {program()} {shlex.join(words)}")
     for name in (each for each in outline.proofs if each.endswith(".py") and is_whole):
         script = options.out / COUNTEREXAMPLES / name
         terminal.show(f"To check the proof without rfbounds: python {shlex.quote(as_argument(script))}")

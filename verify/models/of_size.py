@@ -16,9 +16,9 @@ from verify.models.simulation import SIZE, is_batched, needs_size
 Function = Callable[..., Any]
 
 
-def model_of_size(function: Function) -> Model:
-    """Return a model with one setting, which is the size."""
-    return function_model(_as_model(function), is_users=True)
+def model_of_size(function: Function) -> tuple[Model, str]:
+    """Return the model, and the name of its setting that is the size."""
+    return function_model(_as_model(function), is_users=True), "n" if is_batched(function) else SIZE
 
 
 def _as_model(function: Function) -> Function:

@@ -78,6 +78,7 @@ class Plot(Record):
     best: tuple[float, float, str] | None = None
     settings: dict[str, list[int | float]] = {}
     failing: list[tuple[float, float]] = []
+    is_ranking: bool = False  # x only ranks some settings, so no line joins them
 
 
 class RatioMap(Record):

@@ -129,9 +129,8 @@ class SingleBound:
             self._study([self._along(model, group, self.along) for group in groups]), recorded=recorded
         )
 
-    def on_model(self, model: Model, group: Group, trials: int) -> Study:
+    def on_model(self, model: Model, setting: str, group: Group, trials: int) -> Study:
         """Return the study of a model with one setting and one quantity."""
-        (setting,) = model.settings
         return self._study([self._along(model, self._without_size_zero(group), setting, trials)])
 
     def wording(self) -> tuple[str, str]:

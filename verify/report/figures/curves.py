@@ -86,10 +86,12 @@ def _draw_case(axes: Axes, plot: Plot, label: str, index: int, alone: bool) -> d
         elif alone:
             colour = "black" if seen["part"] else LONE_COLOURS.get(role, colour)
         style: Any = LINES[role] | ({"marker": MARKERS[index % len(MARKERS)]} if role == "measured" else {})
+        if plot.is_ranking:
+            style = {"marker": "_", "markersize": 10} | style | {"linestyle": "none"}
         (line,) = axes.plot(x, y, color=colour, **style)
         if curve.low and role != "reference":
             low, high = np.clip([_numbers([curve.low]), _numbers([curve.high])], *axes.get_ylim())
-            if role == "mean":
+            if role == "mean" or plot.is_ranking:
                 axes.vlines(x, low, high, color=colour, linewidth=0.6, alpha=0.7)
             else:
                 axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)

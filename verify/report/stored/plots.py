@@ -59,6 +59,7 @@ def check_plot(conclusion: Conclusion, style: Style, samples: Samples) -> Plot:
     changes: dict[str, object] = {"y_label": "Worst ratio to the bound"} if check.claim.of_ratio else {}
     if conclusion.test is None:  # a search chose the points
         changes["settings"] = _settings(check)
+        changes["is_ranking"] = isinstance(check.claim.domain, Scatter) and not check.claim.of_ratio
     return plot.model_copy(
         update={**changes, "log_x": _is_log_x(check) if style.log_x is None else style.log_x}
     )

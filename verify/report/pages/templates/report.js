@@ -8,7 +8,7 @@ function show(verdict) {
     group.hidden = Boolean(verdict) && !group.querySelector("[data-verdict]:not([hidden])");
   }
   if (verdict) for (const found of all(":is(.topic, .claim):not([hidden])")) found.open = true;
-  filter.elements.verdict.value = verdict;
+  for (const choice of filter.elements.verdict) choice.checked = choice.value === verdict;
   const notice = document.querySelector(".filtered");
   notice.hidden = !verdict;
   notice.firstElementChild.textContent = verdict;

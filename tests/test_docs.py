@@ -22,11 +22,17 @@ def blocks(page, language):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("page", ["guide.md", "python.md", "search.md", "predictions.md", "kernels.md"])
+@pytest.mark.parametrize("page", ["guide.md", "python.md", "search.md", "theory.md", "lemmas.md"])
 def test_the_python_in_the_docs_runs(page):
     code = blocks(page, "python")
     assert code
     exec("\n".join(code), {})
+
+
+def test_the_readme_opens_with_a_lemma_and_what_it_prints(capsys, tmp_path):
+    _, *arguments = shlex.split(blocks("../README.md", "sh")[0])
+    rates.main([*arguments, f"--out={tmp_path}"])
+    assert capsys.readouterr().out.startswith(blocks("../README.md", "text")[0])
 
 
 def test_the_guide_shows_the_examples_as_they_are():
@@ -41,10 +47,10 @@ def test_the_readme_shows_what_its_example_prints(capsys):
     """How far a search goes depends on the model's cost, so that is stated here, as on an idle machine."""
     cost = "error.cost = lambda n, d: 5e-4 + n * d * (1e-8 + d * 3e-11) + d**3 * 3e-10\n"
     exec(blocks("../README.md", "python")[0].replace("found =", f"{cost}found =", 1), {})
-    shown, printed = blocks("../README.md", "text")[0].splitlines(), capsys.readouterr().out.splitlines()
+    shown, printed = blocks("../README.md", "text")[1].splitlines(), capsys.readouterr().out.splitlines()
     assert printed[:2] == shown[:2]
-    assert [line.split(",")[0] for line in printed if line.startswith(("It breaks", "Repair"))] == [
-        line.split(",")[0] for line in shown if line.startswith(("It breaks", "Repair"))
+    assert [line for line in printed if line.startswith(("At ", "Repair"))] == [
+        line for line in shown if line.startswith(("At ", "Repair"))
     ]
 
 
@@ -67,19 +73,19 @@ def test_the_study_of_several_parts_runs_as_it_says():
 
 
 def test_every_key_of_a_study_file_is_documented():
-    page = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("study-files.md", "report.md"))
+    page = (ROOT / "docs" / "study-files.md").read_text("utf-8")
     sections = (schema.StudySpec, schema.ClaimSpec, schema.FigureSpec, schema.TableSpec)
     keys = {key for section in sections for key in section.model_fields}
     assert {key for key in keys if not re.search(rf"`[\[\w.]*\b{key}\b", page)} == set()
 
 
 def test_the_mnist_study_in_the_docs_is_valid(tmp_path):
-    (tmp_path / "study.toml").write_text(blocks("claims.md", "toml")[0], encoding="utf-8")
+    (tmp_path / "study.toml").write_text(blocks("library.md", "toml")[0], encoding="utf-8")
     assert len(Reader().read(tmp_path / "study.toml").layout) == 1
 
 
 def commands():
-    pages = ("data.md", "guide.md", "kernels.md", "library.md", "running.md", "tables.md")
+    pages = ("data.md", "guide.md", "theory.md", "library.md", "running.md", "tables.md")
     lines = (line for page in pages for block in blocks(page, "sh") for line in block.splitlines())
     return [line.split(" > ")[0] for line in lines if line.startswith("rfbounds ")]
 

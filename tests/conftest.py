@@ -1,9 +1,11 @@
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from verify.models import simulation
 from verify.report.figures import style
 from verify.report.pages import typesetting, writing
 
@@ -37,3 +39,11 @@ def _blank_reports(request, monkeypatch):
 
 def _blank(drawings):
     return typesetting.typeset_all([]), [style.Rendered(b"<svg/>", b"%PDF", "") for _ in drawings]
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """The clock that times a model in this process. It stands still, so that no result depends on speed."""
+    stopped = SimpleNamespace(now=0.0, perf_counter=lambda: stopped.now)
+    monkeypatch.setattr(simulation, "time", stopped)
+    return stopped

@@ -105,3 +105,16 @@ def test_no_sentence_of_the_default_run_contradicts_its_check(talk):
         if "rate.noisy" in check["codes"]:
             is_flat = check["details"]["interval"][1] - check["details"]["bound_exponent"] <= 0.1
             assert ("needs more than 95% certainty" in check["reason"]) == is_flat
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_a_floor_is_repaired_by_a_constant_and_its_late_rise_gets_no_power_that_it_lacks(exact):
+    found = check_bound(
+        lambda rng, n: (1 / n + 1e-6) * (1 if exact else rng.lognormal(0, 0.1)),
+        "1/n",
+        for_all={"n": (4, inf)},
+        exact=exact,
+    )
+    assert found.repair == "1"
+    assert details(found)["grows"] in ("like n as n grows", "as n grows")
+    assert "e+0" not in found.reason

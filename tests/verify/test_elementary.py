@@ -28,6 +28,14 @@ def powers(n, s):
     return (np.arange(1.0, n + 1) ** -s).sum()
 
 
+def series(s):
+    def model(rng, n):
+        return powers(n, s)
+
+    model.cost = lambda n: 5e-4 + 2e-8 * n
+    return model
+
+
 def hodges(rng, n, mu):
     mean = mu + rng.standard_normal() / n**0.5
     return (mean * (abs(mean) > n**-0.25) - mu) ** 2
@@ -58,6 +66,11 @@ def sgd(rng, T, mu):
 def count_min(rng, eps, delta):
     items = int(1 / eps) - 1
     return (rng.integers(ceil(2 / eps), size=(ceil(-log2(delta)), items)) == 0).sum(axis=1).min() / items
+
+
+bernstein.cost = lambda n, p: 5e-4 + 1e-8 * n
+sgd.cost = lambda T, mu: 5e-4 + 1e-6 * T
+count_min.cost = lambda eps, delta: 5e-4 + 5e-8 / eps
 
 
 def often(model, bound, probability, region, **more):
@@ -143,13 +156,13 @@ CASES = {
     # The worst ratio still rises at the largest size. It passes 3 at T = 672, and tends to 4.
     "Hardy's constant is 4": (NOT_TRUE, at_most(hardy, "3", {"a": {"vector": "T"}, "T": (1, inf)})),
     # The ratio has a limit, and nears it slowly.
-    "a convergent series": (NOT_FALSE, rate(lambda rng, n: powers(n, 1.1), "1", {"n": (4, inf)})),
-    "a sum of steps": (NOT_FALSE, rate(lambda rng, n: powers(n, 0.9), "n^0.1", {"n": (4, inf)})),
+    "a convergent series": (NOT_FALSE, rate(series(1.1), "1", {"n": (4, inf)})),
+    "a sum of steps": (NOT_FALSE, rate(series(0.9), "n^0.1", {"n": (4, inf)})),
     "the same on a sweep": (
         NOT_FALSE,
         lambda: check_rate(SIZES, [powers(n, 1.2) for n in SIZES], "1", exact=True),
     ),
-    "but the harmonic series diverges": (FALSE, rate(lambda rng, n: powers(n, 1), "1", {"n": (4, inf)})),
+    "but the harmonic series diverges": (FALSE, rate(series(1), "1", {"n": (4, inf)})),
     # Only round-off breaks these.
     "log(1+x) <= x": (NOT_FALSE, at_most(lambda rng, x: np.log(1 + x / 3), "x/3", {"x": (1.0, 0)})),
     "Pinsker near 1/2": (NOT_FALSE, at_most(lambda rng, x: -kl(0.5 + x, 0.5), "-2*x^2", {"x": (0.3, 0)})),

@@ -28,6 +28,9 @@ def own_seed(rng, n):
     return np.random.default_rng(42).standard_normal(n).mean() ** 2
 
 
+own_seed.cost = lambda n: 5e-4 + 2e-8 * n
+
+
 def reseeded(rng, n):
     np.random.seed(0)  # noqa: NPY002
     return np.random.randn(n).mean() ** 2  # noqa: NPY002

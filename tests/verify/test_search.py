@@ -123,8 +123,9 @@ def test_round_off_far_out_is_no_growth():
     assert (found.verdict != "violated", "at round-off" in found.reason) == (True, True)
 
 
-def test_a_step_goes_far_while_a_matrix_stays_small():
+def test_a_step_goes_far_while_a_matrix_stays_small(clock):
     def model(rng, n: int, g):
+        clock.now += 4e-9 * n**2
         return g * rng.random((n, n)).mean()
 
     found = check_bound(model, "g", for_all={"n": (16, inf), "g": (1, 0)}, budget=3)

@@ -1,7 +1,6 @@
 """What a search promises beside its verdict: its words, its replay, its budget, and whose samples it reads."""
 
 import re
-import time
 import tomllib
 from math import inf
 
@@ -131,13 +130,14 @@ def test_a_numerical_failure_is_left_out_of_a_search_and_stops_a_sweep(cli, tmp_
     assert statuses == [0, 2]
 
 
-def test_the_budget_is_charged_what_each_instance_costs():
+def test_the_budget_is_charged_what_each_instance_costs(clock):
     """A trial is charged at least half of its time, so a budget of 1 s pays for at most 40 slow ones."""
     slow = []
 
     def model(rng, x):
         if x[0] > 0.95:
-            slow.append(time.sleep(0.05))
+            slow.append(x)
+            clock.now += 0.05
         return x[0]
 
     assert at_most(model, "1", {"x": {"vector": 2, "range": [0, 1]}}, budget=1).verdict == "holds"

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
-from numbers import Real
 from typing import Any
+
+import numpy as np
 
 GREEK = dict(
     zip(
@@ -60,7 +61,9 @@ def _greek(name: str) -> str:
 def display_position(position: Mapping[str, Any]) -> str:
     """Return a point in words, as in "n = 64, γ₀ = 0.1". An instance is too long for that, so it is only named."""
     numbers = [
-        f"{display_name(name)} = {value:.6g}" for name, value in position.items() if isinstance(value, Real)
+        f"{display_name(name)} = {value:{'.0f' if value % 1 == 0 and abs(value) < 1e10 else '.6g'}}"
+        for name, value in position.items()
+        if isinstance(value, int | float | np.number)
     ]
     if len(numbers) == len(position):
         return ", ".join(numbers) or "its one setting"

@@ -14,10 +14,10 @@ from verify.claims.reals import Reals
 from verify.claims.settings import StatedSettings
 from verify.claims.unknowns import families_at
 from verify.formulas.building import MIRRORS, call, every, minus, over, plus, times
-from verify.formulas.tree import ZERO, Node, number, substituted, symbol, unused_name
+from verify.formulas.tree import ZERO, Node, substituted, symbol, unused_name
 from verify.formulas.values.interpreter import evaluated
 from verify.formulas.values.work import work_of
-from verify.lemmas.constants import needed
+from verify.lemmas.constants import TINY, needed
 from verify.lemmas.lemma import RATE_SIGNS, Lemma, Step
 from verify.lemmas.region import formula_of, parametrised, region_and_settings
 from verify.lemmas.sampled import sampled_claim, sampled_steps
@@ -26,7 +26,6 @@ from verify.verdicts.sequential import EXACT_TRIALS, Sampling
 WEIGHT = 0.5  # of a whole lemma in a study's budget, beside one search of a model
 MOST_SECONDS = 0.2  # to work a lemma out once, at its smallest sizes
 ORDINARY_POINTS = 101
-TINY = number("1e-300")
 
 
 def claims_of(lemma: Lemma) -> list[tuple[Step, Claim]]:

@@ -10,6 +10,8 @@ from verify.formulas.building import call, cases, compared, minus, negative, ove
 from verify.formulas.tree import ONE, ZERO, Node, number, substituted
 from verify.lemmas.lemma import Constant
 
+TINY = number("1e-300")  # stands for 0 as a divisor
+
 
 def needed(gap: Node, constant: Constant, sampled: Callable[[Node], np.ndarray]) -> tuple[Node, Node, Sought]:
     """Return the quantity and the bound of that rate, for the claim that the gap is at most 0.

@@ -19,7 +19,7 @@ from verify.formulas.tree import (
     symbol,
     unused_name,
 )
-from verify.lemmas.constants import linear_parts
+from verify.lemmas.constants import TINY, linear_parts
 from verify.lemmas.drawing import model_of
 from verify.lemmas.lemma import RATE_SIGNS, Lemma, Step, Variable
 from verify.lemmas.means import Random, is_chance, is_random, rare_ways, with_exact_means, with_ties
@@ -59,31 +59,23 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
     parts = parametrised(lemma, has_reach=is_rate, has_real_axes=is_rate, has_ranges=not is_rate)
     random = {each.name: _in_region(each, parts) for each in lemma.random}
     left, way, right = _oriented(lemma, step, parts, random)
-    if set(rare_ways(minus(left, right), random)) - {way}:
-        raise InputError(
-            "bounds from below the mean of an exponential, a high power or the like, which may rest on draws too rare "
-            "to sample; write that mean in closed form"
-        )
-    of_coins = [test for each in random.values() for test in _seen(each)]
-    tests = [*parts.constraints, *parts.open_ends, *of_coins]
-    is_of_draws, has_chance = (
-        is_random(minus(left, right), random),
-        any(map(is_chance, minus(left, right).walk())),
-    )
+    gap = minus(left, right)
+    is_of_draws, has_chance = is_random(gap, random), any(map(is_chance, gap.walk()))
     probability = substituted(lemma.probability, parts.stated) if lemma.probability and is_of_draws else None
+    _refuse_what_sampling_cannot_judge(left, way, right, random)
     if is_rate and is_of_draws and not probability:
         raise InputError("has a constant in a claim on single draws; say with what probability it holds")
-    tests += [compared(probability, ">=", _RARE)] if probability else []
-    tests += [compared(right, ">", ZERO)] * (
-        step.is_asymptotic and is_rate and not right.symbols & random.keys()
-    )
-    bound, is_tail = right, is_chance(left) and not is_rate and not right.symbols & random.keys()
-    if has_chance and not (is_chance(left) and (is_chance(right) or not any(map(is_chance, right.walk())))):
-        raise InputError("has a probability that is not alone on its side; move all else to the other")
-    if is_tail:
+    of_coins = [test for each in random.values() for test in _seen(each)]
+    tests = [*parts.constraints, *parts.open_ends, *of_coins]
+    if probability:
+        tests.append(compared(probability, ">=", _RARE))
+    bound = right
+    if not right.symbols.isdisjoint(random):
+        left, bound = (over(left, call("max", right, TINY)), ONE) if is_rate else (left, right)
+    elif is_rate and step.is_asymptotic:
+        tests.append(compared(right, ">", ZERO))
+    elif is_chance(left) and not is_rate:
         bound = _where_seen(right, way)
-    elif is_rate and right.symbols & random.keys():
-        left, bound = over(left, call("max", right, number("1e-300"))), ONE
     is_doubtful = any(rare_ways(minus(left, right), random)) or (has_chance and is_rate)
     trees = _Quantities(random, set(parts.stated))
     quantity, bound = trees.named(left), trees.named(bound)
@@ -113,6 +105,18 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
         may_be_repaired=bound == right and parts.is_as_stated and bool(parts.names),
         shows_noise=True,
     )
+
+
+def _refuse_what_sampling_cannot_judge(left: Node, way: int, right: Node, random: Random) -> None:
+    gap = minus(left, right)
+    if set(rare_ways(gap, random)) - {way}:
+        raise InputError(
+            "bounds from below the mean of an exponential, a high power or the like, which may rest on draws too rare "
+            "to sample; write that mean in closed form"
+        )
+    stands_alone = is_chance(left) and (is_chance(right) or not any(map(is_chance, right.walk())))
+    if any(map(is_chance, gap.walk())) and not stands_alone:
+        raise InputError("has a probability that is not alone on its side; move all else to the other")
 
 
 def _oriented(lemma: Lemma, step: Step, parts: Parametrised, random: Random) -> tuple[Node, int, Node]:

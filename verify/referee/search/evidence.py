@@ -12,6 +12,7 @@ from verify.referee.search.outwards.growth import TestedRay
 from verify.results.verdict import Status, Verdict
 from verify.running.instances import as_stated
 from verify.verdicts.rates.growth import TOLERANCE
+from verify.verdicts.rates.measured_rate import Rate
 from verify.verdicts.result import Position, Reason, because
 
 SHARP = 1e-3  # a worst ratio this near to 1 leaves a true bound no room
@@ -87,7 +88,10 @@ def reasons_of(
         yield because("search.example", example=example)
     if witness:
         slope, half = witness.slope
-        yield because("search.breaks", direction=witness.ray.direction, slope=slope, half=half)
+        is_drifting = isinstance(rate := witness.conclusion.result, Rate) and rate.is_drifting
+        yield because(
+            "search.breaks", direction=witness.ray.direction, slope=slope, half=half, is_drifting=is_drifting
+        )
         if slope - half <= PLAINLY_A_POWER:
             yield from (each for each in witness.conclusion.result.reasons if each.code == "log.found")
     if decision.tested and not claim.bound.is_rate:
@@ -129,6 +133,8 @@ def _still_rising(tested: TestedRay) -> Reason:
     if result.verdict == Verdict.OUT_OF_SCOPE:
         broken = [row.name for row in result.assumptions if row.status == Status.NOT_MET]
         return because("search.rising_outside", broken=broken, **facts)
+    if slope + half < 0:
+        return because("search.rising_late", **facts)
     if tested.levels_off:
         return because("search.rising_for_now", **facts)
     return because("search.rising" if slope - half > TOLERANCE else "search.rising_noisy", **facts)

@@ -48,7 +48,9 @@ class RepairOffer:
 
     def __str__(self) -> str:
         return self.change or (
-            in_print(self.bound) if self.bound else f"add the condition {in_print(self.when or '')}"
+            f"the bound {in_print(self.bound)}"
+            if self.bound
+            else f"add the condition {in_print(self.when or '')}"
         )
 
 

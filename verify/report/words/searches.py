@@ -51,13 +51,16 @@ def direction_words(direction: Direction) -> str:
     return f"{text}, at {place(direction.fixed)}" if direction.fixed else text
 
 
-def growth_words(direction: Direction, slope: float, half: float, is_log: bool) -> str:
-    """Return how the ratio grows along a ray, as in "like 1/τ² as τ shrinks". It is the simplest power that fits."""
-    name = display_name(direction.variable)
+def growth_words(direction: Direction, slope: float, half: float, is_log: bool, is_drifting: bool) -> str:
+    """Return how the ratio grows along a ray, as in "like 1/τ² as τ shrinks". A changing slope has no power."""
     plain = round(2 * slope) / 2
-    power = plain if plain and abs(plain - slope) <= max(half, 0.02) else round(slope, 2)
-    like = "a logarithm" if is_log else _power(name, -power if direction.to_zero else power)
-    return f"{f'like {like} ' if is_log or power > 0 else ''}{direction_words(direction)}"
+    power = plain if abs(plain - slope) <= max(half, 0.02) else round(slope, 2)
+    if is_log:
+        return f"like a logarithm {direction_words(direction)}"
+    if is_drifting or power <= 0:
+        return direction_words(direction)
+    like = _power(display_name(direction.variable), -power if direction.to_zero else power)
+    return f"like {like} {direction_words(direction)}"
 
 
 def _power(name: str, power: float) -> str:
@@ -100,7 +103,9 @@ def _repair(
     is_fresh: bool,
 ) -> str:
     change = change_words(stated, bound) if bound else f"the further condition {in_print(when or '')}"
-    repair = ", which gives ".join(filter(None, (change, bound and in_print(bound))))
+    repair = (
+        change if not bound else f"{f'{change}, which gives' if change else 'the bound'} {in_print(bound)}"
+    )
     where = "in a new search on fresh draws" if is_fresh else "on the same table"
     return (
         f"Repair: {repair}. That held {where}, with {ranges(region)}{held_fixed(fixed)}. "
@@ -153,6 +158,9 @@ SENTENCES: dict[str, Sentence] = {
         f"Growth in {', '.join(map(display_name, names))} was not tested, since the table has too few values of it."
     ),
     "search.rising": lambda **f: f"The ratio still rises {_along(**f)}, but may level off.",
+    "search.rising_late": lambda **f: (
+        f"The ratio falls at first {_along(**f)}, but may turn upward at the end."
+    ),
     "search.rising_noisy": lambda **f: f"The ratio may or may not grow {_along(**f)}.",
     "search.rising_for_now": lambda **f: (
         f"The ratio still rises {_along(**f)}, but by the model's formula for large sizes it levels off."

@@ -97,7 +97,7 @@ def _best_edit(
 
 def _by_fit(profile: Profile, rays: list[Ray]) -> Strategy[str | None]:
     """Return the bound with the terms of the true rate that it lacks. One that outgrows a term takes its place."""
-    if (terms := _power_terms(profile)) is None:
+    if (terms := _power_terms(profile, rays)) is None:
         return None
     own, axes = np.array(list(terms.values())), profile.region.axes
     if len(leading_of(own)) < len(own):  # a lesser term may lack a factor too, which no fit can see
@@ -115,12 +115,14 @@ def _by_fit(profile: Profile, rays: list[Ray]) -> Strategy[str | None]:
     return as_text(sympy.Add(*kept, *added)) if added else None
 
 
-def _power_terms(profile: Profile) -> dict[sympy.Expr, Array] | None:
+def _power_terms(profile: Profile, rays: list[Ray]) -> dict[sympy.Expr, Array] | None:
     """Return the bound's terms with their powers, as a fit has them; None unless it is a sum of such terms."""
-    if not is_in_open_variables(profile) or len(profile.known) < 3 * len(profile.region.axes) + 2:
+    on_rays = (point for ray in rays[:1] for point in ray.points if profile.is_inside(point))
+    points = list(dict.fromkeys([*profile.witnesses, *on_rays]))
+    if not is_in_open_variables(profile) or len(points) < 3 * len(profile.region.axes) + 2:
         return None
-    symbols = list(map(profile.scorer.symbols, profile.witnesses.values()))
-    features = np.log(np.hstack(growing(profile.region.axes, np.array(list(profile.witnesses), float))))
+    symbols = [profile.scorer.symbols(profile.witness(each)) for each in points]
+    features = np.log(np.hstack(growing(profile.region.axes, np.array(points, float))))
     features, terms = np.column_stack([np.ones(len(features)), features]), {}
     for part in sympy.Add.make_args(profile.claim.bound.formula.expression):
         formula = Formula.of(part)

@@ -35,7 +35,7 @@ def test_the_example_is_ordinary_and_true_and_a_replay_has_the_same_numbers(stat
     assert again["verdict"] == "violated"
     assert again["details"]["example"] | {"at": example["at"]} == example
     assert len(again["settings"]) > 3
-    assert details(found)["grows"].startswith("like 1/μ as μ shrinks")
+    assert details(found)["grows"].startswith("grows like 1/μ as μ shrinks")
 
 
 def test_a_replay_of_the_talks_bound_prints_the_numbers_of_its_first_screen(talk, cli):
@@ -46,7 +46,14 @@ def test_a_replay_of_the_talks_bound_prints_the_numbers_of_its_first_screen(talk
 def test_the_example_of_a_lower_bound_is_under_it():
     sizes = 2.0 ** np.arange(3, 12)
     found = check_rate(sizes, sizes**-2, "1/n", statement="lower_rate", exact=True)
-    assert details(found)["example"] == {"at": {"n": 128}, "value": 128**-2, "stderr": 0, "bound": 1 / 128}
+    example = details(found)["example"]
+    assert (example["at"], example["value"], example["bound"]) == ({"n": 128}, 128**-2, 1 / 128)
+    both_sides = check_rate(sizes, 100 / sizes, "n^-0.5", statement="exact_rate", exact=True)
+    assert details(both_sides)["example"]["at"] == {"n": 1024}
+    assert (
+        "that ratio is 0.0884 times what it was near the start"
+        in both_sides._results._outline.sections[0].finding.gist
+    )
 
 
 def test_settings_that_are_only_ranked_are_not_called_a_path():
@@ -65,6 +72,7 @@ def test_settings_that_are_only_ranked_are_not_called_a_path():
         ("4*G^2/T", "4*G^2/(T*mu)", "a further factor 1/μ"),
         ("g * (m if m <= n else lam^2)", "g * (m if m <= n else 1)", "1 in place of λ²"),
         ("1/n + d/n^2", "1/n + d^2/n^2", "d² in place of d"),
+        ("1/sqrt(n) + 1/n", "1/sqrt(n) + d/n", "d/n in place of 1/n"),
         ("1/n^2", "1/n", ""),
     ],
 )
@@ -116,5 +124,47 @@ def test_a_floor_is_repaired_by_a_constant_and_its_late_rise_gets_no_power_that_
         exact=exact,
     )
     assert found.repair == "1"
-    assert details(found)["grows"] in ("like n as n grows", "as n grows")
+    assert details(found)["grows"] in ("grows like n as n grows", "grows as n grows")
     assert "e+0" not in found.reason
+
+
+@pytest.mark.parametrize(
+    ("model", "bound", "statement", "words"),
+    [
+        (lambda rng, n, d: 1 / (n * d), "1/n", "lower_rate", "falls like 1/d as d grows"),
+        (lambda rng, n, d: 0.5**n, "(1/3)^n", "rate", "grows exponentially as n grows"),
+        (lambda rng, n, d: np.log(n) ** 2, "1", "rate", "grows by a power of the logarithm as n grows"),
+    ],
+)
+def test_the_ratio_is_said_to_do_what_it_does(model, bound, statement, words):
+    found = check_bound(
+        model, bound, statement=statement, exact=True, for_all={"n": (4, inf), "d": (2, inf)}, budget=2
+    )
+    assert details(found)["grows"] == words
+
+
+def test_a_rate_over_instances_shows_and_replays_the_instance_of_its_example():
+    def model(rng, v, n):
+        return v[0] * np.exp(-n * v[0])
+
+    region = {"v": {"vector": 1, "range": [0, 1]}, "n": (4, inf)}
+    found = check_bound(model, "1/n^2", exact=True, for_all=region, budget=2)
+    example = details(found)["example"]
+    (v,), n = example["at"]["v"]["array"], example["at"]["n"]
+    assert f"v = [{v:.12g}]" in found.reason
+    assert example["value"] == pytest.approx(model(None, [v], n))
+    (again,) = check_study(tomllib.loads(found.study), model=model).checks
+    assert (again["verdict"], again["details"]["example"]["value"]) == ("violated", example["value"])
+
+
+def test_a_quantile_and_a_gap_are_named():
+    region = {"T": (4, inf), "mu": [0.25, 1]}
+    found = check_bound(noisy, "2/T", statement="at_most", probability=0.9, for_all=region, budget=2)
+    assert "the 90% quantile of the quantity is" in found.reason
+    (again,) = check_study(tomllib.loads(found.study), model=noisy).checks
+    assert again["details"]["example"]["value"] == details(found)["example"]["value"]
+    assert again["label"] == "μ = 0.25"
+    equality = check_bound(
+        lambda rng, T, mu: T / mu, "T", statement="equals", allowance=0.1, exact=True, for_all=region
+    )
+    assert ("the gap between the sides is" in equality.reason, equality.repair) == (True, None)

@@ -147,6 +147,7 @@ class Claim(Measurement):
     of_ratio: what is judged is that the ratio to the bound does not grow, as a search asks of its worst points.
     formal: it is on formulas alone. weight: its share of a study's budget, beside that of another search.
     may_be_repaired: an edit of its bound would be one of the statement, in that statement's own symbols.
+    is_equality: its quantity is the gap between the sides of one, and its bound the allowance.
     """
 
     statement: Statement
@@ -165,6 +166,7 @@ class Claim(Measurement):
     formal: Formal | None = None
     weight: float = 1.0
     may_be_repaired: bool = True
+    is_equality: bool = False
 
     @property
     def bound(self) -> Bound:

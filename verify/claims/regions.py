@@ -118,7 +118,14 @@ def _as_gap(claim: Claim, equality: Equality) -> Claim:
     gap = Formula.of(call("abs", difference if claim.exact else call("mean", difference)))
     bound = Bound("at_most", Formula.of(share if is_zero else times(share, call("abs", other))))
     remark = because("search.as_gap", gap=gap.text, allowed=bound.formula.text)
-    return replace(claim, quantity=gap, statement=bound, remarks=(*claim.remarks, remark))
+    return replace(
+        claim,
+        quantity=gap,
+        statement=bound,
+        remarks=(*claim.remarks, remark),
+        may_be_repaired=False,
+        is_equality=True,
+    )
 
 
 def _check_region(claim: Claim) -> None:

@@ -4,9 +4,8 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
+from numbers import Real
 from typing import Any
-
-import numpy as np
 
 GREEK = dict(
     zip(
@@ -61,13 +60,17 @@ def _greek(name: str) -> str:
 def display_position(position: Mapping[str, Any]) -> str:
     """Return a point in words, as in "n = 64, γ₀ = 0.1". An instance is too long for that, so it is only named."""
     numbers = [
-        f"{display_name(name)} = {value:{'.0f' if value % 1 == 0 and abs(value) < 1e10 else '.6g'}}"
+        f"{display_name(name)} = {_display_number(float(value))}"
         for name, value in position.items()
-        if isinstance(value, int | float | np.number)
+        if isinstance(value, Real)
     ]
     if len(numbers) == len(position):
         return ", ".join(numbers) or "its one setting"
     return f"an instance with {', '.join(numbers)}" if numbers else "this instance"
+
+
+def _display_number(value: float) -> str:
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e10 else f"{value:.6g}"
 
 
 def spellings(name: str) -> str:

@@ -54,7 +54,7 @@ class _Plain:
         if node.op in ("named", *_UNSEEN):
             return self._binding(node.args[-1])
         if node.op == "number":
-            return Binding.PRODUCT if "/" in self._number(node.value) else Binding.ATOM
+            return Binding.PRODUCT if re.search(r"/|\\cdot", self._number(node.value)) else Binding.ATOM
         return OPERATIONS[node.op].binding if node.op in OPERATIONS else Binding.ATOM
 
     def _text(self, node: Node) -> str:

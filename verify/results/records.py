@@ -117,12 +117,18 @@ class AssumptionRecord(Record):
 
 
 class Example(Record):
-    """Both sides of a violated bound `at` one point. An instance is as a study file would state it."""
+    """Both sides of a violated bound `at` one point. An instance is as a study file would state it.
+
+    quantile: the share of runs under the `value`, if that is no mean.
+    rise: for a rate, the ratio of the two sides over what it was at its best, nearer the start.
+    """
 
     at: Data
     value: Number
     stderr: Number
     bound: Number
+    quantile: Number = None
+    rise: Number = None
 
 
 class Details(Record):
@@ -161,7 +167,7 @@ class Details(Record):
     # A search. A path gives each moving variable's exponent, and `study` is a file that sweeps along it.
     path: dict[str, int | float] | None = None
     breaks: str = ""  # the path in words
-    grows: str = ""  # and how the ratio grows along it
+    grows: str = ""  # and what the ratio does along it, as in "grows like n as n grows"
     slope: Number = None
     has_stopped: bool = (
         False  # at the first instance that breaks the bound, so its ratio need not be the worst

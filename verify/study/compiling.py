@@ -64,7 +64,8 @@ def sides_of(layout: CaseLayout) -> list[CaseLayout]:
         layout = replace(
             layout,
             style=replace(
-                layout.style, y_label=f"Gap between {layout.style.y_label} and {layout.claim.statement.other}"
+                layout.style,
+                y_label=f"the gap between {layout.style.y_label} and {layout.claim.statement.other}",
             ),
         )
     if len(claims) == 1:

@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 from numbers import Real
 
-import numpy as np
-
 from verify.claims.check import check_of
 from verify.claims.domains import Axis, Scatter, Sweep
 from verify.referee.budget import Proposal, Terms
@@ -64,8 +62,13 @@ def counterexample_in(profile: Profile, decision: Decision) -> Counterexample:
         assert isinstance(rate, Rate)
         if all(isinstance(ray.positions[-1][name], Real) for name in ray.sweep.listed):
             return Counterexample(ray.sweep, rate.stderr.max() <= AGREEMENT * rate.mean.min())
-        first_half = (rate.mean / rate.bound)[: len(rate.sizes) // 2]
-        return Counterexample(Scatter(ray.positions[-1:]), constant=float(np.median(first_half)))
+        if not (example := example_in(profile, decision)):
+            return Counterexample(Scatter(ray.positions[-1:]))
+        position = next(
+            each for each in ray.positions if each[ray.sweep.variable] == example.at[ray.sweep.variable]
+        )
+        midway = (example.value or 1) / (example.bound or 1) / math.sqrt(example.rise or 1)
+        return Counterexample(Scatter([position]), constant=midway)
     assert decision.worst
     assert decision.tested
     check = decision.tested.check

@@ -82,18 +82,19 @@ def reasons_of(
             unknowns=region.unknowns,
             when=claim.when,
         )
-    if "witness" in details:
+    example = details.get("example")
+    has_own_instance = example and claim.bound.is_rate  # since along a path the instance changes
+    if "witness" in details and not has_own_instance:
         yield because("search.witness", stated=details["witness"], is_violated=is_violated)
-    if example := details.get("example"):
-        yield because("search.example", example=example)
+    if example:
+        name = "the gap between the sides" if claim.is_equality else "the quantity"
+        yield because("search.example", example=example, name=name, is_of_witness=not has_own_instance)
     if witness:
-        slope, half = witness.slope
-        is_drifting = isinstance(rate := witness.conclusion.result, Rate) and rate.is_drifting
-        yield because(
-            "search.breaks", direction=witness.ray.direction, slope=slope, half=half, is_drifting=is_drifting
+        pace = _pace(witness)
+        yield because("search.breaks", **witness.facts, pace=pace)
+        yield from (
+            each for each in witness.conclusion.result.reasons if each.code == "log.found" and pace == "log"
         )
-        if slope - half <= PLAINLY_A_POWER:
-            yield from (each for each in witness.conclusion.result.reasons if each.code == "log.found")
     if decision.tested and not claim.bound.is_rate:
         said = ("inequality.ratio", "inequality.met", *(["inequality.broken"] if example else []))
         yield from (each for each in decision.tested.result.reasons if each.code not in said)
@@ -117,6 +118,17 @@ def reasons_of(
         yield because("search.up_to_logs", direction=_open_logs(decision)[0].ray.direction)
 
 
+def _pace(tested: TestedRay) -> str:
+    """Return how its ratio grows: as an exponential, a log or a power, or in no one way if its slope still changes."""
+    rate, (slope, half) = tested.conclusion.result, tested.slope
+    assert isinstance(rate, Rate)
+    if rate.contraction is not None:
+        return "exponential"
+    if "log.found" in rate.codes and slope - half <= PLAINLY_A_POWER:
+        return "log"
+    return "" if rate.is_drifting else "power"
+
+
 def remarks_of(profile: Profile, decision: Decision) -> Iterator[Reason]:
     if profile.region.closed and profile.claim.bound.is_rate and profile.region.rows:
         yield because("search.few_values", names=[each.name for each in profile.region.closed])
@@ -129,10 +141,10 @@ def _still_rising(tested: TestedRay) -> Reason:
     (slope, half), result = tested.slope, tested.conclusion.result
     if math.isinf(half):
         return because("search.rising_unjudged", direction=tested.ray.direction, reasons=result.reasons)
-    facts = {"direction": tested.ray.direction, "slope": slope, "half": half}
+    facts = tested.facts
     if result.verdict == Verdict.OUT_OF_SCOPE:
         broken = [row.name for row in result.assumptions if row.status == Status.NOT_MET]
-        return because("search.rising_outside", broken=broken, **facts)
+        return because("search.rising_outside", broken="; ".join(broken), **facts)
     if slope + half < 0:
         return because("search.rising_late", **facts)
     if tested.levels_off:

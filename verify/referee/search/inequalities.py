@@ -57,10 +57,7 @@ def decide_inequality(profile: Profile, with_map: bool) -> Strategy[Decision]:
     if untested:
         return decision.in_doubt("search.many_suspects", count=untested)
     if growth.witness:
-        slope, half = growth.witness.slope
-        return decision.in_doubt(
-            "search.grows", direction=growth.witness.ray.direction, slope=slope, half=half
-        )
+        return decision.in_doubt("search.grows", **growth.witness.facts)
     for ray in rays:
         if (yield from _is_heading_over(profile, ray)):
             return decision.in_doubt("search.heading_over", at=profile.witness(ray.points[-1]).position)

@@ -60,7 +60,7 @@ class Panel:
             colours, blank = (
                 (": red above 1 and blue below", "Grey") if content.has_constant else ("", "White")
             )
-            path = f" On the path, the ratio grows {check.details.breaks}." if len(content.path) > 1 else ""
+            path = f" The path shows how it breaks {check.details.breaks}." if len(content.path) > 1 else ""
             return (
                 f"Colour is the ratio of {content.quantity} to the bound{colours}. Each cell shows the worst over "
                 f"{over}. {blank} cells were not measured: they lie outside the condition, or cost too much.{path}"

@@ -17,6 +17,7 @@ from verify.claims.domains import Scatter, Sweep
 from verify.claims.regions import without_equations
 from verify.claims.settings import StatedSettings
 from verify.formulas.formula import Formula
+from verify.formulas.names import display_position
 from verify.formulas.tree import number, substituted
 from verify.formulas.writing import as_plain
 from verify.referee.sequential import Conclusion
@@ -34,7 +35,7 @@ def study_of(layout: CaseLayout, conclusion: Conclusion, seed: int) -> str:
     """Return a study file with the case's claim on a sweep, or at one setting, and the draws that showed it.
 
     It is empty if it would have to hold a function or a table. One instance cannot show a rate, so there the
-    file states that the constant which served the first sizes does not suffice.
+    file states that a constant which served the first sizes does not suffice.
     """
     assert conclusion.counterexample
     found, is_noise_free, constant = conclusion.counterexample
@@ -55,6 +56,9 @@ def study_of(layout: CaseLayout, conclusion: Conclusion, seed: int) -> str:
         if name not in sweep or name not in model.settings
     }
     keys, size = _claim_keys(claim, conclusion.check.claim.known), conclusion.check.design.size
+    numbers = {name: each for name, each in found.positions[0].items() if isinstance(each, Real)}
+    if fixed := {name: each for name, each in numbers.items() if name not in sweep and values[name] == each}:
+        keys["label"] = display_position(fixed)
     if isinstance(found, Scatter) and claim.bound.is_rate:
         key = "at_most" if claim.bound.sides[0] > 0 else "at_least"
         keys[key] = f"{constant:.3g} * ({keys.pop(claim.bound.key)})"

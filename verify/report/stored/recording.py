@@ -160,11 +160,11 @@ def _details(layout: CaseLayout, conclusion: Conclusion, seed: int) -> Details:
     details = {**conclusion.result.details, "remarks": sentences.remarks(reasons)}
     for reason in reasons:
         if reason.code == "search.breaks":
-            facts, is_log = dict(reason.facts), "log.found" in conclusion.result.codes
+            facts = dict(reason.facts)
             details["breaks"] = searches.direction_words(facts["direction"])
             if layout.claim.bound.is_rate:  # its example lies on the path, and names what stays fixed
                 facts["direction"] = facts["direction"]._replace(fixed={})
-            details["grows"] = searches.growth_words(**facts, is_log=is_log)
+            details["grows"] = searches.growth_words(**facts)
         elif reason.code == "repair.held" and reason.facts["bound"]:
             details["repair_change"] = change_words(reason.facts["stated"], reason.facts["bound"])
     if isinstance(layout.claim.statement, Bound) and layout.claim.statement.is_sought:

@@ -182,8 +182,7 @@ def _how_it_breaks(first: CheckRecord) -> str:
     if not details.example:
         is_instance = details.witness and first.kind != "rate"
         return f"it breaks at {point_words(details.witness)}" if is_instance else worse
-    name = first.plot.y_label + (f"'s {first.statistic}" if first.statistic != "mean" else "")
-    example = f"at {point_words(details.example.at)}, {phrases.sides(details.example, name)}"
+    example = f"at {point_words(details.example.at)}, {phrases.sides(details.example, first.plot.y_label)}"
     return ". ".join(filter(None, (example, worse[:1].upper() + worse[1:])))
 
 
@@ -192,7 +191,7 @@ def _how_it_worsens(check: CheckRecord) -> str:
     if details.has_stopped:
         return "the search ends there, so other instances may be far worse"
     if details.breaks:
-        return f"the ratio grows {details.grows or details.breaks}"
+        return f"the ratio {details.grows}" if details.grows else f"it breaks {details.breaks}"
     if "log.found" in check.codes:
         power = plus_minus(round(details.log_power or 0, 2), details.log_power_stderr or None)
         return f"it lacks a log factor, to the power {power}"

@@ -8,11 +8,12 @@ from verify.report.words.phrases import Sentence, joined
 from verify.report.words.phrases import ranges as range_words
 
 WHY_NO_REPAIR = {
-    "form": "the bound is not a plain formula that could be edited",
-    "sign": "a side is not above 0 where it breaks, so no factor mends it",
+    "form": "the claim has no plain bound that could be edited",
+    "sign": "it also breaks where a side is not above 0, and no factor mends that",
     "instances": "it would need a search of all instances as thorough as this one",
     "undecided": "it is not known whether the ratio stays bounded, as a larger constant would need",
     "budget": "the budget ran out before a sharp one could be tested",
+    "unsettled": "the search of one ended undecided; a larger budget may settle it",
     "tried": "none of those that were tried held",
     "empty": "the one that held would put a probability at 1 or more",
 }

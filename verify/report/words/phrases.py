@@ -62,7 +62,12 @@ def sides(example: Example, name: str) -> str:
     shown = f"{value:.{digits}g}"
     if example.stderr and example.stderr > NEGLIGIBLE * abs(value):
         shown = with_error(value, example.stderr, finest=abs(value - bound) / 10)
-    return _with_powers(f"{name} is {shown} against a bound of {bound:.{digits}g}")
+    if example.quantile:
+        name = f"the {'median' if example.quantile == 0.5 else f'{percent(example.quantile)} quantile'} of {name}"
+    text = _with_powers(f"{name} is {shown} against a bound of {bound:.{digits}g}")
+    if example.rise and (value - bound) * (example.rise - 1) <= 0:  # only the hidden constant is passed
+        return f"{text}; that ratio is {factor(example.rise)} times what it was near the start"
+    return text
 
 
 def ratio_with_error(ratio: float, stderr: float | None) -> str:

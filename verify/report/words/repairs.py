@@ -16,7 +16,8 @@ _SIGNS = {" * ": " ", "sqrt(": "√(", "mean(": "E(", "-": "−", "<=": "≤", "
 
 def in_print(formula: str) -> str:
     """Return a formula for a reader, such as 4 G²/(T μ). It is not meant to be read back."""
-    text = re.sub(r"\^(\d+)(?![\d.])", lambda power: raised(power[1]), display_formula(formula))
+    text = display_formula(re.sub(r"\btrace\^", "(trace)^", formula))
+    text = re.sub(r"\^(-?\d+)(?![\d.])", lambda power: raised(power[1]), text)
     for code, sign in _SIGNS.items():
         text = text.replace(code, sign)
     return text
@@ -34,9 +35,9 @@ def _change(before: sympy.Basic, after: sympy.Basic, is_whole: bool = False) -> 
     """Leave out the terms, factors or branches that the two share, for as long as there are any."""
     for join, noun in ((sympy.Add, "term"), (sympy.Mul, "factor")):
         old, new = set(join.make_args(before)), set(join.make_args(after))
-        if old < new:
+        if old < new and is_whole:
             return f"a further {noun} {_shown(join(*new - old))}"
-        if old & new:
+        if old & new and old - new and new - old:
             return _change(join(*old - new), join(*new - old))
     if before.func == after.func and before.func in OPAQUE.values():
         differing = [pair for pair in zip(before.args, after.args, strict=False) if pair[0] != pair[1]]

@@ -37,7 +37,7 @@ def as_sampled(result: Result, lemma: Lemma, step: Step, is_rate: bool) -> Resul
     return replace(result, reasons=tuple(reasons))
 
 
-def sampled_words(what: str, example: Example) -> str:
+def sampled_words(what: str, example: Example, **others: object) -> str:
     where, bound = f"at {display_position(example.at)}, " if example.at else "", example.bound or 0
     shown = {RAREST: f"{RAREST:g} or less", 1 - RAREST: f"{1 - RAREST:g} or more"}.get(bound, f"{bound:.3g}")
     return f"False, by sampling: {where}{what} is {with_error(example.value or 0, example.stderr)} against {shown}."

@@ -9,7 +9,7 @@ from verify.formulas.formula import Formula
 from verify.formulas.names import display_name
 from verify.formulas.names import display_position as place
 from verify.referee.search.outwards.rays import Direction
-from verify.report.words.instances import family_words, instance_words
+from verify.report.words.instances import family_words, instance_words, point_words
 from verify.report.words.phrases import (
     Sentence,
     counted,
@@ -51,16 +51,16 @@ def direction_words(direction: Direction) -> str:
     return f"{text}, at {place(direction.fixed)}" if direction.fixed else text
 
 
-def growth_words(direction: Direction, slope: float, half: float, is_log: bool, is_drifting: bool) -> str:
-    """Return how the ratio grows along a ray, as in "like 1/τ² as τ shrinks". A changing slope has no power."""
+def growth_words(direction: Direction, slope: float, half: float, side: Side, pace: str) -> str:
+    """Return what the ratio does along a ray, as in "grows like 1/τ² as τ shrinks"."""
     plain = round(2 * slope) / 2
     power = plain if abs(plain - slope) <= max(half, 0.02) else round(slope, 2)
-    if is_log:
-        return f"like a logarithm {direction_words(direction)}"
-    if is_drifting or power <= 0:
-        return direction_words(direction)
-    like = _power(display_name(direction.variable), -power if direction.to_zero else power)
-    return f"like {like} {direction_words(direction)}"
+    how = {"exponential": "exponentially", "log": "by a power of the logarithm"}.get(pace, "")
+    if pace == "power" and power > 0:
+        how = f"like {_power(display_name(direction.variable), side * (-power if direction.to_zero else power))}"
+    return " ".join(
+        filter(None, ("grows" if side == Side.UPPER else "falls", how, direction_words(direction)))
+    )
 
 
 def _power(name: str, power: float) -> str:
@@ -84,14 +84,31 @@ def _excluded(cause: str, count: int, at: Position) -> str:
     return f"Left out: settings that {EXCLUSIONS[cause]} ({count:,}){f', such as {place(at)}' if at else ''}."
 
 
-def _along(direction: Direction, slope: float, half: float, **others: object) -> str:
-    return f"{direction_words(direction)} (the ratio's log-log slope is {slope:+.2f} ± {half:.2f})"
+def _along(
+    direction: Direction, slope: float, half: float, side: Side, pace: str = "", **others: object
+) -> str:
+    if pace == "exponential":
+        return f"{direction_words(direction)}, exponentially"
+    return f"{direction_words(direction)} ({_ratio(side)}'s log-log slope is {slope:+.2f} ± {half:.2f})"
 
 
-def _example(example: Example) -> str:
-    """An instance has a sentence of its own, with all its digits."""
-    at = place(example.at).replace("an instance", "this instance")
-    return f"At {at}, {sides(example, 'the quantity')}."
+def _ratio(side: Side) -> str:
+    """Name the ratio that must not rise."""
+    return "the ratio" if side == Side.UPPER else "the inverse ratio"
+
+
+def _rising(does: str, but: str = "") -> Sentence:
+    return lambda **f: f"{_ratio(f['side']).capitalize()} {does} {_along(**f)}{but.format(**f)}."
+
+
+def _example(example: Example, name: str, is_of_witness: bool) -> str:
+    """The witness has a sentence of its own, with all its digits."""
+    at = (
+        place(example.at).replace("an instance", "this instance")
+        if is_of_witness
+        else point_words(example.at)
+    )
+    return f"At {at}, {sides(example, name)}."
 
 
 def _repair(
@@ -157,17 +174,13 @@ SENTENCES: dict[str, Sentence] = {
     "search.few_values": lambda names: (
         f"Growth in {', '.join(map(display_name, names))} was not tested, since the table has too few values of it."
     ),
-    "search.rising": lambda **f: f"The ratio still rises {_along(**f)}, but may level off.",
-    "search.rising_late": lambda **f: (
-        f"The ratio falls at first {_along(**f)}, but may turn upward at the end."
+    "search.rising": _rising("still rises", ", but may level off"),
+    "search.rising_late": _rising("falls at first", ", but may turn upward at the end"),
+    "search.rising_noisy": _rising("may or may not grow"),
+    "search.rising_for_now": _rising(
+        "still rises", ", but by the model's formula for large sizes it levels off"
     ),
-    "search.rising_noisy": lambda **f: f"The ratio may or may not grow {_along(**f)}.",
-    "search.rising_for_now": lambda **f: (
-        f"The ratio still rises {_along(**f)}, but by the model's formula for large sizes it levels off."
-    ),
-    "search.rising_outside": lambda **f: (
-        f"The ratio still rises {_along(**f)}, but that path breaks an assumption: {'; '.join(f['broken'])}."
-    ),
+    "search.rising_outside": _rising("still rises", ", but that path breaks an assumption: {broken}"),
     "search.excluded": _excluded,
     "search.as_gap": "The equality is judged as a bound on the gap between its sides: {gap} is at most {allowed}.",
     "search.incomplete": "But a part of the region could not be measured.",

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rfbounds.errors import InputError
 from verify.claims.check import check_of
@@ -66,6 +66,13 @@ class TestedRay(NamedTuple):
         turn = check.claim.bound.sides[0] * (-1 if check.design.to_zero else 1)
         half = max(0.0, *(turn * (rate.exponent - end) for end in rate.interval))
         return turn * (rate.exponent - rate.bound_exponent), half
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What a reason says of it."""
+        slope, half = self.slope
+        side = self.conclusion.check.claim.bound.sides[0]
+        return {"direction": self.ray.direction, "slope": slope, "half": half, "side": side}
 
     @property
     def levels_off(self) -> bool:

@@ -84,7 +84,7 @@ def rise_by_new_term(profile: Profile, first: Coordinates, last: Coordinates) ->
         before, after = (slot.formula.by_trial(each | {FACTOR.name: constants})[0] for each in symbols)
         with np.errstate(all="ignore"):
             changes = profile.side * np.log(after / before)
-        most = max(most, *(changes - changes[0]).round(9))
+            most = max(most, *(changes - changes[0]).round(9))
     return most
 
 

@@ -47,11 +47,11 @@ class Slot:
         return Formula.of(self.template)
 
     def scales_an_exponential(self, names: set[str]) -> bool:
-        """Return whether FACTOR multiplies an exponential in these variables, whose rate no power can mend."""
+        """Return whether FACTOR is in or beside an exponential in these variables, whose rate no power can mend."""
         products = (each for each in self.template.atoms(sympy.Mul) if FACTOR in each.args)
-        exponents = (
-            power.as_base_exp()[1] for each in products for power in each.atoms(sympy.Pow, sympy.exp)
-        )
+        beside = (power for each in products for power in each.atoms(sympy.Pow, sympy.exp))
+        around = (power for power in self.template.atoms(sympy.Pow) if power.has(FACTOR))
+        exponents = (power.as_base_exp()[1] for power in (*beside, *around))
         return any(str(symbol) in names for each in exponents for symbol in each.free_symbols)
 
 

@@ -155,7 +155,7 @@ def _with_constant(profile: Profile, bound: Formula) -> Strategy[Repair | Reason
     """Return an inequality's bound with the constant that its worst point needs, if it then holds."""
     first = _with_bound(profile, bound.text)
     yield from first.measure(profile.known)
-    room = ROUNDING if profile.claim.exact else ROOM
+    room, verdict = ROUNDING if profile.claim.exact else ROOM, Verdict.VIOLATED
     for _ in range(2):  # the new search may find a worse point
         needed = max(max(score.value, score.high) for each in first.candidates() if (score := each.score))
         if abs(needed) > 700:
@@ -163,14 +163,14 @@ def _with_constant(profile: Profile, bound: Formula) -> Strategy[Repair | Reason
         constant = float(f"{(room * math.exp(needed)) ** profile.side:.2g}")
         text = as_text(Formula(f"{constant!r} * ({bound.text})").expression)
         again = _with_bound(profile, text)
-        if (yield from decide_region(again)).verdict == Verdict.HOLDS:
+        if (verdict := (yield from decide_region(again)).verdict) == Verdict.HOLDS:
             return (
                 because("repair.none", why="empty")
                 if _says_nothing(profile, again)
                 else Repair(text, region=again.ends)
             )
         yield from first.measure(again.known)
-    return because("repair.none", why="tried")
+    return because("repair.none", why="unsettled" if verdict == Verdict.INCONCLUSIVE else "tried")
 
 
 def _says_nothing(profile: Profile, repaired: Profile) -> bool:

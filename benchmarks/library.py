@@ -60,7 +60,9 @@ def main() -> None:
     for claim, checks in results.by_claim():
         rows.append(row(claim.id, "" if claim.source == last else claim.source, over[claim.id], checks))
         last = claim.source
-    PAGE.write_text(PAGE.read_text(encoding="utf-8").split(HEAD)[0] + HEAD + "".join(rows), encoding="utf-8")
+    before, table = PAGE.read_text(encoding="utf-8").split(HEAD)
+    after = table.partition("\n\n")[2]
+    PAGE.write_text(f"{before}{HEAD}{''.join(rows)}\n{after}", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import sympy
 from rfbounds.errors import InputError
 from verify.claims.claim import Claim
 from verify.claims.domains import Coordinates
-from verify.claims.regions import region_of
+from verify.claims.regions import first_probe, region_of
 from verify.formulas.formula import Formula
 from verify.referee.search.outwards.directions import Speeds, directions_beside
 from verify.referee.search.outwards.rays import MOST_DOUBLINGS, Ray
@@ -41,8 +41,10 @@ def edge_starts(claim: Claim) -> Iterator[tuple[Coordinates, list[Speeds]]]:
 
 def edge_rays(claim: Claim) -> Iterator[Ray]:
     """Yield the rays on which one variable doubles, while another goes as far as the condition then allows."""
-    region = region_of(claim)
-    for lead, other in permutations(range(len(region.axes)), 2) if claim.when else ():
+    region, condition = region_of(claim), first_probe(claim).condition
+    if not condition or condition.inputs:  # only a measurement could tell where the edge is
+        return
+    for lead, other in permutations(range(len(region.axes)), 2):
         points = tuple(_along_edge(claim, lead, other))
         if len(points) >= LEAST_POINTS:
             gone = [

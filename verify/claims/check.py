@@ -1,5 +1,6 @@
 """A check: one claim at one sample size, as the series that must be measured to judge it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from rfbounds.errors import InputError
 from verify.claims.assumptions import AssumptionCheck, assumptions_of, condition_of, held_fixed
 from verify.claims.claim import Bound, Claim, Comparison, Count, Equality, Shape
 from verify.claims.design import Design, design_of
-from verify.claims.domains import Sweep
+from verify.claims.domains import Scatter, Sweep
 from verify.claims.quantities import (
     bound_series,
     measured_names,
@@ -27,7 +28,7 @@ from verify.running.samples import Samples
 from verify.verdicts.intervals import Array, Rows
 from verify.verdicts.quantiles import pseudo_values, share_below
 from verify.verdicts.rates.scale import check_span
-from verify.verdicts.result import Side
+from verify.verdicts.result import Position, Side
 from verify.verdicts.sequential import SampleSize
 
 DRAWN_REACH = 16  # times the largest size; a longer reference curve would leave the measurements no room
@@ -75,6 +76,15 @@ class Check:
     def is_rate(self) -> bool:
         statement = self.claim.statement
         return isinstance(statement, Bound) and (statement.is_rate or self.claim.of_ratio)
+
+    @property
+    def positions(self) -> Sequence[Position]:
+        """The value of every variable at each point, with the points that a sweep has gained."""
+        domain = self.claim.domain
+        assert isinstance(domain, Sweep | Scatter)
+        return (
+            domain.extended(self.design.size.extensions) if isinstance(domain, Sweep) else domain
+        ).positions
 
     def bounded_rows(self, samples: Samples) -> Rows:
         """Return trials whose mean is what is bounded: for a claim on single runs, that quantile."""

@@ -54,7 +54,7 @@ class _Plain:
         if node.op in ("named", *_UNSEEN):
             return self._binding(node.args[-1])
         if node.op == "number":
-            return Binding.PRODUCT if re.search(r"/|\\cdot", self._number(node.value)) else Binding.ATOM
+            return Binding.PRODUCT if "/" in self._number(node.value) else Binding.ATOM
         return OPERATIONS[node.op].binding if node.op in OPERATIONS else Binding.ATOM
 
     def _text(self, node: Node) -> str:
@@ -134,6 +134,8 @@ class _Typeset(_Plain):
     def _binding(self, node: Node) -> Binding:
         if node.op == "all":
             return Binding.TEST
+        if node.op == "number" and r"\cdot" in self._number(node.value):
+            return Binding.PRODUCT
         if node.op == "negate":
             return Binding.SUM
         if node.op in REDUCTIONS or node == symbol("trace"):  # each takes what stands to its right

@@ -6,7 +6,6 @@ import numpy as np
 
 from verify.claims.check import Check
 from verify.claims.claim import Bound
-from verify.claims.domains import Scatter, Sweep
 from verify.results.records import Example
 from verify.running.instances import as_stated
 from verify.running.samples import Samples
@@ -38,11 +37,8 @@ def example_of(check: Check, samples: Samples, index: int | None = None) -> Exam
         index, rise = int(order[chosen]), math.exp(side * min(rises[chosen], 700))
     elif index is None:
         index = int(order[_first_over(values[order], errors[order], bound[order], side)])
-    assert isinstance(claim.domain, Sweep | Scatter)
-    extensions = check.design.size.extensions
-    domain = claim.domain.extended(extensions) if isinstance(claim.domain, Sweep) else claim.domain
     return Example(
-        at={name: as_stated(value) for name, value in domain.positions[index].items()},
+        at={name: as_stated(value) for name, value in check.positions[index].items()},
         value=values[index],
         stderr=errors[index],
         bound=bound[index],

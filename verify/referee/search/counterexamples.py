@@ -54,7 +54,7 @@ def example_in(profile: Profile, decision: Decision) -> Example | None:
     return example_of(check, profile.samples, index)
 
 
-def counterexample_in(profile: Profile, decision: Decision) -> Counterexample:
+def counterexample_in(profile: Profile, decision: Decision, example: Example | None) -> Counterexample:
     """Return the sweep that shows the violation, or else the setting. A sweep cannot hold an instance that changes."""
     if profile.claim.bound.is_rate:
         assert decision.growth.witness
@@ -62,7 +62,7 @@ def counterexample_in(profile: Profile, decision: Decision) -> Counterexample:
         assert isinstance(rate, Rate)
         if all(isinstance(ray.positions[-1][name], Real) for name in ray.sweep.listed):
             return Counterexample(ray.sweep, rate.stderr.max() <= AGREEMENT * rate.mean.min())
-        if not (example := example_in(profile, decision)):
+        if not example:
             return Counterexample(Scatter(ray.positions[-1:]))
         position = next(
             each for each in ray.positions if each[ray.sweep.variable] == example.at[ray.sweep.variable]

@@ -142,7 +142,11 @@ def _concluded(claim: Claim, profile: Profile, decision: Decision) -> Strategy[C
             Result(Verdict.OUT_OF_SCOPE, (shown.result.reasons[0], *result.reasons))
         )
     confirmed = True if is_violated and claim.sampling.can_draw and not claim.is_for_every_run else None
-    counterexample = counterexample_in(profile, decision) if result.verdict == Verdict.VIOLATED else None
+    counterexample = (
+        counterexample_in(profile, decision, details["example"])
+        if result.verdict == Verdict.VIOLATED
+        else None
+    )
     return Conclusion(shown.check, result, confirmed, map=drawn, counterexample=counterexample)
 
 

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from verify.claims.check import DRAWN_REACH, Check
 from verify.claims.claim import Bound, Comparison, Equality, Shape
-from verify.claims.domains import Scatter, Sweep
+from verify.claims.domains import Scatter
 from verify.claims.quantities import reference_of, series_of
 from verify.claims.series import Shifted
 from verify.formulas.names import display_name
@@ -67,13 +67,7 @@ def check_plot(conclusion: Conclusion, style: Style, samples: Samples) -> Plot:
 
 def _settings(check: Check) -> dict[str, list[float]]:
     """Return the values of each variable that is a number, at the check's points."""
-    domain = check.claim.domain
-    assert isinstance(domain, Sweep | Scatter)
-    positions = (
-        domain.extended(check.design.size.extensions).positions
-        if isinstance(domain, Sweep)
-        else domain.positions
-    )
+    positions = check.positions
     names = (name for name in positions[0] if all(isinstance(each.get(name), Real) for each in positions))
     return {display_name(name): [plain(each[name]) for each in positions] for name in names}
 

@@ -168,3 +168,11 @@ def test_a_quantile_and_a_gap_are_named():
         lambda rng, T, mu: T / mu, "T", statement="equals", allowance=0.1, exact=True, for_all=region
     )
     assert ("the gap between the sides is" in equality.reason, equality.repair) == (True, None)
+
+
+def test_the_example_of_an_exact_rate_names_the_quantile_that_it_shows():
+    sizes = 2.0 ** np.arange(3, 10)
+    rows = np.random.default_rng(0).lognormal(0, 0.3, (7, 400)) / sizes[:, None] ** 2
+    example = details(check_rate(sizes, rows, "1/n", statement="exact_rate", probability=0.9))["example"]
+    row = rows[sizes.tolist().index(example["at"]["n"])]
+    assert np.mean(row <= example["value"]) == pytest.approx(example["quantile"], abs=1 / 400)

@@ -42,7 +42,9 @@ def example_of(check: Check, samples: Samples, index: int | None = None) -> Exam
         value=values[index],
         stderr=errors[index],
         bound=bound[index],
-        quantile=None if check.probability is None else share_below(check.probability, side)[index],
+        quantile=None
+        if check.probability is None
+        else share_below(check.probability, claim.bound.sides[0])[index],
         rise=rise,
     )
 

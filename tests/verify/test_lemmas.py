@@ -322,3 +322,20 @@ def test_a_constant_is_followed_to_its_limit_or_else_left_open():
 def test_the_script_sees_a_tiny_gap(text, capsys):
     exec(check_lemma(text).script, {})
     assert "So the claim is false" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "true", "false"),
+    [
+        (r"For $x \in [0,1)$, $-\log(1-x) \le x + #$.", "x^2/(1-x)", "100 x^2"),
+        (r"For $x \in (0.7,1)$, $# \le 5$.", r"\log(2 - x)", r"\log\log\frac{1}{1-x}"),
+        (r"For $x \in (0, \pi/2)$, $\log # x \le 60 x$.", r"\sin", r"\tan"),
+        (r"For $x, y \in (0,1)$, $-\log(# - xy) \le 60$.", "1.001", "1"),
+        (r"For $x, y > 0$ with $x < y$, $\log\frac{y #}{y} \ge -60$.", "- x/2", "- x"),
+        (r"For $x > 0$ with $x^2 < 2$, $-\log(# - x^2) \le 60$.", "2.001", "2"),
+    ],
+)
+def test_a_lemma_that_fails_only_nearer_to_an_edge_than_floats_go_does_not_hold(text, true, false):
+    """Each false one has a side that grows without limit, like a log, and passes the bound within 1e-26 of the edge."""
+    assert check_lemma(text.replace("#", true), budget=SHORT).verdict == "holds"
+    assert check_lemma(text.replace("#", false), budget=SHORT).verdict == "inconclusive"

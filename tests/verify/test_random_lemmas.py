@@ -95,3 +95,40 @@ def test_the_covariance_bound_is_repaired_by_its_missing_term():
     text = r"Let $x_1, \dots, x_n$ be i.i.d. $\mathcal{N}(0, I_d)$. "
     text += r"Then $\E\norm{\frac1n \sum_i x_i x_i^\top - I} \lesssim \sqrt{d/n}$."
     assert check_lemma(text).repair == "d/n + sqrt(d/n)"
+
+
+@pytest.mark.mostly_long(every=3)
+@pytest.mark.parametrize(
+    ("text", "true", "false"),
+    [
+        (NORMAL + r" and $t > 0$. Then $\Pr(X \ge t) \le 100 e^{-#t^2}$.", "0.5", "1"),  # from t = 3.8 on
+        (
+            r"Let $X \sim \mathrm{Exp}(1)$ and $t > 0$. Then $\Pr(X \ge t) \le 100 e^{-#t}$.",
+            "1",
+            "1.5",
+        ),  # 9.3
+        (
+            NORMAL
+            + r" and $\delta \in (0,1)$. With probability at least $1-\delta$, $X \le \sqrt{#\log(100/\delta)}$.",
+            "2",
+            "1",
+        ),
+    ],
+)
+def test_a_tail_bound_that_fails_just_out_of_sight_does_not_hold(text, true, false):
+    assert check_lemma(text.replace("#", true), budget=SHORT).verdict == "holds"
+    found = check_lemma(text.replace("#", false), budget=SHORT)
+    assert found.verdict == "inconclusive"
+    assert "is heading past the bound" in found.reason
+
+
+def test_a_bound_that_is_out_of_sight_everywhere_does_not_hold():
+    found = check_lemma(NORMAL + r" and $t \ge 4$. Then $\Pr(X \ge t) \le e^{-t^2}$.", budget=SHORT)
+    assert found.verdict == "inconclusive"
+    assert "too near for sampling" in found.reason
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(3, "holds"), (1e-5, "violated")])
+def test_one_small_probability_is_judged_as_it_is_stated(factor, verdict):
+    text = NORMAL + rf". Then $\Pr(X \ge 3.5) \le {factor * stats.norm.sf(3.5):.12f}$."
+    assert check_lemma(text).verdict == verdict

@@ -17,6 +17,7 @@ from verify.verdicts.result import Reason, Side
 from verify.verdicts.sequential import Sampling
 
 SOUGHT = "?"  # in place of a rate's formula
+RAREST = 1e-3  # the least probability that sampling judges in a lemma
 RATES = ("rate", "lower_rate", "exact_rate")
 INEQUALITIES = ("at_most", "at_least")
 SIDES = {
@@ -148,6 +149,7 @@ class Claim(Measurement):
     formal: it is on formulas alone. weight: its share of a study's budget, beside that of another search.
     may_be_repaired: an edit of its bound would be one of the statement, in that statement's own symbols.
     is_equality: its quantity is the gap between the sides of one, and its bound the allowance.
+    tail: a bound on a probability as it was stated. Its own is looser, wherever that is within RAREST of 0 or 1.
     """
 
     statement: Statement
@@ -167,6 +169,7 @@ class Claim(Measurement):
     weight: float = 1.0
     may_be_repaired: bool = True
     is_equality: bool = False
+    tail: Formula | None = None
 
     @property
     def bound(self) -> Bound:

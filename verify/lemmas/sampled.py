@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rfbounds.errors import InputError
-from verify.claims.claim import Bound, Claim
+from verify.claims.claim import RAREST, Bound, Claim
 from verify.formulas.building import call, cases, compared, every, minus, over, times
 from verify.formulas.tree import (
     ONE,
@@ -28,7 +28,6 @@ from verify.lemmas.text.steps import WAYS
 from verify.verdicts.result import because
 from verify.verdicts.sequential import FIRST_TRIALS, Sampling
 
-RAREST = 1e-3  # the least probability that is judged
 FIRST_EVENTS = 1536  # the draws with which a search first tries a setting, where they estimate a probability
 _RARE, _USUAL = number(repr(RAREST)), number(repr(1 - RAREST))
 
@@ -69,13 +68,13 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
     tests = [*parts.constraints, *parts.open_ends, *of_coins]
     if probability:
         tests.append(compared(probability, ">=", _RARE))
-    bound = right
+    bound, tail = right, None
     if not right.symbols.isdisjoint(random):
         left, bound = (over(left, call("max", right, TINY)), ONE) if is_rate else (left, right)
     elif is_rate and step.is_asymptotic:
         tests.append(compared(right, ">", ZERO))
-    elif is_chance(left) and not is_rate:
-        bound = _where_seen(right, way)
+    elif is_chance(left) and not is_rate and right.symbols:
+        bound, tail = _where_seen(right, way), formula_of(right)
     is_doubtful = any(rare_ways(minus(left, right), random)) or (has_chance and is_rate)
     trees = _Quantities(random, set(parts.stated))
     quantity, bound = trees.named(left), trees.named(bound)
@@ -101,9 +100,10 @@ def sampled_claim(lemma: Lemma, step: Step) -> Claim:
         ),
         when=formula_of(every(*tests)) if tests else None,
         doubt=because("lemma.rare") if is_doubtful else None,
-        remarks=(because("lemma.seen", rarest=RAREST),) if has_chance or is_of_draws or of_coins else (),
+        remarks=(because("lemma.seen", rarest=RAREST),) if tail or probability or of_coins else (),
         may_be_repaired=bound == right and parts.is_as_stated and bool(parts.names),
         shows_noise=True,
+        tail=tail,
     )
 
 

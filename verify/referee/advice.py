@@ -49,9 +49,12 @@ def _may_go_further(search: Conclusion) -> bool:
     return search.check.claim.sampling.can_draw and not {
         IDENTICAL,
         "search.excluded",
+        "search.open_end",
+        "search.all_rare",
         "lemma.undefined",
         "lemma.unproved",
         "lemma.tie",
+        "lemma.out_of_digits",
         "fit.none",
         "lemma.rare",
         "constant.rising",

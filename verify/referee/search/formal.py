@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,9 @@ from verify.formulas.values import balls
 from verify.formulas.values.interpreter import THRESHOLD_DOUBLINGS
 from verify.formulas.values.proof import exact_point, sides_in_balls
 from verify.referee.loop import Strategy
-from verify.referee.search.bounded.candidates import SHARE, Candidate
+from verify.referee.search.bounded.candidates import SHARE, Candidate, Members
 from verify.referee.search.bounded.formulas import FormulaScorer
-from verify.referee.search.bounded.heading import LEAST_GAIN
+from verify.referee.search.bounded.heading import LEAST_GAIN, is_heading_over, is_rising
 from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.bounded.proving import Prover
 from verify.referee.search.bounded.scores import NO_RATIO, Exclusion
@@ -39,6 +40,8 @@ LOSS = 1e-7  # in the log of the ratio, that it may cost to round the point that
 MOST_PROOFS = 20  # of candidates that only the end of a search shows to be over the bound
 BETTER = 1e-3  # the share by which a best constant is improved, to prove that it then fails
 TIE, ORDINARY = 1e-9, 7  # the share by which sides that meet may differ, and the largest free number there
+CLOSENESS = range(8, 25, 4)  # halvings of a relative step; the last is still far above round-off
+DIRECTIONS = 4  # from which the worst point is neared, each from both sides
 FAR_DOUBLINGS = (120, 240, 480, 960)
 NEARLY_THERE = 0.02  # in the log of the ratio, by which the limit of a constant may pass its last value
 SAME, GRADUAL = 1e-10, 1e-4  # gaps to the worst log ratio: none, and one that only the way to a limit has
@@ -59,6 +62,8 @@ def by_proof(profile: Profile) -> Strategy[Decision]:
     decision = Decision(Verdict.HOLDS, [], worst=next(iter(profile.candidates(1)), None))
     if suspect := prover.unproved or next(iter(over[MOST_PROOFS:]), None):
         return decision.in_doubt("lemma.unproved", at=prover.stated_at(suspect))
+    if decision.worst and (yield from _is_beside_a_pole(profile, decision.worst)):
+        return decision.in_doubt("lemma.out_of_digits")
     if (
         _scorer(profile).formal.is_strict
         and decision.worst
@@ -66,6 +71,35 @@ def by_proof(profile: Profile) -> Strategy[Decision]:
     ):
         return decision.in_doubt("lemma.tie", at=prover.stated_at(decision.worst))
     return decision
+
+
+def _is_beside_a_pole(profile: Profile, worst: Candidate) -> Strategy[bool]:
+    """Return whether the ratio is heading over the bound on the way to the worst point, as that of log(1 - xy) is.
+
+    Such a point is only the last that floats resolve.
+    """
+    families = {name: each for name, each in worst.stage.families.items() if isinstance(each, Reals)}
+
+    def moved(direction: Members, step: float) -> Candidate:
+        members = {
+            name: families[name].mend(worst.members[name] + step * way) for name, way in direction.items()
+        }
+        return worst.changed({name: each for name, each in members.items() if each is not None})
+
+    for _ in range(DIRECTIONS if families else 0):
+        direction = {
+            name: worst.members[name] * profile.rng.uniform(-1, 1, worst.members[name].shape)
+            for name in families
+        }
+        for sign in (-1, 1):
+            way = yield from profile.scorer.score([moved(direction, sign * 2.0**-k) for k in CLOSENESS], 1)
+            scores = [(k, each.score) for k, each in zip(CLOSENESS, way, strict=True) if each.score]
+            if len(scores) < len(way) or not all(is_rising(a, b) for (_, a), (_, b) in pairwise(scores)):
+                continue
+            # The pole is a little beyond the point, so the limits of a plain log seem to come down. Three scores give just one.
+            if is_heading_over(profile.claim, scores) or is_heading_over(profile.claim, scores[-3:]):
+                return True
+    return False
 
 
 def _is_lone_tie(profile: Profile, worst: Candidate) -> Strategy[bool]:

@@ -19,6 +19,7 @@ from verify.referee.search.outwards.judging import alone_on, judge_at
 from verify.referee.search.outwards.mapping import fill_plane
 from verify.referee.search.outwards.rays import Ray
 from verify.referee.search.outwards.rises import is_new_term_leading
+from verify.referee.search.tails import doubt_on_tails
 from verify.referee.sequential import Conclusion
 from verify.results.verdict import Verdict
 from verify.verdicts.sequential import BATCHED_TRIALS
@@ -61,6 +62,8 @@ def decide_inequality(profile: Profile, with_map: bool) -> Strategy[Decision]:
     for ray in rays:
         if (yield from _is_heading_over(profile, ray)):
             return decision.in_doubt("search.heading_over", at=profile.witness(ray.points[-1]).position)
+    if profile.claim.tail and (doubt := (yield from doubt_on_tails(profile, profile.claim.tail))):
+        return decision.in_doubt(doubt.code, **doubt.facts)
     return decision
 
 

@@ -266,6 +266,9 @@ SENTENCES: dict[str, Sentence] = {
     "lemma.tie": lambda at: (
         f"The sides seem to be equal near {point_words(at)}, which a strict claim does not allow."
     ),
+    "lemma.out_of_digits": (
+        "But the claim still gets worse towards an edge of its region, where floating point runs out of digits."
+    ),
     "lemma.seen": lambda rarest: (
         f"Sampling cannot see what is rarer than {rarest:g}, so the claim was judged as far as that and no further."
     ),

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from verify.claims.claim import RAREST
 from verify.formulas.names import display_position
 from verify.lemmas.lemma import Lemma, Step
 from verify.lemmas.means import is_chance
-from verify.lemmas.sampled import RAREST
 from verify.report.words.phrases import with_error
 from verify.results.records import Example
 from verify.verdicts.result import Result, because

@@ -148,6 +148,7 @@ SENTENCES: dict[str, Sentence] = {
     "search.heading_over": lambda at: (
         f"But the worst ratio still rises where the search ends, at {place(at)}, and is heading past the bound."
     ),
+    "search.all_rare": "But the bound is everywhere within {rarest:g} of 0 or 1, which is too near for sampling.",
     "search.open_end": lambda name: (
         f"But the ratio still rises at the most extreme {display_name(name)} that could be tried, with no limit "
         "that the bound allows."

@@ -27,11 +27,14 @@ def is_heading_over(claim: Claim, scores: Sequence[tuple[float, Score]]) -> bool
     if len(used) < 3 or not is_rising(*used[-2:]):
         return False
     side, last = claim.bound.sides[0], used[-1]
+    # The sides are taken as they are, since a score's allowance for round-off would pass for gains that die away.
     # Without a ratio, the excess over the bound takes its place.
     bound = 1 if last.has_ratio else 0
-    y = np.array(
-        [math.exp(min(each.value, 700)) if bound else side * (each.measured - each.bound) for each in used]
-    )
+    with np.errstate(all="ignore"):
+        measured, claimed = np.array([(each.measured, each.bound) for each in used]).T
+        y = (measured / claimed) ** side if bound else side * (measured - claimed)
+    if bound and not np.isfinite(y).all():  # only balls could hold the sides
+        y = np.exp([min(each.value, 700) for each in used])
     if claim.formal and not claim.bound.is_rate and abs(y[-1] - bound) < ARRIVED:
         return False
     if last.has_spread:  # the least rise that the noise allows, which shows nothing of how its gains change

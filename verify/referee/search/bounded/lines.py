@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from verify.claims.ranges import SMALL
@@ -53,16 +54,17 @@ class Line:
         highest += [x for x in ranked if self.tried[x].rank <= 0][:1]
         return [self.tried[x] for x in dict.fromkeys([*self._peaks(), *highest])]
 
-    def open_end(self) -> list[tuple[float, Score]]:
-        """Return the scores by their remoteness on the way to the highest peak, if none is known further on."""
-        for x in self._peaks()[:1]:
-            end, depth = self.remoteness(x)
-            rungs = (value for value in self._scored() if value in (x, *self.ladder))
-            places = {self.remoteness(value): self.tried[value].score for value in rungs}
-            way = [(far, score) for (side, far), score in sorted(places.items()) if side == end and score]
-            if REMOTE < depth == way[-1][0] and end not in self._scored():
-                return way
-        return []
+    def open_ends(self) -> Iterator[list[tuple[float, Score]]]:
+        """Yield the rungs' scores by their remoteness, on the way to each end that has no score of its own."""
+        scored = set(self._scored())
+        ways: dict[float, dict[float, Score]] = defaultdict(dict)
+        for x in sorted(scored.intersection(self.ladder), key=lambda x: self.tried[x].rank):
+            (end, depth), score = self.remoteness(x), self.tried[x].score
+            assert score
+            ways[end][depth] = score  # of two sides, the worse
+        for end, way in ways.items():
+            if end not in scored and max(way) > REMOTE:
+                yield sorted(way.items())
 
     def _scored(self) -> list[float]:
         return [x for x, each in self.tried.items() if each.score]

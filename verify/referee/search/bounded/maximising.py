@@ -128,7 +128,7 @@ class Maximiser:
                 line = self._entry_line(base, name, index)
                 also = [float(each.members[name].flat[index]) for each in (base, *carried)]
             yield from self._keep((yield from line.search(calls, also)))
-            if is_heading_over(self.scorer.claim, line.open_end()):
+            if any(is_heading_over(self.scorer.claim, way) for way in line.open_ends()):
                 stage.open_end = name
 
     def _entry_line(self, base: Candidate, name: str, index: int) -> Line:

@@ -1,0 +1,113 @@
+"""Whether a bound on a probability is heading for failure where that gets too rare to sample."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.claims.claim import RAREST
+from verify.claims.regions import Probe, probe_at
+from verify.formulas.formula import Formula
+from verify.referee.budget import Proposal, Terms, price
+from verify.referee.loop import Strategy
+from verify.referee.search.bounded.candidates import Candidate
+from verify.referee.search.bounded.heading import is_heading_over
+from verify.referee.search.bounded.profile import Profile
+from verify.referee.search.bounded.scores import Score, log_ratio
+from verify.running.samples import MissingError
+from verify.verdicts.intervals import DOUBLE, Array
+from verify.verdicts.result import Position, Reason, because
+from verify.verdicts.sequential import MAX_TRIALS, SampleSize
+
+DISTANCES = np.exp2(np.arange(-40, 40, 1 / 32))  # from an anchor, at which the bound is worked out
+IN_A_BAND = 4  # settings, whose mean smooths the steps of a discrete law
+
+
+class BoundAlong(NamedTuple):
+    """The `bounds` at ascending `values` of one variable, with all else as at a `position`."""
+
+    position: Position
+    name: str
+    values: Array
+    bounds: Array
+
+
+class Tail(NamedTuple):
+    """Three `bands` of settings, on the way to where the bound is at its `end`, 0 or 1."""
+
+    end: int
+    bands: list[list[Position]]
+
+
+def doubt_on_tails(profile: Profile, bound: Formula) -> Strategy[Reason | None]:
+    """Follow each variable from the cheapest witnesses to where the stated bound is out of sight."""
+    witnesses = [profile.witness(point) for point in profile.outwards(profile.known)]
+    lines = [line for each in witnesses for line in _lines(profile, bound, each)]
+    if not any(((line.bounds >= RAREST) & (line.bounds <= 1 - RAREST)).any() for line in lines):
+        is_beyond = any(((line.bounds > 0) & (line.bounds < 1)).any() for line in lines)
+        return because("search.all_rare", rarest=RAREST) if is_beyond else None
+    size = SampleSize(MAX_TRIALS, stream=profile.fresh)
+    for done, tail in enumerate(tail for line in lines for tail in _tails(line)):
+        bands = [[probe_at(profile.claim, each, size) for each in band] for band in tail.bands]
+        wanted = [request for band in bands for probe in band for request in probe.requests]
+        if price(wanted, profile.samples) > (profile.budget.left if done else profile.budget.seconds):
+            continue
+        yield [Proposal(wanted, Terms.REQUIRED)]
+        try:
+            scores = [_score(profile, bound, tail.end, *each) for each in zip(tail.bands, bands, strict=True)]
+        except MissingError:
+            continue
+        if is_heading_over(profile.claim, list(enumerate(scores))):
+            return because("search.heading_over", at=tail.bands[-1][-1])
+    return None
+
+
+def _lines(profile: Profile, bound: Formula, witness: Candidate) -> Iterator[BoundAlong]:
+    claim, region = profile.claim, profile.region
+    symbols = claim.settings.at(witness.position)[1]
+    ends = {name: each.entry_ends for name, each in witness.stage.families.items() if not each.typical.ndim}
+    ends |= profile.ends
+    wholes = {each.name for each in region.variables if each.is_whole}
+    for name in sorted(ends.keys() & set(bound.names) - profile.stages.in_sizes):
+        low, high = ends[name]
+        anchors = np.array([0, *filter(math.isfinite, (low, high))], float)[:, None]
+        values = np.concatenate([anchors - DISTANCES, anchors + DISTANCES], axis=None)
+        values = np.unique(values.round().astype(int) if name in wholes else values)
+        values = values[(values >= low) & (values <= high)]
+        along = {**symbols, name: values[:, None]}
+        is_inside = np.broadcast_to(claim.when.at_means(along) == 1 if claim.when else True, values.shape)
+        yield BoundAlong(witness.position, name, values[is_inside], bound.at_means(along)[is_inside])
+
+
+def _tails(line: BoundAlong) -> Iterator[Tail]:
+    """Yield the last stretch, in each direction, on which the bound runs out of sight towards 0 or towards 1."""
+    for end, way in ((0, 1), (0, -1), (1, 1), (1, -1)):
+        values, shares = line.values[::way], np.abs(line.bounds[::way] - end)
+        is_seen = (shares > RAREST / 2) & (np.abs(line.bounds[::way] - 0.5) < 0.5)
+        leaving = np.flatnonzero(is_seen[:-1] & (shares[1:] <= RAREST / 2))
+        if not len(leaving):
+            continue
+        first = last = leaving[-1]
+        while first and shares[first] <= shares[first - 1] < 1 / 4:
+            first -= 1
+        places = np.arange(first, last + 1)
+        wanted = np.geomspace(shares[first], shares[last], 3 * IN_A_BAND)
+        chosen = places[np.abs(np.log(shares[places] / wanted[:, None])).argmin(axis=1)]
+        if shares[first] > 8 * shares[last]:
+            positions = [{**line.position, line.name: values[each].item()} for each in chosen]
+            yield Tail(end, [positions[k : k + IN_A_BAND] for k in range(0, len(positions), IN_A_BAND)])
+
+
+def _score(
+    profile: Profile, bound: Formula, end: int, positions: Sequence[Position], probes: Sequence[Probe]
+) -> Score:
+    """Compare how often the rare outcome is seen with how often the bound has it."""
+    stated = np.array([bound.value(profile.claim.settings.at(each)[1]) for each in positions])
+    draws = np.array([each.measured.rows(profile.samples)[0] for each in probes])
+    ratios = np.mean(np.abs(draws - end) / np.abs(stated - end)[:, None], axis=0)
+    mean = float(ratios.mean())
+    sides = (1, mean) if end else (mean, 1)  # a probability is larger where its opposite is rarer
+    value = log_ratio(*sides, profile.side)
+    error = float(ratios.std()) / math.sqrt(len(ratios)) / (mean or 1)
+    return Score(value, error, value + 3 * error, value, len(ratios), *sides, True, DOUBLE)

@@ -101,12 +101,9 @@ def test_the_covariance_bound_is_repaired_by_its_missing_term():
 @pytest.mark.parametrize(
     ("text", "true", "false"),
     [
-        (NORMAL + r" and $t > 0$. Then $\Pr(X \ge t) \le 100 e^{-#t^2}$.", "0.5", "1"),  # from t = 3.8 on
-        (
-            r"Let $X \sim \mathrm{Exp}(1)$ and $t > 0$. Then $\Pr(X \ge t) \le 100 e^{-#t}$.",
-            "1",
-            "1.5",
-        ),  # 9.3
+        # The first is false from t = 3.8 on, and the second from t = 9.3.
+        (NORMAL + r" and $t > 0$. Then $\Pr(X \ge t) \le 100 e^{-#t^2}$.", "0.5", "1"),
+        (r"Let $X \sim \mathrm{Exp}(1)$ and $t > 0$. Then $\Pr(X \ge t) \le 100 e^{-#t}$.", "1", "1.5"),
         (
             NORMAL
             + r" and $\delta \in (0,1)$. With probability at least $1-\delta$, $X \le \sqrt{#\log(100/\delta)}$.",

@@ -96,7 +96,7 @@ def _is_beside_a_pole(profile: Profile, worst: Candidate) -> Strategy[bool]:
             scores = [(k, each.score) for k, each in zip(CLOSENESS, way, strict=True) if each.score]
             if len(scores) < len(way) or not all(is_rising(a, b) for (_, a), (_, b) in pairwise(scores)):
                 continue
-            # The pole is a little beyond the point, so the limits of a plain log seem to come down. Three scores give just one.
+            # The pole is a little beyond the point, so a plain log seems to slow down unless only its end is read.
             if is_heading_over(profile.claim, scores) or is_heading_over(profile.claim, scores[-3:]):
                 return True
     return False

@@ -15,6 +15,7 @@ from verify.referee.search.bounded.candidates import Candidate
 from verify.referee.search.bounded.heading import is_heading_over
 from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.bounded.scores import Score, log_ratio
+from verify.running.cells import Request
 from verify.running.samples import MissingError
 from verify.verdicts.intervals import DOUBLE, Array
 from verify.verdicts.result import Position, Reason, because
@@ -47,13 +48,15 @@ def doubt_on_tails(profile: Profile, bound: Formula) -> Strategy[Reason | None]:
     if not any(((line.bounds >= RAREST) & (line.bounds <= 1 - RAREST)).any() for line in lines):
         is_beyond = any(((line.bounds > 0) & (line.bounds < 1)).any() for line in lines)
         return because("search.all_rare", rarest=RAREST) if is_beyond else None
-    size = SampleSize(MAX_TRIALS, stream=profile.fresh)
     for done, tail in enumerate(tail for line in lines for tail in _tails(line)):
-        bands = [[probe_at(profile.claim, each, size) for each in band] for band in tail.bands]
-        wanted = [request for band in bands for probe in band for request in probe.requests]
-        if price(wanted, profile.samples) > (profile.budget.left if done else profile.budget.seconds):
+        # The first is always followed, with fewer trials if it would cost more than the whole budget.
+        bands = _probes(profile, tail, MAX_TRIALS)
+        seconds = price(_requests(bands), profile.samples)
+        if seconds > profile.budget.left and done:
             continue
-        yield [Proposal(wanted, Terms.REQUIRED)]
+        if seconds > profile.budget.seconds:
+            bands = _probes(profile, tail, max(2, int(MAX_TRIALS * profile.budget.seconds / seconds)))
+        yield [Proposal(_requests(bands), Terms.REQUIRED)]
         try:
             scores = [_score(profile, bound, tail.end, *each) for each in zip(tail.bands, bands, strict=True)]
         except MissingError:
@@ -61,6 +64,15 @@ def doubt_on_tails(profile: Profile, bound: Formula) -> Strategy[Reason | None]:
         if is_heading_over(profile.claim, list(enumerate(scores))):
             return because("search.heading_over", at=tail.bands[-1][-1])
     return None
+
+
+def _probes(profile: Profile, tail: Tail, trials: int) -> list[list[Probe]]:
+    size = SampleSize(trials, stream=profile.fresh)
+    return [[probe_at(profile.claim, each, size) for each in band] for band in tail.bands]
+
+
+def _requests(bands: list[list[Probe]]) -> list[Request]:
+    return [request for band in bands for probe in band for request in probe.requests]
 
 
 def _lines(profile: Profile, bound: Formula, witness: Candidate) -> Iterator[BoundAlong]:
@@ -95,7 +107,7 @@ def _tails(line: BoundAlong) -> Iterator[Tail]:
         wanted = np.geomspace(shares[first], shares[last], 3 * IN_A_BAND)
         chosen = places[np.abs(np.log(shares[places] / wanted[:, None])).argmin(axis=1)]
         if shares[first] > 8 * shares[last]:
-            positions = [{**line.position, line.name: values[each].item()} for each in chosen]
+            positions: list[Position] = [{**line.position, line.name: values[each].item()} for each in chosen]
             yield Tail(end, [positions[k : k + IN_A_BAND] for k in range(0, len(positions), IN_A_BAND)])
 
 
@@ -107,7 +119,7 @@ def _score(
     draws = np.array([each.measured.rows(profile.samples)[0] for each in probes])
     ratios = np.mean(np.abs(draws - end) / np.abs(stated - end)[:, None], axis=0)
     mean = float(ratios.mean())
-    sides = (1, mean) if end else (mean, 1)  # a probability is larger where its opposite is rarer
-    value = log_ratio(*sides, profile.side)
+    measured, claimed = (1, mean) if end else (mean, 1)  # a probability is larger where its opposite is rarer
+    value = log_ratio(measured, claimed, profile.side)
     error = float(ratios.std()) / math.sqrt(len(ratios)) / (mean or 1)
-    return Score(value, error, value + 3 * error, value, len(ratios), *sides, True, DOUBLE)
+    return Score(value, error, value + 3 * error, value, len(ratios), measured, claimed, True, DOUBLE)

@@ -43,27 +43,31 @@ class Tail(NamedTuple):
 
 def doubt_on_tails(profile: Profile, bound: Formula) -> Strategy[Reason | None]:
     """Follow each variable from the cheapest witnesses to where the stated bound is out of sight."""
-    witnesses = [profile.witness(point) for point in profile.outwards(profile.known)]
-    lines = [line for each in witnesses for line in _lines(profile, bound, each)]
-    if not any(((line.bounds >= RAREST) & (line.bounds <= 1 - RAREST)).any() for line in lines):
-        is_beyond = any(((line.bounds > 0) & (line.bounds < 1)).any() for line in lines)
-        return because("search.all_rare", rarest=RAREST) if is_beyond else None
-    for done, tail in enumerate(tail for line in lines for tail in _tails(line)):
-        # The first is always followed, with fewer trials if it would cost more than the whole budget.
-        bands = _probes(profile, tail, MAX_TRIALS)
-        seconds = price(_requests(bands), profile.samples)
-        if seconds > profile.budget.left and done:
+    lines = [list(_lines(profile, bound, profile.witness(each))) for each in profile.outwards(profile.known)]
+    bounds = np.concatenate([[], *(line.bounds for of_witness in lines for line in of_witness)])
+    if not ((bounds >= RAREST) & (bounds <= 1 - RAREST)).any():
+        return because("search.all_rare", rarest=RAREST) if ((bounds > 0) & (bounds < 1)).any() else None
+    by_witness = ([tail for line in of_witness for tail in _tails(line)] for of_witness in lines)
+    for done, tails in enumerate(filter(None, by_witness)):
+        seconds = sum(price(_requests(_probes(profile, each, MAX_TRIALS)), profile.samples) for each in tails)
+        if done and seconds > profile.budget.left:
             continue
-        if seconds > profile.budget.seconds:
-            bands = _probes(profile, tail, max(2, int(MAX_TRIALS * profile.budget.seconds / seconds)))
-        yield [Proposal(_requests(bands), Terms.REQUIRED)]
-        try:
-            scores = [_score(profile, bound, tail.end, *each) for each in zip(tail.bands, bands, strict=True)]
-        except MissingError:
-            continue
-        if is_heading_over(profile.claim, list(enumerate(scores))):
-            return because("search.heading_over", at=tail.bands[-1][-1])
+        # Those of the first are always followed, with fewer trials if they would cost more than the whole budget.
+        trials = max(2, int(MAX_TRIALS * min(1, profile.budget.seconds / seconds))) if seconds else MAX_TRIALS
+        for tail in tails:
+            if (yield from _is_gaining(profile, bound, tail, trials)):
+                return because("search.heading_over", at=tail.bands[-1][-1])
     return None
+
+
+def _is_gaining(profile: Profile, bound: Formula, tail: Tail, trials: int) -> Strategy[bool]:
+    bands = _probes(profile, tail, trials)
+    yield [Proposal(_requests(bands), Terms.REQUIRED)]
+    try:
+        scores = [_score(profile, bound, tail.end, *each) for each in zip(tail.bands, bands, strict=True)]
+    except MissingError:
+        return False
+    return is_heading_over(profile.claim, list(enumerate(scores)))
 
 
 def _probes(profile: Profile, tail: Tail, trials: int) -> list[list[Probe]]:

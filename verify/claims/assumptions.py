@@ -62,7 +62,7 @@ def held_fixed(bound: Evaluated) -> list[AssumptionCheck]:
     ]
 
 
-def with_error(trials: Array) -> str:
+def mean_words(trials: Array) -> str:
     return plus_minus(trials.mean(), standard_errors([trials])[0])
 
 
@@ -76,7 +76,7 @@ def _on(design: Design, assumption: Assumption | Bounded) -> AssumptionCheck:
 
 
 def _bounded(design: Design, alone: bool, table: Array) -> Assessment:
-    value = with_error(table[np.argmax(table.mean(axis=1))])
+    value = mean_words(table[np.argmax(table.mean(axis=1))])
     if alone:
         return Assessment(Status.UNKNOWN, f"{value}; one size cannot show growth")
     if _is_constant(table):
@@ -90,7 +90,7 @@ def _bounded(design: Design, alone: bool, table: Array) -> Assessment:
 
 def _steady(design: Design, table: Array) -> Assessment:
     if _is_constant(table):
-        return Assessment(Status.MET, with_error(table[0]))
+        return Assessment(Status.MET, mean_words(table[0]))
     rate = _growth(design, table)
     value = f"from {rate.mean[0]:.3g} to {rate.mean[-1]:.3g}"
     if rate.verdict == Verdict.VIOLATED or rate.tightness_in_range == "loose":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from verify.claims.assumptions import with_error
+from verify.claims.assumptions import mean_words
 from verify.claims.series import requests_of
 from verify.report.layout import ClaimLayout, FigureLayout
 from verify.report.stored.summaries import best_point
@@ -37,7 +37,7 @@ class Pilot:
         if min_norm and np.mean(min_norm[1]) < np.mean(errors):
             better = (
                 f"The min-norm fit (least squares on the features) did better than any SGD setting, so prefer it: "
-                f"its test MSE is {with_error(min_norm[1])} at m = {min_norm[0]['m']}. "
+                f"its test MSE is {mean_words(min_norm[1])} at m = {min_norm[0]['m']}. "
             )
         claims = self.compile({"m": advised["m"], "gamma0": advised["gamma0"], "better": better})
         settled = {each.id: each for each in claims if each.id in self.settles}

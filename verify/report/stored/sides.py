@@ -12,7 +12,7 @@ from verify.formulas.values import balls
 from verify.formulas.values.interpreter import evaluated
 from verify.formulas.values.work import work_of
 from verify.lemmas.lemma import Lemma, Step
-from verify.report.words.lemmas import Stated, point_words
+from verify.report.words.lemmas import Stated, values_words
 from verify.results.records import Curve, Plot
 from verify.verdicts.intervals import Array
 
@@ -44,7 +44,7 @@ def sides_plot(lemma: Lemma, step: Step, stated: Stated | None) -> Plot:
         x = _window(here, variable.is_whole, *(lambda x, tree=tree: along(tree, x) for tree in trees[:2]))
         is_inside, is_met, left, right = (along(each, x) for each in trees)
         if len(x) > 1 and np.isfinite(left + right).sum() > 1:
-            others = point_words({each: value for each, value in stated.items() if each != name})
+            others = values_words({each: value for each, value in stated.items() if each != name})
             curves = [
                 Curve(role=role, label=label, x=x, y=np.where(is_inside == 1, y, np.nan))  # type: ignore[arg-type]
                 for role, label, y in (("left", "left side", left), ("bound", "right side", right))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rfbounds.model.estimate import plus_minus
-from verify.claims.assumptions import with_error
+from verify.claims.assumptions import mean_words
 from verify.claims.series import Series
 from verify.formulas.names import display_name
 from verify.referee.judge import UNMEASURED, unmeasured
@@ -38,7 +38,7 @@ def cell_text(cell: TableCell, samples: Samples) -> str | list[str]:
     try:
         if isinstance(cell, AssessedCell):
             return getattr(cell.assumption.assess(samples), cell.shows)
-        return with_error(cell.table(samples)[0]) if isinstance(cell, Series) else cell
+        return mean_words(cell.table(samples)[0]) if isinstance(cell, Series) else cell
     except UNMEASURED as error:
         return words(unmeasured(error).reasons)
 
@@ -88,7 +88,7 @@ def _at_the_edge(best: Best, figures: Sequence[FigureLayout]) -> list[str]:
 
 def _mean_of(row: Array) -> str:
     """Return the mean with its error. A setting is one number, with none."""
-    return with_error(row) if len(row) > 1 else plus_minus(row[0])
+    return mean_words(row) if len(row) > 1 else plus_minus(row[0])
 
 
 def _filled(text: str, values: Iterator[str]) -> str:
@@ -102,5 +102,5 @@ def _lowest(series: Series, samples: Samples) -> str:
         return "no finite value"
     best, variable = int(np.nanargmin(means)), series.design.variable
     if np.ptp(means) == 0:
-        return with_error(table[best])
-    return f"{with_error(table[best])} at {display_name(variable)} = {series.design.points[best].values[variable]:g}"
+        return mean_words(table[best])
+    return f"{mean_words(table[best])} at {display_name(variable)} = {series.design.points[best].values[variable]:g}"

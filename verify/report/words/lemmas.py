@@ -162,7 +162,7 @@ def sides_apart(left: Ball, right: Ball) -> tuple[str, str]:
     return next(differ, (rounded_form(left, 4), rounded_form(right, 4)))
 
 
-def point_words(stated: Stated) -> str:
+def values_words(stated: Stated) -> str:
     """Return the values, the whole numbers first."""
 
     def nested(values: np.ndarray) -> str:
@@ -181,7 +181,7 @@ def point_words(stated: Stated) -> str:
 
 
 def _at(stated: Stated) -> str:
-    return f"at {point_words(stated)}" if stated else ""
+    return f"at {values_words(stated)}" if stated else ""
 
 
 def comparison_words(sign: str, sides: Sequence[Ball], is_of_arrays: bool) -> str:
@@ -218,7 +218,7 @@ def _best(sought: Sought, value: float, at: Stated, is_limit: bool, is_settled: 
         else f"In the range searched, the {name} that serves is {value:.6g}"
     )
     if is_limit:
-        return f"{start}. It is needed only in a limit, on the way through {point_words(at)}."
+        return f"{start}. It is needed only in a limit, on the way through {values_words(at)}."
     return f"{start}; it is needed {_at(at) or 'in any case'}."
 
 
@@ -264,7 +264,7 @@ SENTENCES: dict[str, Sentence] = {
         f"It seems to fail {_at(at)}, but no point near that was proved to meet the hypotheses exactly."
     ),
     "lemma.tie": lambda at: (
-        f"The sides seem to be equal near {point_words(at)}, which a strict claim does not allow."
+        f"The sides seem to be equal near {values_words(at)}, which a strict claim does not allow."
     ),
     "lemma.out_of_digits": (
         "But the claim still gets worse towards an edge of its region, where floating point runs out of digits."

@@ -333,6 +333,7 @@ def test_the_script_sees_a_tiny_gap(text, capsys):
         (r"For $x, y \in (0,1)$, $-\log(# - xy) \le 60$.", "1.001", "1"),
         (r"For $x, y > 0$ with $x < y$, $\log\frac{y #}{y} \ge -60$.", "- x/2", "- x"),
         (r"For $x > 0$ with $x^2 < 2$, $-\log(# - x^2) \le 60$.", "2.001", "2"),
+        (r"For $x \in [0, #$, $-\log(1 - x) \le 60$.", "0.999999999]", "1)"),
     ],
 )
 def test_a_lemma_that_fails_only_nearer_to_an_edge_than_floats_go_does_not_hold(text, true, false):

@@ -104,6 +104,7 @@ def test_the_covariance_bound_is_repaired_by_its_missing_term():
         # The first is false from t = 3.8 on, and the second from t = 9.3.
         (NORMAL + r" and $t > 0$. Then $\Pr(X \ge t) \le 100 e^{-#t^2}$.", "0.5", "1"),
         (r"Let $X \sim \mathrm{Exp}(1)$ and $t > 0$. Then $\Pr(X \ge t) \le 100 e^{-#t}$.", "1", "1.5"),
+        (NORMAL + r" and $t \ge 3$. Then $\Pr(X \ge t) \le #$.", "0.2 e^{-t^2/2}", "20 e^{-t^2}"),
         (
             NORMAL
             + r" and $\delta \in (0,1)$. With probability at least $1-\delta$, $X \le \sqrt{#\log(100/\delta)}$.",
@@ -116,13 +117,18 @@ def test_a_tail_bound_that_fails_just_out_of_sight_does_not_hold(text, true, fal
     assert check_lemma(text.replace("#", true), budget=SHORT).verdict == "holds"
     found = check_lemma(text.replace("#", false), budget=SHORT)
     assert found.verdict == "inconclusive"
-    assert "is heading past the bound" in found.reason
+    assert "is gaining on the bound" in found.reason
 
 
 def test_a_bound_that_is_out_of_sight_everywhere_does_not_hold():
     found = check_lemma(NORMAL + r" and $t \ge 4$. Then $\Pr(X \ge t) \le e^{-t^2}$.", budget=SHORT)
     assert found.verdict == "inconclusive"
-    assert "too near for sampling" in found.reason
+    assert "as sampling needs it to be" in found.reason
+
+
+def test_a_bound_near_one_holds_of_a_probability_that_is_far_from_it():
+    text = NORMAL + r" and $t \in [0, 0.04]$. Then $\Pr(X \ge t) \le e^{-t^2/2}$."
+    assert check_lemma(text, budget=SHORT).verdict == "holds"
 
 
 @pytest.mark.parametrize(("factor", "verdict"), [(3, "holds"), (1e-5, "violated")])

@@ -51,6 +51,7 @@ def _may_go_further(search: Conclusion) -> bool:
         "search.excluded",
         "search.open_end",
         "search.all_rare",
+        "search.gaining",
         "lemma.undefined",
         "lemma.unproved",
         "lemma.tie",

@@ -86,11 +86,13 @@ def _is_beside_a_pole(profile: Profile, worst: Candidate) -> Strategy[bool]:
         }
         return worst.changed({name: each for name, each in members.items() if each is not None})
 
-    for _ in range(DIRECTIONS if families else 0):
-        direction = {
-            name: worst.members[name] * profile.rng.uniform(-1, 1, worst.members[name].shape)
-            for name in families
-        }
+    # A number at a closed end has gone all the way.
+    movable = {
+        name: np.where(np.isin(worst.members[name], each.closed), 0, worst.members[name])
+        for name, each in families.items()
+    }
+    for _ in range(DIRECTIONS if any(map(np.any, movable.values())) else 0):
+        direction = {name: each * profile.rng.uniform(-1, 1, each.shape) for name, each in movable.items()}
         for sign in (-1, 1):
             way = yield from profile.scorer.score([moved(direction, sign * 2.0**-k) for k in CLOSENESS], 1)
             scores = [(k, each.score) for k, each in zip(CLOSENESS, way, strict=True) if each.score]

@@ -12,7 +12,7 @@ from verify.formulas.formula import Formula
 from verify.referee.budget import Proposal, Terms, price
 from verify.referee.loop import Strategy
 from verify.referee.search.bounded.candidates import Candidate
-from verify.referee.search.bounded.heading import is_heading_over
+from verify.referee.search.bounded.heading import is_heading_over, is_rising
 from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.bounded.scores import Score, log_ratio
 from verify.running.cells import Request
@@ -22,6 +22,8 @@ from verify.verdicts.result import Position, Reason, because
 from verify.verdicts.sequential import MAX_TRIALS, SampleSize
 
 DISTANCES = np.exp2(np.arange(-40, 40, 1 / 32))  # from an anchor, at which the bound is worked out
+LIKELY = 1 / 4  # a probability above this is no part of a tail
+FALL = 8  # the least factor by which the bound falls along a tail, for a trend to show
 IN_A_BAND = 4  # settings, whose mean smooths the steps of a discrete law
 
 
@@ -45,19 +47,25 @@ def doubt_on_tails(profile: Profile, bound: Formula) -> Strategy[Reason | None]:
     """Follow each variable from the cheapest witnesses to where the stated bound is out of sight."""
     lines = [list(_lines(profile, bound, profile.witness(each))) for each in profile.outwards(profile.known)]
     bounds = np.concatenate([[], *(line.bounds for of_witness in lines for line in of_witness)])
-    if not ((bounds >= RAREST) & (bounds <= 1 - RAREST)).any():
-        return because("search.all_rare", rarest=RAREST) if ((bounds > 0) & (bounds < 1)).any() else None
+    if not _is_between(bounds, RAREST).any():
+        measured = np.array([each.measured for each in profile.known.values()])
+        is_unseen = _is_between(bounds, 0).any() and not _is_between(measured, FALL * RAREST).all()
+        return because("search.all_rare", rarest=RAREST) if is_unseen else None
     by_witness = ([tail for line in of_witness for tail in _tails(line)] for of_witness in lines)
-    for done, tails in enumerate(filter(None, by_witness)):
+    for followed, tails in enumerate(filter(None, by_witness)):
         seconds = sum(price(_requests(_probes(profile, each, MAX_TRIALS)), profile.samples) for each in tails)
-        if done and seconds > profile.budget.left:
+        if followed > 0 and seconds > profile.budget.left:
             continue
         # Those of the first are always followed, with fewer trials if they would cost more than the whole budget.
         trials = max(2, int(MAX_TRIALS * min(1, profile.budget.seconds / seconds))) if seconds else MAX_TRIALS
         for tail in tails:
             if (yield from _is_gaining(profile, bound, tail, trials)):
-                return because("search.heading_over", at=tail.bands[-1][-1])
+                return because("search.gaining", at=tail.bands[-1][-1])
     return None
+
+
+def _is_between(probabilities: Array, margin: float) -> np.ndarray:
+    return (probabilities > margin) & (probabilities < 1 - margin)
 
 
 def _is_gaining(profile: Profile, bound: Formula, tail: Tail, trials: int) -> Strategy[bool]:
@@ -67,7 +75,9 @@ def _is_gaining(profile: Profile, bound: Formula, tail: Tail, trials: int) -> St
         scores = [_score(profile, bound, tail.end, *each) for each in zip(tail.bands, bands, strict=True)]
     except MissingError:
         return False
-    return is_heading_over(profile.claim, list(enumerate(scores)))
+    first, last = scores[0], scores[-1]
+    has_caught_up = last.value > 0 or (last.high > 0 and is_rising(first, last))
+    return has_caught_up or is_heading_over(profile.claim, list(enumerate(scores)))
 
 
 def _probes(profile: Profile, tail: Tail, trials: int) -> list[list[Probe]]:
@@ -100,17 +110,24 @@ def _tails(line: BoundAlong) -> Iterator[Tail]:
     """Yield the last stretch, in each direction, on which the bound runs out of sight towards 0 or towards 1."""
     for end, way in ((0, 1), (0, -1), (1, 1), (1, -1)):
         values, shares = line.values[::way], np.abs(line.bounds[::way] - end)
-        is_seen = (shares > RAREST / 2) & (np.abs(line.bounds[::way] - 0.5) < 0.5)
+        is_seen = (shares > RAREST / 2) & _is_between(line.bounds[::way], 0)
         leaving = np.flatnonzero(is_seen[:-1] & (shares[1:] <= RAREST / 2))
         if not len(leaving):
             continue
         first = last = leaving[-1]
-        while first and shares[first] <= shares[first - 1] < 1 / 4:
+        while first and shares[first] <= shares[first - 1] < LIKELY:
             first -= 1
+        # One that is faint from its start is followed further.
+        while (
+            last + 1 < len(shares)
+            and shares[last] >= shares[first] / FALL
+            and shares[last] / 2 < shares[last + 1] <= shares[last]
+        ):
+            last += 1
         places = np.arange(first, last + 1)
         wanted = np.geomspace(shares[first], shares[last], 3 * IN_A_BAND)
         chosen = places[np.abs(np.log(shares[places] / wanted[:, None])).argmin(axis=1)]
-        if shares[first] > 8 * shares[last]:
+        if shares[first] > FALL * shares[last]:
             positions: list[Position] = [{**line.position, line.name: values[each].item()} for each in chosen]
             yield Tail(end, [positions[k : k + IN_A_BAND] for k in range(0, len(positions), IN_A_BAND)])
 
@@ -126,4 +143,5 @@ def _score(
     measured, claimed = (1, mean) if end else (mean, 1)  # a probability is larger where its opposite is rarer
     value = log_ratio(measured, claimed, profile.side)
     error = float(ratios.std()) / math.sqrt(len(ratios)) / (mean or 1)
-    return Score(value, error, value + 3 * error, value, len(ratios), measured, claimed, True, DOUBLE)
+    high = value + 3 * error
+    return Score(value, error, high, value, len(ratios), measured, claimed, has_spread=True, precision=DOUBLE)

@@ -148,7 +148,10 @@ SENTENCES: dict[str, Sentence] = {
     "search.heading_over": lambda at: (
         f"But the worst ratio still rises where the search ends, at {place(at)}, and is heading past the bound."
     ),
-    "search.all_rare": "But the bound is everywhere within {rarest:g} of 0 or 1, which is too near for sampling.",
+    "search.gaining": lambda at: (
+        f"But the probability is gaining on the bound at {place(at)}, beyond which sampling cannot follow them."
+    ),
+    "search.all_rare": "But the bound is nowhere more than {rarest:g} inside 0 and 1, as sampling needs it to be.",
     "search.open_end": lambda name: (
         f"But the ratio still rises at the most extreme {display_name(name)} that could be tried, with no limit "
         "that the bound allows."

@@ -33,7 +33,7 @@ def is_heading_over(claim: Claim, scores: Sequence[tuple[float, Score]]) -> bool
     with np.errstate(all="ignore"):
         measured, claimed = np.array([(each.measured, each.bound) for each in used]).T
         y = (measured / claimed) ** side if bound else side * (measured - claimed)
-    if bound and not np.isfinite(y).all():  # only balls could hold the sides
+    if bound and not np.isfinite(y).all():  # a side is 0, or so large that only balls could hold it
         y = np.exp([min(each.value, 700) for each in used])
     if claim.formal and not claim.bound.is_rate and abs(y[-1] - bound) < ARRIVED:
         return False

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from verify.formulas.values.proof import exact_point, sides_in_balls
 from verify.referee.loop import Strategy
 from verify.referee.search.bounded.candidates import SHARE, Candidate, Members
 from verify.referee.search.bounded.formulas import FormulaScorer
-from verify.referee.search.bounded.heading import LEAST_GAIN, is_heading_over, is_rising
+from verify.referee.search.bounded.heading import LEAST_GAIN, is_heading_over, rises_steadily
 from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.bounded.proving import Prover
 from verify.referee.search.bounded.scores import NO_RATIO, Exclusion
@@ -96,7 +95,7 @@ def _is_beside_a_pole(profile: Profile, worst: Candidate) -> Strategy[bool]:
         for sign in (-1, 1):
             way = yield from profile.scorer.score([moved(direction, sign * 2.0**-k) for k in CLOSENESS], 1)
             scores = [(k, each.score) for k, each in zip(CLOSENESS, way, strict=True) if each.score]
-            if len(scores) < len(way) or not all(is_rising(a, b) for (_, a), (_, b) in pairwise(scores)):
+            if len(scores) < len(way) or not rises_steadily(scores):
                 continue
             # The pole is a little beyond the point, so a plain log seems to slow down unless only its end is read.
             if is_heading_over(profile.claim, scores) or is_heading_over(profile.claim, scores[-3:]):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from verify.claims.claim import Claim
 from verify.referee.search.bounded.scores import Score
 from verify.verdicts.rates.extrapolation import limit
 
+LAST_FEW = 5  # scores from which a heading is read
 LEAST_GAIN = 1e-5  # in the log of the ratio; less may be round-off, or the maximiser's own error
 ARRIVED = (
     1e-6  # a gap from which a formula's ratio is taken to end at its bound, since no step has crossed that
@@ -20,9 +22,14 @@ def is_rising(before: Score, after: Score) -> bool:
     return after.value - before.value > LEAST_GAIN + 3 * math.hypot(before.error, after.error)
 
 
+def rises_steadily(scores: Sequence[tuple[float, Score]]) -> bool:
+    """Return whether each of the last few is above the one before, as those of a wave seldom are."""
+    return all(is_rising(before, after) for (_, before), (_, after) in pairwise(scores[-LAST_FEW:]))
+
+
 def is_heading_over(claim: Claim, scores: Sequence[tuple[float, Score]]) -> bool:
     """Judge the last of these scores, at ascending depths. A rate has no constant, so any finite limit serves it."""
-    alike = [(depth, each) for depth, each in scores if each.has_ratio == scores[-1][1].has_ratio][-5:]
+    alike = [(depth, each) for depth, each in scores if each.has_ratio == scores[-1][1].has_ratio][-LAST_FEW:]
     x, used = np.array([depth for depth, _ in alike]), [each for _, each in alike]
     if len(used) < 3 or not is_rising(*used[-2:]):
         return False

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from verify.claims.ranges import SMALL
 from verify.referee.loop import Strategy
 from verify.referee.search.bounded.candidates import Candidate
+from verify.referee.search.bounded.heading import rises_steadily
 from verify.referee.search.bounded.round_off import REMOTE
 from verify.referee.search.bounded.scores import Exclusion, Score
 
@@ -55,16 +56,22 @@ class Line:
         return [self.tried[x] for x in dict.fromkeys([*self._peaks(), *highest])]
 
     def open_ends(self) -> Iterator[list[tuple[float, Score]]]:
-        """Yield the rungs' scores by their remoteness, on the way to each end that has no score of its own."""
+        """Yield the rungs' scores by their remoteness, on the way to each end that has no score of its own.
+
+        They must rise steadily towards it, or else to the highest of all.
+        """
         scored = set(self._scored())
         ways: dict[float, dict[float, Score]] = defaultdict(dict)
         for x in sorted(scored.intersection(self.ladder), key=lambda x: self.tried[x].rank):
             (end, depth), score = self.remoteness(x), self.tried[x].score
             assert score
             ways[end][depth] = score  # of two sides, the worse
-        for end, way in ways.items():
-            if end not in scored and max(way) > REMOTE:
-                yield sorted(way.items())
+        highest = max((score.rank for way in ways.values() for score in way.values()), default=0)
+        for end, by_depth in ways.items():
+            way = sorted(by_depth.items())
+            depth, last = way[-1]
+            if end not in scored and depth > REMOTE and (last.rank >= highest or rises_steadily(way)):
+                yield way
 
     def _scored(self) -> list[float]:
         return [x for x, each in self.tried.items() if each.score]

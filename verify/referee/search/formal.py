@@ -80,10 +80,9 @@ def _is_beside_a_pole(profile: Profile, worst: Candidate) -> Strategy[bool]:
     families = {name: each for name, each in worst.stage.families.items() if isinstance(each, Reals)}
 
     def moved(direction: Members, step: float) -> Candidate:
-        members = {
-            name: families[name].mend(worst.members[name] + step * way) for name, way in direction.items()
-        }
-        return worst.changed({name: each for name, each in members.items() if each is not None})
+        return worst.changed(
+            {name: each.mend(worst.members[name] + step * direction[name]) for name, each in families.items()}
+        )
 
     # A number at a closed end has gone all the way.
     movable = {

@@ -17,7 +17,7 @@ from verify.referee.search.bounded.profile import Profile
 from verify.referee.search.bounded.scores import Score, log_ratio
 from verify.running.cells import Request
 from verify.running.samples import MissingError
-from verify.verdicts.intervals import DOUBLE, Array
+from verify.verdicts.intervals import DOUBLE, Array, standard_errors
 from verify.verdicts.result import Position, Reason, because
 from verify.verdicts.sequential import MAX_TRIALS, SampleSize
 
@@ -114,22 +114,28 @@ def _tails(line: BoundAlong) -> Iterator[Tail]:
         leaving = np.flatnonzero(is_seen[:-1] & (shares[1:] <= RAREST / 2))
         if not len(leaving):
             continue
-        first = last = leaving[-1]
-        while first and shares[first] <= shares[first - 1] < LIKELY:
-            first -= 1
-        # One that is faint from its start is followed further.
-        while (
-            last + 1 < len(shares)
-            and shares[last] >= shares[first] / FALL
-            and shares[last] / 2 < shares[last + 1] <= shares[last]
-        ):
-            last += 1
+        first, last = _stretch(shares, leaving[-1])
+        if shares[first] <= FALL * shares[last]:
+            continue
         places = np.arange(first, last + 1)
         wanted = np.geomspace(shares[first], shares[last], 3 * IN_A_BAND)
         chosen = places[np.abs(np.log(shares[places] / wanted[:, None])).argmin(axis=1)]
-        if shares[first] > FALL * shares[last]:
-            positions: list[Position] = [{**line.position, line.name: values[each].item()} for each in chosen]
-            yield Tail(end, [positions[k : k + IN_A_BAND] for k in range(0, len(positions), IN_A_BAND)])
+        positions: list[Position] = [{**line.position, line.name: values[each].item()} for each in chosen]
+        yield Tail(end, [positions[k : k + IN_A_BAND] for k in range(0, len(positions), IN_A_BAND)])
+
+
+def _stretch(shares: Array, last_seen: int) -> tuple[int, int]:
+    """Return where the fall to the last seen share starts and ends. One that is faint from its start goes further."""
+    first = last = last_seen
+    while first and shares[first] <= shares[first - 1] < LIKELY:
+        first -= 1
+    while (
+        last + 1 < len(shares)
+        and shares[last] >= shares[first] / FALL
+        and shares[last] / 2 < shares[last + 1] <= shares[last]
+    ):
+        last += 1
+    return first, last
 
 
 def _score(
@@ -142,6 +148,6 @@ def _score(
     mean = float(ratios.mean())
     measured, claimed = (1, mean) if end else (mean, 1)  # a probability is larger where its opposite is rarer
     value = log_ratio(measured, claimed, profile.side)
-    error = float(ratios.std()) / math.sqrt(len(ratios)) / (mean or 1)
+    error = float(standard_errors([ratios])[0]) / (mean or 1)
     high = value + 3 * error
     return Score(value, error, high, value, len(ratios), measured, claimed, has_spread=True, precision=DOUBLE)
